@@ -1,0 +1,1 @@
+"""Joins a trainer, a store and a page."""

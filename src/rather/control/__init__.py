@@ -1,0 +1,1 @@
+"""Agents in Gymnasium environments: clips, reward nets, learners and the loop."""

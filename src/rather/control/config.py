@@ -1,0 +1,139 @@
+"""Every setting of a run, and the defaults that follow from the environment."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from rather.control.environments import Environment
+from rather.errors import RatherError, unknown
+from rather.feedback.answers import KINDS
+from rather.feedback.schedule import ScheduleSettings
+from rather.feedback.teachers import TEACHERS, SimulatedRater
+from rather.settings import Settings
+
+HUMAN = "human"
+LEARNERS = ("sac", "ppo")
+CLIP_SECONDS = 1.5
+Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
+
+
+class RewardSettings(Settings):
+    members: int = Field(5, ge=2, le=64, description="nets in the ensemble")
+    hidden: Hidden = Field((64, 64), description="layer widths")
+    learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
+    weight_decay: float = Field(1.0, ge=0, description="decoupled, as in AdamW")
+    updates: int = Field(80, ge=1, description="gradient steps in a fit, at the least")
+    batch: int = Field(32, ge=1, description="answers in a gradient step")
+    points: int = Field(12, ge=1, description="steps sampled from a clip in a gradient step")
+    crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
+    rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
+    weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
+
+
+class SacSettings(Settings):
+    hidden: Hidden = Field((64, 64), description="layer widths")
+    learning_rate: float = Field(3e-3, gt=0, description="Adam's step size")
+    batch: int = Field(256, ge=1, description="transitions in an update")
+    steps_per_update: int = Field(16, ge=1, description="environment steps for each update")
+    tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
+    buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
+
+
+class PpoSettings(Settings):
+    hidden: Hidden = Field((64, 64), description="layer widths")
+    learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size, which falls to a tenth")
+    horizon: int = Field(128, ge=1, description="steps of each environment between updates")
+    batch: int = Field(256, ge=2, description="transitions in a gradient step")
+    epochs: int = Field(8, ge=1, description="passes over each rollout")
+    clip: float = Field(0.2, gt=0, description="the limit on the probability ratio")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
+    entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
+
+
+class Config(Settings):
+    env: str = Field(description="a Gymnasium id, module:Id or module:factory")
+    env_kwargs: dict[str, JsonValue] = Field({}, description="passed to the environment")
+    seed: int = Field(0, ge=0, description="with a simulated teacher, one seed gives one result")
+
+    teacher: str = Field(HUMAN, description="human, a simulated teacher, or module:function")
+    raters: tuple[SimulatedRater, ...] = Field((), description="simulated raters in place of the teacher's")
+    ask: str = Field("", max_length=500, description="the goal, shown above the clips")
+    instructions: str = Field("", max_length=20_000, description="longer guidance for raters")
+    labels: int = Field(30, ge=0, le=1_000_000, description="answers in all")
+    answer: tuple[str, ...] = Field(("choice",), min_length=1, description="kinds of answer, asked in turn")
+    k: int = Field(2, ge=2, le=6, description="clips in a choice or a ranking")
+    overlap: float = Field(0.1, ge=0, le=1, description="the share of queries that go to two raters")
+    lease_seconds: float = Field(120, gt=0, description="how long a query is kept for one rater")
+    queue: int = Field(4, ge=1, le=10_000, description="queries kept filmed and ready")
+    true_reward: bool = Field(False, description="train on the environment's reward, and ask nothing")
+    labels_from: str = Field("", description="a run or an export whose labels this run starts with")
+    reward_from: str = Field("", description="a run or an export whose reward is used, asking nothing")
+
+    learner: str = Field("sac", description="sac for bounded continuous actions, otherwise ppo")
+    steps: int = Field(60_000, ge=1, description="environment steps in all; grows with `labels`")
+    envs: int = Field(16, ge=1, le=1024, description="copies of the environment")
+    gamma: float = Field(0.99, gt=0, lt=1, description="the discount; lower for short time limits")
+    max_episode_steps: int = Field(10_000, ge=1, description="the environment's time limit, if it has one")
+    steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: 1 / dt, or render_fps")
+    clip_steps: int = Field(45, ge=1, le=2000, description="1.5 s at real speed, within 20 to 200 steps")
+
+    schedule: ScheduleSettings = ScheduleSettings()
+    reward: RewardSettings = RewardSettings()
+    sac: SacSettings = SacSettings()
+    ppo: PpoSettings = PpoSettings()
+
+    @field_validator("answer", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return [kind.strip() for kind in value.split(",")] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if ":" not in self.teacher and self.teacher not in (HUMAN, *TEACHERS):
+            raise ValueError(unknown("teacher", self.teacher, (HUMAN, *TEACHERS)))
+        if self.learner not in LEARNERS:
+            raise ValueError(unknown("learner", self.learner, LEARNERS))
+        for kind in self.answer:
+            if kind not in KINDS:
+                raise ValueError(unknown("kind of answer", kind, KINDS))
+        if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):
+            raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
+        if self.raters and self.teacher == HUMAN:
+            raise ValueError("Simulated `raters` need scores to go by. Add --teacher oracle, or a judge.")
+        if self.learns_reward and not self.labels:
+            raise ValueError("--labels must be at least 1. To train with none, use --true-reward.")
+        if self.true_reward + bool(self.reward_from) + bool(self.labels_from) > 1:
+            raise ValueError("Choose one of --true-reward, --reward-from and --labels-from.")
+        return self
+
+    @property
+    def learns_reward(self) -> bool:
+        return not (self.true_reward or self.reward_from)
+
+    @property
+    def asks_people(self) -> bool:
+        return self.learns_reward and self.teacher == HUMAN
+
+    def adapted_to(self, environment: Environment) -> Self:
+        """With a value that suits the environment for each setting that was left unset."""
+        given = self.model_dump(exclude_unset=True)
+        limit = given.get("max_episode_steps") or environment.time_limit or self.max_episode_steps
+        rate = given.get("steps_per_second") or environment.steps_per_second
+        continuous = environment.spaces.action.bounded_and_continuous
+        derived = {
+            "learner": "sac" if continuous else "ppo",
+            "steps": steps_for(max(self.labels, 30)),
+            "gamma": float(np.clip(1 - 5 / limit, 0.9, 0.99)),
+            "max_episode_steps": limit,
+            "steps_per_second": rate,
+            "clip_steps": min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit),
+        }
+        config = self.parse(derived | given | ({} if self.learns_reward else {"labels": 0}))
+        if config.learner == "sac" and not continuous:
+            raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")
+        return config
+
+
+def steps_for(labels: int) -> int:
+    return 2000 * labels

@@ -1,0 +1,109 @@
+"""From an id or a factory to environments, with errors that say what to install or change."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from numbers import Real
+from typing import Any, Self, TypeAlias
+
+import gymnasium as gym
+from gymnasium.envs.registration import load_env_creator
+
+from rather.control.spaces import Spaces
+from rather.errors import RatherError
+
+Env: TypeAlias = gym.Env[Any, Any]
+EnvLike: TypeAlias = str | Callable[..., Env]
+
+# By the name that the missing package has in an error, in lower case.
+EXTRAS = {"mujoco": "mujoco", "imageio": "mujoco", "box2d": "box2d", "ale_py": "atari"}
+DEFAULT_RATE = 30.0
+
+
+@dataclass(frozen=True)
+class Environment:
+    """How to make an environment, and what a first one showed about it."""
+
+    name: str
+    factory: Callable[..., Env]
+    spaces: Spaces
+    time_limit: int | None
+    steps_per_second: float
+
+    @classmethod
+    def find(cls, env: EnvLike, kwargs: dict[str, Any]) -> Self:
+        name = env if isinstance(env, str) else name_of(env)
+        if not isinstance(env, str) and not callable(env):
+            raise RatherError("Give an id, or a function that makes the environment: Rather needs several copies.")
+        try:
+            factory = _factory_for_id(env, kwargs) if isinstance(env, str) else partial(env, **kwargs)
+            sample = factory()
+        except (gym.error.DependencyNotInstalled, ImportError) as error:
+            raise _missing_package(name, error) from error
+        except gym.error.Error as error:
+            raise RatherError(
+                f"Unknown environment {name!r}. {error} For one of your own, name it as module:Id."
+            ) from error
+        except Exception as error:
+            if not isinstance(env, str):
+                raise  # the user's own code, whose traceback they will want
+            raise RatherError(f"Could not make {name} with --env-kwargs {kwargs}: {error}") from error
+        if not isinstance(sample, gym.Env):
+            raise RatherError(f"{name} made a {type(sample).__name__}. It must return one gymnasium.Env.")
+        with sample:
+            spaces = Spaces.of(sample.observation_space, sample.action_space)
+            return cls(name, factory, spaces, sample.spec and sample.spec.max_episode_steps, _rate(sample))
+
+    def make(self, max_steps: int, *, filming: bool = False) -> Env:
+        if filming and "render_mode" in inspect.signature(self.factory).parameters:
+            env = self.factory(render_mode="rgb_array")
+        else:
+            env = self.factory()
+            if filming and env.render_mode is None:
+                env.unwrapped.render_mode = "rgb_array"
+        return env if self.time_limit == max_steps else gym.wrappers.TimeLimit(env, max_steps)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """A description for the config. The colon marks it as code, which a run folder never loads."""
+    return f"python:{getattr(function, '__name__', type(function).__name__)}"
+
+
+def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
+    module, _, attribute = name.rpartition(":")
+    if module and attribute not in gym.registry:
+        found = getattr(import_module(module), attribute, None)
+        if callable(found):
+            return partial(found, **kwargs)
+    if name.startswith("ALE/") or "NoFrameskip" in name:
+        import_module("ale_py")  # registers the games
+    with gym.make(name, **kwargs) as env:
+        spec = env.spec
+    assert spec is not None
+    # A spec that holds its creator also works in the filming process, where the id may not be registered.
+    if isinstance(spec.entry_point, str):
+        spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
+
+    def make(render_mode: str | None = None) -> Env:
+        return gym.make(spec, **({"render_mode": render_mode} if render_mode else {}), disable_env_checker=True)
+
+    return make
+
+
+def _missing_package(name: str, error: Exception) -> RatherError:
+    for package, extra in EXTRAS.items():
+        if package in str(error).lower():
+            return RatherError(
+                f"{name} needs the {extra} extra. In Rather's checkout, run: pip install \".[{extra}]\""
+            )
+    return RatherError(f"Could not import what {name} needs: {error}. Check the name, or install the package.")
+
+
+def _rate(env: Env) -> float:
+    """Steps a second at real speed. The simulator's time step is more exact than its frame rate."""
+    dt = getattr(env.unwrapped, "dt", None)
+    if isinstance(dt, Real) and 0 < float(dt) < 1:
+        return 1 / float(dt)
+    return float(env.metadata.get("render_fps") or DEFAULT_RATE)

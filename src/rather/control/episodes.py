@@ -1,0 +1,73 @@
+"""Episodes as they were played, and the windows on them from which clips are cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from rather.control.clips import Segment
+from rather.runs.checkpoints import State
+
+SERIES = ("observations", "actions", "true_rewards")
+
+
+@dataclass(eq=False)
+class Episode:
+    """Its seed and actions are enough to play it again."""
+
+    seed: int
+    began: int  # at which step of the vector of environments
+    observations: list[np.ndarray]
+    actions: list[np.ndarray] = field(default_factory=list)
+    true_rewards: list[float] = field(default_factory=list)
+    over: bool = False
+    terminated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def starts(self, length: int, since: int) -> range:
+        """Where a clip can start, if it is to show something from step `since` or later."""
+        last = len(self) - length
+        if self.terminated:
+            last = max(0, len(self) - max(1, length // 4))  # some action before the still frame
+        elif self.over:
+            last = max(0, last)  # cut off early, so the clip is short
+        return range(max(0, since - self.began - length), last + 1) if len(self) else range(0)
+
+    def state(self) -> State:
+        return vars(self) | {name: np.array(getattr(self, name)) for name in SERIES}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state | {name: list(state[name]) for name in SERIES})
+
+
+@dataclass(frozen=True)
+class Window:
+    episode: Episode
+    start: int
+    segment: Segment
+
+    @classmethod
+    def cut(cls, episode: Episode, start: int, length: int) -> Self:
+        stop = min(start + length, len(episode))
+        terminated = episode.terminated and stop == len(episode)
+        observations, actions = episode.observations[start : stop + 1], episode.actions[start:stop]
+        padding = length - len(actions) if terminated else 0
+        return cls(episode, start, Segment(np.array(observations), np.array(actions), terminated, padding))
+
+    def true_rewards(self) -> np.ndarray:
+        """For simulated teachers only. The absorbing state is worth 0."""
+        real = self.episode.true_rewards[self.start : self.start + self.segment.steps]
+        return np.array([*real, *[0.0] * self.segment.padding])
+
+
+def sample_windows(
+    episodes: Sequence[Episode], count: int, length: int, since: int, rng: np.random.Generator
+) -> list[Window]:
+    starts = [episode.starts(length, since) for episode in episodes]
+    sizes = np.array([len(options) for options in starts])
+    picks = rng.choice(len(episodes), count, p=sizes / sizes.sum())
+    return [Window.cut(episodes[i], starts[i][rng.integers(sizes[i])], length) for i in picks]

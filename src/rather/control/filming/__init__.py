@@ -1,0 +1,1 @@
+"""Films only what is shown, in a process of its own."""

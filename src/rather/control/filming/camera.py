@@ -1,0 +1,115 @@
+"""Plays an episode again and films part of it."""
+
+import ctypes.util
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rather.control.clips import Segment
+from rather.control.config import Config
+from rather.control.environments import Environment
+from rather.control.episodes import Window
+from rather.control.filming.video import Film
+from rather.control.policy import Policy
+from rather.errors import RatherError
+
+AGENT_SECONDS = 10
+FRAME_RATE = 30  # faster environments are filmed at every nth step
+
+
+@dataclass(frozen=True)
+class Take:
+    """A clip, and the way to it."""
+
+    seed: int
+    lead_in: np.ndarray  # the actions before it
+    segment: Segment
+
+    @classmethod
+    def of(cls, window: Window) -> Self:
+        return cls(window.episode.seed, np.array(window.episode.actions[: window.start]), window.segment)
+
+
+class Camera:
+    def __init__(self, environment: Environment, config: Config) -> None:
+        _choose_headless_backend()
+        self._spaces, self._config = environment.spaces, config
+        self._stride = max(1, int(config.steps_per_second / FRAME_RATE))
+        try:
+            self._env = environment.make(config.max_episode_steps, filming=True)
+            self._env.reset(seed=0)
+            self._picture()
+        except Exception as error:
+            mujoco = "mujoco" in sys.modules
+            remedy = "Install libegl1 or libosmesa6" if mujoco else 'Give it the render mode "rgb_array"'
+            raise RatherError(
+                f"{environment.name} cannot be filmed ({type(error).__name__}: {error}). "
+                f"{remedy}, or use a simulated --teacher, which needs no pictures."
+            ) from error
+
+    def film_clip(self, take: Take, policy: Policy) -> tuple[Segment, bytes]:
+        """The film, and the very steps that it shows."""
+        wanted, start = take.segment, len(take.lead_in)
+        recorded = iter([*take.lead_in, *wanted.actions])
+        segment, film = self._shoot(take.seed, lambda _: next(recorded), start, wanted.steps)
+        if segment is None or not _same(segment, wanted):
+            # The environment does not repeat itself. Film the policy as it plays, and ask about that.
+            segment, rng = None, np.random.default_rng()
+            while segment is None:
+                segment, film = self._shoot(take.seed, lambda x: policy.act(x, rng), start, self._config.clip_steps)
+                start //= 2
+        if segment.terminated:
+            film.hold_ending(self._frames(segment.steps + segment.padding) - film.frames)
+        return segment, film.finish()
+
+    def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
+        segment, film = self._shoot(seed, policy.act, 0, max(1, round(seconds * self._config.steps_per_second)))
+        if segment and segment.terminated:
+            film.hold_ending(self._frames(round(self._config.steps_per_second)))
+        return film.finish()
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _shoot(
+        self, seed: int, act: Callable[[np.ndarray], np.ndarray], start: int, steps: int
+    ) -> tuple[Segment | None, Film]:
+        """Films `steps` steps from `start`. There is no segment if the episode ends before that."""
+        film = Film(self._config.steps_per_second / self._stride)
+        observations, actions = [self._spaces.observation.encode(self._env.reset(seed=seed)[0])], []
+        for step in range(-start, steps):
+            actions.append(self._spaces.action.within_bounds(act(observations[-1])))
+            observation, _, terminated, truncated, _ = self._env.step(self._spaces.action.decode(actions[-1]))
+            observations.append(self._spaces.observation.encode(observation))
+            if step >= 0 and (step % self._stride == 0 or terminated):
+                film.add(self._picture())
+            if terminated or truncated:
+                break
+        if len(actions) <= start:
+            return None, film
+        padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
+        return Segment(np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding), film
+
+    def _frames(self, steps: int) -> int:
+        return -(-steps // self._stride)
+
+    def _picture(self) -> np.ndarray:
+        picture: object = self._env.render()
+        if not isinstance(picture, np.ndarray) or picture.ndim not in (2, 3) or picture.dtype != np.uint8:
+            raise TypeError("render() did not return an image as a uint8 array")
+        return picture
+
+
+def _same(replayed: Segment, wanted: Segment) -> bool:
+    alike = (replayed.steps, replayed.terminated) == (wanted.steps, wanted.terminated)
+    return alike and np.allclose(replayed.observations, wanted.observations, rtol=1e-4, atol=1e-5)
+
+
+def _choose_headless_backend() -> None:
+    """With no display, MuJoCo's first choice aborts the process. Other systems need no help."""
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+        os.environ.setdefault("MUJOCO_GL", "egl" if ctypes.util.find_library("EGL") else "osmesa")

@@ -1,0 +1,123 @@
+"""Fits the reward model to answers of any kind."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rather.control.clips import Segment
+from rather.control.config import RewardSettings
+from rather.control.moments import Moments
+from rather.control.nets import Adam
+from rather.control.reward import SHARPNESS, RewardModel
+from rather.feedback import reliability
+from rather.feedback.answers import KINDS
+from rather.feedback.calls import Call, held_out_calls, holdout_member, tally
+from rather.feedback.likelihood import cross_entropy
+from rather.feedback.records import Label
+
+MIN_EPOCHS = 4
+MIN_ERROR = 1e-6  # keeps the logarithm finite
+
+
+@dataclass(frozen=True)
+class Fit:
+    loss: float
+    calls: list[Call]
+    raters: dict[str, reliability.Reliability]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The answers of one kind about one number of clips. An answer about steps has a row for each."""
+
+    kind: str
+    spans: np.ndarray  # [rows, k, 3]: the first row of the features, real steps, and steps with padding
+    targets: Tensor  # [rows, outcomes]
+    weights: np.ndarray  # [rows], summing to 1 for each answer
+    raters: np.ndarray  # [rows]
+    trained_on: Tensor  # [members, rows]
+
+
+class Fitter:
+    def __init__(self, model: RewardModel, settings: RewardSettings, rng: np.random.Generator) -> None:
+        self._model, self._settings, self._rng = model, settings, rng
+        self.optimiser = Adam(model.parameters, settings.learning_rate, settings.weight_decay)
+
+    def fit(self, labels: Sequence[Label], segments: Mapping[str, Segment]) -> Fit | None:
+        """Trains on from where the last fit ended. Returns None if no answer prefers anything."""
+        labels = [label for label in labels if label.answer.kind != "skip"]
+        if not any(any(label.verdicts().values()) for label in labels):
+            self._model.silence()
+            return None
+        clips = {item: segments[item] for label in labels for item in label.query.items}
+        self._model.inputs = Moments(self._model.inputs.mean.shape)
+        self._model.inputs.update(np.concatenate([clip.observations for clip in clips.values()]))
+        features = self._model.segment_features(list(clips.values()))
+        tables = self._tables(labels, clips)
+
+        # The reward and the raters' reliability are estimated in turn, each given the other.
+        raters = reliability.estimate(tally(self._calls(labels, clips))) if self._model.informed else {}
+        errors = [self._errors(table, raters) for table in tables]
+        updates = max(self._settings.updates, MIN_EPOCHS * len(labels) // self._settings.batch)
+        for _ in range(updates):
+            losses = [self._loss(table, error, features) for table, error in zip(tables, errors, strict=True)]
+            loss = torch.stack(losses).sum() / len(labels)
+            self.optimiser.descend(loss)
+
+        self._model.normalise(features, saw_ending=any(clip.padding for clip in clips.values()))
+        calls = self._calls(labels, clips)
+        return Fit(loss.item() / self._settings.members, calls, reliability.estimate(tally(calls)))
+
+    def _tables(self, labels: Sequence[Label], clips: Mapping[str, Segment]) -> list[Table]:
+        firsts = dict(zip(clips, np.cumsum([0, *(clip.steps for clip in clips.values())]), strict=False))
+        rows = defaultdict(list)
+        for label in labels:
+            query = label.query
+            whole = [(firsts[id], clips[id].steps, clips[id].steps + clips[id].padding) for id in query.items]
+            trained_on = np.arange(self._settings.members) != holdout_member(query, self._settings.members)
+            for outcomes, step, weight in label.answer.targets(len(whole)):
+                spans = whole if step is None else [(whole[0][0] + step, 1, 1)]
+                rows[query.kind, len(spans)].append((spans, outcomes, weight, label.rater, trained_on))
+        tables = []
+        for (kind, _), group in rows.items():
+            spans_, targets, weights, raters, mask = map(np.array, zip(*group, strict=True))
+            tables.append(Table(kind, spans_, torch.from_numpy(targets), weights, raters, torch.from_numpy(mask.T)))
+        return tables
+
+    def _errors(self, table: Table, raters: Mapping[str, reliability.Reliability]) -> Tensor:
+        """The chance that each row is a random answer."""
+        weigh = self._settings.weigh_raters
+        trust = np.array([raters[name].weight if weigh and name in raters else 1 for name in table.raters])
+        errors = 1 - (1 - self._settings.rater_error) * trust
+        return torch.from_numpy(errors.clip(MIN_ERROR, 1 - MIN_ERROR)).float()
+
+    def _loss(self, table: Table, errors: Tensor, features: Tensor) -> Tensor:
+        """An estimate, from one batch, of the table's loss summed over answers and members."""
+        answers = table.weights.sum()
+        count = min(self._settings.batch, len(table.weights))
+        rows = self._rng.choice(len(table.weights), count, p=table.weights / answers)
+        log_probabilities = KINDS[table.kind].log_probabilities(self._sampled_scores(table.spans[rows], features))
+        losses = cross_entropy(log_probabilities, table.targets[rows], errors[rows])
+        return (losses * table.trained_on[:, rows]).sum() * float(answers / count)
+
+    def _sampled_scores(self, spans: np.ndarray, features: Tensor) -> Tensor:
+        """Scores [members, rows, k] from a few steps of a random crop, so that long clips cost no more."""
+        first, real, padded = spans.transpose(2, 0, 1)[..., None]
+        points = min(self._settings.points, int(padded.max()))
+        # The clips of a query share their crop, so that one that ended sooner still shows it.
+        kept = self._rng.uniform(self._settings.crop, 1, (len(spans), 1, 1))
+        offset = self._rng.random(kept.shape) * (1 - kept)
+        strata = (np.arange(points) + self._rng.random((len(spans), 1, points))) / points
+        steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
+        outputs = self._model.net(features[(first + np.minimum(steps, real - 1)).ravel()])[..., 0]
+        outputs = torch.where(torch.from_numpy(steps < real).ravel(), outputs, self._model.absorbing)
+        return SHARPNESS * outputs.view(-1, *steps.shape).mean(-1)
+
+    def _calls(self, labels: Sequence[Label], clips: Mapping[str, Segment]) -> list[Call]:
+        outputs = self._model.step_outputs(list(clips.values()))
+        scores = {id: SHARPNESS * each for id, each in zip(clips, outputs, strict=True)}
+        return held_out_calls(labels, scores, self._settings.rater_error)

@@ -1,0 +1,34 @@
+"""A running mean and spread."""
+
+import numpy as np
+
+from rather.runs.checkpoints import State
+
+LIMIT = 10.0  # standard deviations
+
+
+class Moments:
+    def __init__(self, shape: tuple[int, ...] = ()) -> None:
+        self.count = 0
+        self.mean = np.zeros(shape)
+        self.variance = np.zeros(shape)
+        self.spread = np.ones(shape)
+
+    def update(self, batch: np.ndarray) -> None:
+        """Takes in a batch, by the pairwise formula of Chan et al."""
+        batch = batch.reshape(-1, *self.mean.shape).astype(float)
+        share = len(batch) / (self.count + len(batch))
+        gap = batch.mean(axis=0) - self.mean
+        variance = (1 - share) * (self.variance + share * gap**2) + share * batch.var(axis=0)
+        self.restore({"count": self.count + len(batch), "mean": self.mean + share * gap, "variance": variance})
+
+    def standardise(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray((values - self.mean) / self.spread, np.float32).clip(-LIMIT, LIMIT)
+
+    def state(self) -> State:
+        return {"count": self.count, "mean": self.mean, "variance": self.variance}
+
+    def restore(self, state: State) -> None:
+        self.count, self.mean, self.variance = state["count"], np.array(state["mean"]), np.array(state["variance"])
+        # What has never varied is left at its own scale.
+        self.spread = np.where(self.variance > 1e-12, np.sqrt(self.variance), 1)

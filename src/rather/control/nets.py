@@ -1,0 +1,96 @@
+"""Small networks and their optimiser. Both spend few calls, since calls cost more than arithmetic here."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rather.runs.checkpoints import State
+
+ACTIVATIONS = {"relu": torch.relu_, "tanh": torch.tanh_, "leaky_relu": torch.nn.functional.leaky_relu_}
+
+
+class Mlp:
+    """`members` independent perceptrons, run as one batched product: [rows, in] to [members, rows, out]."""
+
+    def __init__(
+        self, members: int, sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float = 1
+    ) -> None:
+        self.members, self.activation = members, activation
+        self.layers: list[tuple[Tensor, Tensor]] = []
+        for inputs, outputs in pairwise(sizes):
+            gain = last_gain if len(self.layers) == len(sizes) - 2 else 1
+            weights, biases = (
+                torch.from_numpy(rng.uniform(-gain, gain, (members, rows, outputs)) / inputs**0.5).float()
+                for rows in (inputs, 1)
+            )
+            self.layers.append((weights, biases))
+        self.parameters = [tensor for layer in self.layers for tensor in layer]
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        hidden = inputs.expand(self.members, -1, -1)
+        for weights, biases in self.layers[:-1]:
+            hidden = ACTIVATIONS[self.activation](torch.baddbmm(biases, hidden, weights))
+        weights, biases = self.layers[-1]
+        return torch.baddbmm(biases, hidden, weights)
+
+    def shared_layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The first member as arrays that follow its training. Call it once the optimiser exists."""
+        return [(weights.detach().numpy()[0], biases.detach().numpy()[0, 0]) for weights, biases in self.layers]
+
+
+def flatten(parameters: Sequence[Tensor]) -> Tensor:
+    """Moves parameters into one vector, of which each becomes a view."""
+    flat = torch.cat([parameter.detach().ravel() for parameter in parameters])
+    for parameter, part in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
+        parameter.data = part.view_as(parameter)
+    return flat
+
+
+class Adam:
+    """AdamW on one flat vector. torch.optim takes two seconds to import, and several calls for each tensor."""
+
+    def __init__(self, parameters: Sequence[Tensor], learning_rate: float, weight_decay: float = 0) -> None:
+        self.learning_rate, self._weight_decay = learning_rate, weight_decay
+        self.weights = flatten(parameters)
+        self._parameters = [parameter.requires_grad_() for parameter in parameters]
+        self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
+        self._count = 0
+
+    def descend(self, loss: Tensor, max_norm: float | None = None) -> None:
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        gradient = torch.cat([part.ravel() for part in gradients])
+        if max_norm is not None:
+            gradient *= max_norm / max(float(gradient.norm()), max_norm)
+        self._count += 1
+        self._mean.lerp_(gradient, 0.1)
+        self._square.lerp_(gradient.square_(), 0.001)
+        scale = (self._square / (1 - 0.999**self._count)).sqrt_().add_(1e-8)
+        if self._weight_decay:
+            self.weights.mul_(1 - self.learning_rate * self._weight_decay)
+        self.weights.addcdiv_(self._mean, scale, value=-self.learning_rate / (1 - 0.9**self._count))
+
+    def state(self) -> State:
+        vectors = torch.stack([self.weights, self._mean, self._square])
+        return {"vectors": vectors.numpy(), "count": self._count}
+
+    def restore(self, state: State) -> None:
+        for tensor, saved in zip((self.weights, self._mean, self._square), state["vectors"], strict=True):
+            tensor.copy_(torch.from_numpy(saved))
+        self._count = state["count"]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """More threads only slow nets this small, and would make results depend on the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # decayed weights otherwise slow every product many times over
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)

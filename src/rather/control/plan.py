@@ -1,0 +1,47 @@
+"""What a run's config.json holds."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from rather.control.config import Config
+from rather.feedback.schedule import Schedule
+from rather.runs.folder import FORMAT, RunFolder
+from rather.settings import Settings
+
+WARM_UP_TICKS = 200
+
+
+class Start(Settings):
+    """Where the run stood when it was last given more to do, or when it began with imported labels."""
+
+    steps: int = 0
+    labels: int = 0
+    queries: int = 0
+    revision: int = 0
+
+
+class Plan(Settings):
+    format: int = FORMAT
+    kind: str = "control"
+    config: Config
+    spaces: dict[str, Any]
+    start: Start = Field(default_factory=Start)
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Self:
+        return cls.parse(folder.read_manifest())
+
+    def write(self, folder: RunFolder) -> None:
+        folder.write_manifest(self.model_dump(mode="json"))
+
+    @property
+    def warm_up_ticks(self) -> int:
+        """Steps of each environment that the untrained policy takes, for the first queries."""
+        config = self.config
+        return max(config.clip_steps, min(WARM_UP_TICKS, config.steps // config.envs // 4))
+
+    @property
+    def schedule(self) -> Schedule:
+        config, start = self.config, max(self.start.steps, self.warm_up_ticks * self.config.envs)
+        return Schedule(config.schedule, self.start.labels, config.labels, start, max(config.steps, start))

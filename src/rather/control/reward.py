@@ -1,0 +1,119 @@
+"""The reward model: an ensemble that scores single steps, and the absorbing state."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rather.control.clips import Segment
+from rather.control.moments import Moments
+from rather.control.nets import Mlp
+from rather.control.spaces import Spaces
+from rather.errors import RatherError
+from rather.runs.checkpoints import State
+
+SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length
+ACTION_SCALE = 0.3  # with few labels, noise in the actions is the easiest thing to overfit
+CHUNK = 2048  # rows in a forward pass, which keeps it in the cache
+
+
+class RewardModel:
+    """`reward(observation, action, next_observation)` gives a float, or an array for a batch.
+
+    An episode's end is worth 0 on this scale, so a learner can treat termination in the usual way.
+    """
+
+    def __init__(self, spaces: Spaces, members: int, hidden: Sequence[int], rng: np.random.Generator) -> None:
+        self.spaces = spaces
+        self.inputs = Moments((spaces.observation.width,))
+        self.net = Mlp(members, [2 * spaces.observation.width + spaces.action.width, *hidden, 1], "leaky_relu", rng)
+        self.absorbing = torch.zeros(members, 1)  # each member's output for the absorbing state
+        self.parameters = [*self.net.parameters, self.absorbing]
+        self._hidden = list(hidden)
+        # Until there is something to learn from, every reward is 0.
+        self._centres, self._gains = np.zeros((2, members, 1), np.float32)
+        self.ending = 0.0  # the reward of each step after a termination
+
+    def __call__(self, observation: Any, action: Any, next_observation: Any) -> Any:
+        try:
+            before, after = map(self.spaces.observation.encode, (observation, next_observation))
+            rewards = self.rewards(before, self.spaces.action.encode(action), after) - self.ending
+        except (ValueError, KeyError, IndexError, TypeError) as error:
+            raise RatherError(f"That step is not from the spaces the reward model knows: {error}") from error
+        return rewards if rewards.ndim else float(rewards)
+
+    @property
+    def informed(self) -> bool:
+        return bool(self._gains.any())
+
+    def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
+        before, after = map(self.inputs.standardise, (observations, next_observations))
+        features = np.concatenate([before, ACTION_SCALE * actions, after], axis=-1)
+        return torch.from_numpy(features.reshape(-1, features.shape[-1]))
+
+    def segment_features(self, segments: Sequence[Segment]) -> Tensor:
+        parts = [(each.observations[:-1], each.actions, each.observations[1:]) for each in segments]
+        return self.features(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @torch.no_grad()
+    def outputs(self, features: Tensor) -> np.ndarray:
+        """What each member makes of each row: [members, rows]."""
+        return torch.cat([self.net(chunk)[..., 0] for chunk in features.split(CHUNK)], dim=1).numpy()
+
+    def step_outputs(self, segments: Sequence[Segment]) -> list[np.ndarray]:
+        """For each segment, [members, steps + padding]."""
+        ends = np.cumsum([segment.steps for segment in segments])
+        real = np.split(self.outputs(self.segment_features(segments)), ends[:-1], axis=1)
+        absorbing = self.absorbing.detach().numpy()
+        return [np.hstack([part, absorbing.repeat(each.padding, 1)]) for part, each in zip(real, segments, strict=True)]
+
+    def scores(self, segments: Sequence[Segment]) -> np.ndarray:
+        """What the likelihoods take: [members, segments]."""
+        return SHARPNESS * np.stack([outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1)
+
+    def normalised(self, outputs: np.ndarray) -> np.ndarray:
+        return np.asarray((outputs - self._centres) * self._gains)
+
+    def rewards(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> np.ndarray:
+        """What a learner is trained on: the mean of the normalised members."""
+        outputs = self.outputs(self.features(observations, actions, next_observations))
+        return np.asarray(self.normalised(outputs).mean(axis=0).reshape(actions.shape[:-1]))
+
+    def normalise(self, features: Tensor, saw_ending: bool) -> None:
+        """Gives each member mean 0 and spread 1 on these rows."""
+        outputs = self.outputs(features)
+        self._centres = outputs.mean(axis=1, keepdims=True)
+        self._gains = 1 / (outputs.std(axis=1, keepdims=True) + 1e-3)
+        if not saw_ending:  # with no word on it, an ending is neither good nor bad
+            self.absorbing.detach().copy_(torch.from_numpy(self._centres))
+        self.ending = float(self.normalised(self.absorbing.detach().numpy()).mean())
+
+    def silence(self) -> None:
+        self._gains, self.ending = np.zeros_like(self._gains), 0.0
+
+    def state(self) -> State:
+        return {
+            "spaces": self.spaces.describe(),
+            "members": self.net.members,
+            "hidden": self._hidden,
+            "inputs": self.inputs.state(),
+            "parameters": [parameter.detach().numpy() for parameter in self.parameters],
+            "centres": self._centres,
+            "gains": self._gains,
+            "ending": self.ending,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        spaces = Spaces.from_description(state["spaces"])
+        model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0))
+        model.restore(state)
+        return model
+
+    def restore(self, state: State) -> None:
+        self.inputs.restore(state["inputs"])
+        for parameter, saved in zip(self.parameters, state["parameters"], strict=True):
+            parameter.detach().copy_(torch.from_numpy(saved))
+        self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]

@@ -1,0 +1,172 @@
+"""Between an environment's own values and the flat float32 vectors that networks take."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from rather.errors import RatherError
+
+MAX_WIDTH = 8192
+
+
+class Leaf:
+    """One array of a space. A Box takes a column for each number, and anything else is one-hot."""
+
+    def __init__(self, description: dict[str, Any], path: tuple[str | int, ...]) -> None:
+        self.path = path
+        self.shape = tuple(description["shape"])
+        self.dtype = np.dtype(description["dtype"])
+        self.size = int(np.prod(self.shape))
+        self.counts = np.array(description.get("counts", []), int)
+        self.discrete = "counts" in description
+        self.width = int(self.counts.sum()) if self.discrete else self.size
+        self._first_columns = self.counts.cumsum() - self.counts
+        self._starts = np.array(description.get("starts", []), int)
+        # Only actions have bounds. Those that are finite on both sides are mapped to -1 and 1.
+        self.low = np.array(description.get("low", ["-inf"] * self.size), float)
+        self.high = np.array(description.get("high", ["inf"] * self.size), float)
+        self.bounded = np.isfinite(self.low) & np.isfinite(self.high)
+        low, high = np.where(self.bounded, self.low, -1), np.where(self.bounded, self.high, 1)
+        self._centre, self._radius = (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
+
+    def encode(self, value: Any) -> np.ndarray:
+        array = np.asarray(value)
+        batch = array.shape[: array.ndim - len(self.shape)]
+        if array.shape != batch + self.shape:
+            raise ValueError(f"expected shape {self.shape} or a batch of that, and got {array.shape}")
+        flat = array.reshape(*batch, self.size)
+        if not self.discrete:
+            return np.asarray((flat - self._centre) / self._radius, np.float32)
+        index = flat - self._starts
+        if not ((index >= 0) & (index < self.counts)).all():
+            raise ValueError(f"a value is outside its {self.counts.tolist()} choices")
+        vectors = np.zeros((*batch, self.width), np.float32)
+        np.put_along_axis(vectors, index.astype(int) + self._first_columns, 1, axis=-1)
+        return vectors
+
+    def decode(self, vectors: np.ndarray) -> Any:
+        if self.discrete:
+            groups = np.split(vectors, self._first_columns[1:], axis=-1)
+            flat = np.stack([group.argmax(-1) for group in groups], axis=-1) + self._starts
+        else:
+            flat = (vectors * self._radius + self._centre).clip(self.low, self.high)
+            flat = flat if self.dtype.kind == "f" else flat.round()
+        return flat.reshape(vectors.shape[:-1] + self.shape).astype(self.dtype)[()]
+
+
+class Layout:
+    """A whole space, nested or not. Every method takes any number of leading batch dimensions."""
+
+    def __init__(self, description: dict[str, Any]) -> None:
+        self.description = description
+        self.leaves = list(_leaves(description, ()))
+        self.width = sum(leaf.width for leaf in self.leaves)
+        self._ends = np.cumsum([leaf.width for leaf in self.leaves]).tolist()
+        self.continuous: list[int] = []  # columns
+        self.choices: list[slice] = []  # the columns of each one-hot group
+        for leaf, end in zip(self.leaves, self._ends, strict=True):
+            edges = (end - leaf.width + np.cumsum([0, *leaf.counts])).tolist()
+            self.choices += map(slice, edges, edges[1:])
+            self.continuous += [] if leaf.discrete else range(end - leaf.width, end)
+        bounded = [np.resize(leaf.bounded, leaf.width) for leaf in self.leaves]
+        self._limits = np.where(np.concatenate(bounded), 1, np.inf).astype(np.float32)
+
+    @property
+    def bounded_and_continuous(self) -> bool:
+        return all(leaf.bounded.all() for leaf in self.leaves)
+
+    def within_bounds(self, vectors: np.ndarray) -> np.ndarray:
+        return np.asarray(vectors.clip(-self._limits, self._limits))
+
+    def split(self, value: Any) -> list[Any]:
+        return [reduce(getitem, leaf.path, value) for leaf in self.leaves]
+
+    def join(self, parts: Sequence[Any]) -> Any:
+        return _assemble(self.description, iter(parts))
+
+    def encode(self, value: Any) -> np.ndarray:
+        return self.encode_parts(self.split(value))
+
+    def encode_each(self, values: Sequence[Any]) -> np.ndarray:
+        return self.encode_parts(list(zip(*map(self.split, values), strict=True)))
+
+    def encode_parts(self, parts: Sequence[Any]) -> np.ndarray:
+        return np.concatenate([leaf.encode(part) for leaf, part in zip(self.leaves, parts, strict=True)], -1)
+
+    def decode(self, vectors: np.ndarray) -> Any:
+        return self.join(self.decode_parts(vectors))
+
+    def decode_each(self, vectors: np.ndarray) -> list[Any]:
+        return [self.join(parts) for parts in zip(*self.decode_parts(vectors), strict=True)]
+
+    def decode_parts(self, vectors: np.ndarray) -> list[Any]:
+        ends = zip(self.leaves, self._ends, strict=True)
+        return [leaf.decode(vectors[..., end - leaf.width : end]) for leaf, end in ends]
+
+
+@dataclass(frozen=True)
+class Spaces:
+    observation: Layout
+    action: Layout
+
+    @classmethod
+    def of(cls, observation: spaces.Space[Any], action: spaces.Space[Any]) -> Self:
+        described = {"observation": _describe(observation, False), "action": _describe(action, True)}
+        for name, space in (("observation", observation), ("action", action)):
+            if not 0 < spaces.flatdim(space) <= MAX_WIDTH:
+                raise RatherError(
+                    f"The {name} space has {spaces.flatdim(space):,} numbers, and Rather takes 1 to "
+                    f"{MAX_WIDTH:,}. Use the environment's state rather than its pixels, or scale them down."
+                )
+        return cls.from_description(described)
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        return cls(Layout(description["observation"]), Layout(description["action"]))
+
+    def describe(self) -> dict[str, Any]:
+        return {"observation": self.observation.description, "action": self.action.description}
+
+
+def _describe(space: spaces.Space[Any], with_bounds: bool) -> dict[str, Any]:
+    match space:
+        case spaces.Dict():
+            return {"dict": {key: _describe(part, with_bounds) for key, part in space.spaces.items()}}
+        case spaces.Tuple():
+            return {"tuple": [_describe(part, with_bounds) for part in space.spaces]}
+        case spaces.Box():
+            # As text, because JSON has no infinity.
+            bounds = {"low": space.low, "high": space.high} if with_bounds else {}
+            details: dict[str, Any] = {end: [str(float(x)) for x in at.flat] for end, at in bounds.items()}
+        case spaces.Discrete():
+            details = {"counts": [int(space.n)], "starts": [int(space.start)]}
+        case spaces.MultiDiscrete():
+            details = {"counts": space.nvec.ravel().tolist(), "starts": space.start.ravel().tolist()}
+        case spaces.MultiBinary():
+            details = {"counts": [2] * spaces.flatdim(space), "starts": [0] * spaces.flatdim(space)}
+        case _:
+            raise RatherError(
+                f"Rather cannot use a {type(space).__name__} space. Wrap the environment so that it uses "
+                "Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Dict or Tuple."
+            )
+    return {"shape": list(space.shape or ()), "dtype": str(space.dtype), **details}
+
+
+def _leaves(description: dict[str, Any], path: tuple[str | int, ...]) -> Iterator[Leaf]:
+    if "shape" in description:
+        yield Leaf(description, path)
+    for key, part in [*description.get("dict", {}).items(), *enumerate(description.get("tuple", []))]:
+        yield from _leaves(part, (*path, key))
+
+
+def _assemble(description: dict[str, Any], parts: Iterator[Any]) -> Any:
+    if "dict" in description:
+        return {key: _assemble(part, parts) for key, part in description["dict"].items()}
+    if "tuple" in description:
+        return tuple(_assemble(part, parts) for part in description["tuple"])
+    return next(parts)

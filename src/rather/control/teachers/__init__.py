@@ -1,0 +1,1 @@
+"""Who answers the loop's questions: people through the store, or a simulation."""

@@ -1,0 +1,69 @@
+"""Keeps filmed queries ready in the store, for people to answer in their own time."""
+
+import random
+import time
+from concurrent.futures import Future
+from copy import deepcopy
+from typing import TYPE_CHECKING
+
+from rather.control.filming.camera import Take
+from rather.control.filming.studio import Studio
+from rather.control.plan import Plan
+from rather.control.policy import Policy
+from rather.control.teachers.base import Compose, Teacher
+from rather.feedback.store import Store
+from rather.runs.files import write_bytes
+from rather.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from rather.control.questions import Question
+
+HELD_BY_A_PAGE = 2  # the query on the screen, and the one loaded behind it
+AT_ONCE = 4  # queries sent to be filmed, so that few are from an outdated policy
+AGENT_FILMS = 30  # at most, over a run
+PATIENCE = 15.0  # seconds for which queries may keep a film of the agent waiting
+
+
+class People(Teacher):
+    def __init__(self, plan: Plan, store: Store, folder: RunFolder, studio: Studio) -> None:
+        super().__init__(plan, store)
+        self._folder, self._studio = folder, studio
+        self._filming: list[Future[None]] = []
+        self._shown_step, self._shown_at = -plan.config.steps, time.monotonic()
+
+    def ask(self, compose: Compose, policy: Policy, step: int, due: int) -> None:
+        self._studio.check_running()
+        for job in [job for job in self._filming if job.done()]:
+            self._filming.remove(job)
+            job.result()  # raises what went wrong
+        if self.store.done or self.count() >= self.config.labels:
+            return
+        raters = self.store.leases.holders()
+        wanted = max(self.config.queue - HELD_BY_A_PAGE * raters, raters) - self.store.leases.spare()
+        count = min(wanted, AT_ONCE) - len(self._filming)
+        if count > 0:
+            for question in compose(self.store.query_count() + len(self._filming), count):
+                takes = [Take.of(window) for window in question.windows]
+                self._filming.append(self._studio.later(self._pose, question, takes, deepcopy(policy), step))
+
+    def show(self, policy: Policy, step: int, final: bool = False) -> None:
+        changed = step - self._shown_step >= self.config.steps / AGENT_FILMS
+        free = not self._filming or time.monotonic() - self._shown_at > PATIENCE
+        if final or (changed and free):
+            self._shown_step, self._shown_at = step, time.monotonic()
+            self._filming.append(self._studio.later(self._film_agent, deepcopy(policy), step))
+        if final:
+            self._filming[-1].result()
+
+    def _pose(self, question: "Question", takes: list[Take], policy: Policy, step: int) -> None:
+        items = []
+        for take in takes:
+            segment, film = self._studio.film_clip(take, policy)
+            items.append(segment.to_item(policy.spaces, self.config.steps_per_second))
+            write_bytes(self._folder.film(items[-1].id), film)
+        invited = sum(rater.invited for rater in self.store.roster.all())
+        twice = invited > 1 and random.random() < self.config.overlap
+        self.store.ask(question.kind, items, step, wanted=1 + twice, suspect=question.suspect)
+
+    def _film_agent(self, policy: Policy, step: int) -> None:
+        write_bytes(self._folder.agent_film(step), self._studio.film_agent(policy))

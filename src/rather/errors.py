@@ -1,0 +1,43 @@
+"""The errors that a user can put right."""
+
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class RatherError(Exception):
+    """Bad input or a bad set-up. The message names the cause and the remedy."""
+
+
+class StorageError(RatherError):
+    """A write failed, and what was stored before it is intact."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """A message for a name that is not among the known ones."""
+    known = sorted(known)
+    close = get_close_matches(name, known, n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+    return f"Unknown {what} {name!r}. {remedy}"
+
+
+def disk_full(path: Path) -> StorageError:
+    return StorageError(
+        f"The disk is full, so {path} could not be written. "
+        "No stored answer is lost. Free some space, then resume or repeat the command."
+    )
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Reports a failure to write `path` as a StorageError."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full(path) from error
+        raise StorageError(
+            f"Cannot write {path}: {error.strerror}. Check the path, its permissions and the free space."
+        ) from error

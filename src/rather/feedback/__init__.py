@@ -1,0 +1,1 @@
+"""Queries, answers and the people who give them, whatever the items are."""

@@ -1,0 +1,20 @@
+"""The kinds of answer. Each file holds one kind's record, likelihood, simulation and text form."""
+
+from typing import Annotated, TypeAlias, get_args
+
+from pydantic import Field, TypeAdapter
+
+from rather.feedback.answers.choice import Choice
+from rather.feedback.answers.graded import Graded
+from rather.feedback.answers.marks import Marks
+from rather.feedback.answers.ranking import Ranking
+from rather.feedback.answers.rating import Rating
+from rather.feedback.answers.skip import Skip
+
+Asked: TypeAlias = Choice | Ranking | Graded | Rating | Marks
+Answer: TypeAlias = Annotated[Asked | Skip, Field(discriminator="kind")]
+
+KINDS: dict[str, type[Asked]] = {kind.model_fields["kind"].default: kind for kind in get_args(Asked)}
+ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
+
+__all__ = ["ANSWER", "KINDS", "Answer", "Choice", "Graded", "Marks", "Ranking", "Rating", "Skip"]

@@ -1,0 +1,68 @@
+"""Checks a model against answers that it was not trained on."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rather.feedback.records import Label, Query
+
+CONFIDENCE_BINS = 5
+
+
+class Call(NamedTuple):
+    """The model's prediction of one verdict that was not a tie."""
+
+    query: int
+    rater: str
+    chance: float  # that the model gave to what the rater said
+    weight: float  # the calls of one answer share a weight of 1
+
+
+def holdout_member(query: Query, members: int) -> int:
+    """The member of an ensemble that never trains on this query. Every answer is thus held out once."""
+    return query.id % members
+
+
+def held_out_calls(labels: Sequence[Label], scores: Mapping[str, np.ndarray], error: float) -> list[Call]:
+    """`scores` has [members, steps] for each item, whose mean over steps is the item's score."""
+    calls = []
+    for label in labels:
+        member = holdout_member(label.query, len(scores[label.query.items[0]]))
+        steps = [scores[item][member] for item in label.query.items]
+        judged = steps[0] if label.answer.per_step else [each.mean() for each in steps]
+        verdicts = {unit: verdict for unit, verdict in label.verdicts().items() if verdict}
+        for (first, *second), verdict in verdicts.items():
+            gap = np.sign(verdict) * (judged[first] - sum(judged[other] for other in second))
+            chance = 0.5 + 0.5 * (1 - error) * float(np.tanh(gap / 2))
+            calls.append(Call(label.query.id, label.rater, chance, 1 / len(verdicts)))
+    return calls
+
+
+def tally(calls: Sequence[Call]) -> dict[str, tuple[float, float]]:
+    """How often each rater agreed with the model, and how often not."""
+    counts: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for call in calls:
+        counts[call.rater][call.chance <= 0.5] += call.weight
+    return {rater: (agreed, differed) for rater, (agreed, differed) in counts.items()}
+
+
+def accuracy(calls: Sequence[Call]) -> float:
+    return float(np.average([call.chance > 0.5 for call in calls], weights=[call.weight for call in calls]))
+
+
+def calibration(calls: Sequence[Call]) -> list[dict[str, float]]:
+    """For each band of confidence, how sure the model was and how often it was right."""
+    bands = defaultdict(list)
+    for call in calls:
+        bands[min(int(abs(2 * call.chance - 1) * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)].append(call)
+    return [
+        {
+            "confidence": float(np.average([max(c.chance, 1 - c.chance) for c in band], weights=weights)),
+            "accuracy": accuracy(band),
+            "answers": sum(weights),
+        }
+        for _, band in sorted(bands.items())
+        for weights in [[call.weight for call in band]]
+    ]

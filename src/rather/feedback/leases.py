@@ -1,0 +1,49 @@
+"""Hands open queries to raters, so that two do not spend their time on the same one."""
+
+import time
+
+from rather.feedback.database import Database
+
+GOLD_EVERY = 5  # a rater meets a gold question once in this many queries, while any are left
+_NEW_TO_RATER = """
+    NOT EXISTS (SELECT 1 FROM labels WHERE query = queries.id AND rater = ?1)
+    AND NOT EXISTS (SELECT 1 FROM leases WHERE query = queries.id AND rater = ?1)"""
+_NEXT_GOLD = f"SELECT id FROM queries WHERE gold AND wanted AND {_NEW_TO_RATER} ORDER BY id LIMIT 1"
+_NEXT_OPEN = f"""
+    SELECT id FROM queries INDEXED BY open_queries WHERE given < wanted AND {_NEW_TO_RATER}
+    AND given + (SELECT count(*) FROM leases WHERE query = queries.id) < wanted
+    ORDER BY suspect DESC, id LIMIT 1"""
+
+
+class Leases:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def take(self, rater: str, count: int, seconds: float) -> list[int]:
+        """Up to `count` queries for a rater, starting with those they hold. New leases last `seconds`."""
+        now = time.time()
+        with self._db.transaction():
+            self._db.rows("DELETE FROM leases WHERE expires <= ?", now)
+            held = [row[0] for row in self._db.rows("SELECT query FROM leases WHERE rater = ? ORDER BY id", rater)]
+            answered = self._db.value("SELECT answered FROM raters WHERE name = ?", rater) or 0
+            while len(held) < count:
+                gold_is_due = (answered + len(held)) % GOLD_EVERY == 0
+                query = (gold_is_due and self._db.value(_NEXT_GOLD, rater)) or self._db.value(_NEXT_OPEN, rater)
+                if not query:
+                    break
+                self._db.rows("INSERT INTO leases VALUES (NULL, ?, ?, ?)", query, rater, now + seconds)
+                held.append(query)
+        return held[:count]
+
+    def spare(self) -> int:
+        """How many open queries nobody holds or has answered: any rater could take them."""
+        return int(
+            self._db.value(
+                """SELECT count(*) FROM queries INDEXED BY open_queries WHERE given < wanted AND given = 0
+                   AND NOT EXISTS (SELECT 1 FROM leases WHERE query = queries.id AND expires > ?)""",
+                time.time(),
+            )
+        )
+
+    def holders(self) -> int:
+        return int(self._db.value("SELECT count(DISTINCT rater) FROM leases WHERE expires > ?", time.time()))

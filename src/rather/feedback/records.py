@@ -1,0 +1,50 @@
+"""The records that the store keeps."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rather.feedback.answers import Answer
+
+OWNER = "owner"
+
+
+@dataclass(frozen=True)
+class Item:
+    """A thing to judge. `data` is what a model trains on, and `view` what the page needs to show it."""
+
+    id: str
+    data: bytes = field(repr=False)
+    view: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Query:
+    id: int
+    kind: str
+    items: tuple[str, ...]
+    step: int  # of training, when it was asked
+    gold: bool  # the owner's answer is the right one, and every rater is asked
+    suspect: bool  # asked because the agent seemed to exploit the reward model
+
+
+@dataclass(frozen=True)
+class Label:
+    """A rater's present answer to a query, in the query's own order of items."""
+
+    query: Query
+    rater: str
+    answer: Answer
+    shown: tuple[int, ...]  # the item at each position on the screen
+    seconds: float | None
+    time: float
+
+    def verdicts(self) -> dict[tuple[int, ...], float]:
+        return self.answer.verdicts(len(self.query.items))
+
+
+@dataclass(frozen=True)
+class Rater:
+    name: str
+    answered: int
+    invited: bool  # holds a link that works
+    excluded: bool

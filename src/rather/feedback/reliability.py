@@ -1,0 +1,44 @@
+"""How much each rater should count, from how often they agree with held-out predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+# Skill 1 is as careful as raters come, 0 is random and -1 is inverted. Most raters are careful.
+SKILLS = np.array([-1, -0.5, 0, 0.25, 0.5, 0.75, 1])
+PRIOR = np.array([0.04, 0.01, 0.1, 0.03, 0.05, 0.12, 0.65])
+CEILINGS = np.linspace(0.55, 0.98, 44)  # how often the model might agree with a rater of skill 1
+
+
+@dataclass(frozen=True)
+class Reliability:
+    weight: float = 1.0  # from 0 to 1
+    flag: str | None = None  # "random" or "inverted"
+
+
+def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliability]:
+    """Each rater's reliability, from their counts of agreement and disagreement with the model.
+
+    A rater agrees with probability 1/2 + skill × (ceiling − 1/2). The ceiling, which is the model's own
+    accuracy, is inferred too: a model that knows little condemns nobody.
+    """
+    if len(tallies) < 2:
+        return dict.fromkeys(tallies, Reliability())
+    agreed, differed = np.array(list(tallies.values())).T[..., None, None]
+    chance = 0.5 + (CEILINGS[:, None] - 0.5) * SKILLS  # [ceilings, skills]
+    joint = agreed * np.log(chance) + differed * np.log1p(-chance) + np.log(PRIOR)  # [raters, ceilings, skills]
+    by_ceiling = np.logaddexp.reduce(joint, axis=2, keepdims=True)
+    ceiling = by_ceiling.sum(axis=0) - np.logaddexp.reduce(by_ceiling.sum(axis=0))
+    posterior = np.exp(joint - by_ceiling + ceiling).sum(axis=1)  # [raters, skills]
+    weights = posterior @ SKILLS.clip(0)
+    return {
+        rater: Reliability(float(weight / weights.max()), _flag(belief))
+        for rater, weight, belief in zip(tallies, weights, posterior, strict=True)
+    }
+
+
+def _flag(belief: np.ndarray) -> str | None:
+    if belief[SKILLS < 0].sum() > 0.5:
+        return "inverted"
+    return "random" if belief[SKILLS <= 0.5].sum() > 0.6 else None

@@ -1,0 +1,66 @@
+CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL);
+INSERT INTO settings VALUES ('id', lower(hex(randomblob(8)))), ('revision', 0), ('done', 0);
+
+CREATE TABLE raters (
+    name TEXT PRIMARY KEY,
+    answered INTEGER NOT NULL DEFAULT 0,
+    excluded INTEGER NOT NULL DEFAULT 0
+);
+-- Only digests, so that a copy of the folder opens no page.
+CREATE TABLE tokens (digest TEXT PRIMARY KEY, rater TEXT NOT NULL REFERENCES raters);
+
+CREATE TABLE items (id TEXT PRIMARY KEY, view TEXT NOT NULL, data BLOB NOT NULL);
+
+CREATE TABLE queries (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    items TEXT NOT NULL,  -- a JSON list of item ids
+    step INTEGER NOT NULL,
+    wanted INTEGER NOT NULL,  -- how many raters should answer; 0 if it cannot be shown
+    given INTEGER NOT NULL DEFAULT 0,
+    gold INTEGER NOT NULL DEFAULT 0,
+    suspect INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX open_queries ON queries (suspect DESC, id) WHERE given < wanted;
+CREATE INDEX gold_queries ON queries (id) WHERE gold;
+CREATE INDEX queries_by_content ON queries (items, kind);
+
+-- Everything that any rater ever sent. A change or an undo is one more row.
+CREATE TABLE answers (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL,  -- chosen by the sender, so that a retry is stored once
+    query INTEGER NOT NULL REFERENCES queries,
+    rater TEXT NOT NULL REFERENCES raters,
+    answer TEXT,  -- JSON; NULL for an undo
+    shown TEXT NOT NULL,
+    seconds REAL,
+    time REAL NOT NULL,
+    UNIQUE (rater, key)
+);
+CREATE TRIGGER never_changed BEFORE UPDATE ON answers BEGIN SELECT raise(ABORT, 'answers are kept'); END;
+CREATE TRIGGER never_deleted BEFORE DELETE ON answers BEGIN SELECT raise(ABORT, 'answers are kept'); END;
+
+-- The answer that stands now, for each query and rater.
+CREATE TABLE labels (
+    query INTEGER NOT NULL REFERENCES queries,
+    rater TEXT NOT NULL REFERENCES raters,
+    answer INTEGER NOT NULL REFERENCES answers,
+    PRIMARY KEY (query, rater)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_rater ON labels (rater, answer);
+CREATE TRIGGER counted AFTER INSERT ON labels BEGIN
+    UPDATE queries SET given = given + 1 WHERE id = new.query;
+    UPDATE raters SET answered = answered + 1 WHERE name = new.rater;
+END;
+CREATE TRIGGER uncounted AFTER DELETE ON labels BEGIN
+    UPDATE queries SET given = given - 1 WHERE id = old.query;
+    UPDATE raters SET answered = answered - 1 WHERE name = old.rater;
+END;
+
+CREATE TABLE leases (
+    id INTEGER PRIMARY KEY,
+    query INTEGER NOT NULL REFERENCES queries,
+    rater TEXT NOT NULL REFERENCES raters,
+    expires REAL NOT NULL,
+    UNIQUE (query, rater)
+);

@@ -1,0 +1,22 @@
+"""Which items to ask about."""
+
+import numpy as np
+
+CANDIDATES = 20  # groups drawn for each query asked
+
+
+def disagreement(scores: np.ndarray) -> np.ndarray:
+    """How far an ensemble's members differ about groups of items: [members, groups, k] to [groups].
+
+    It is the variance of the chance that each item is best, or of a lone item's score.
+    """
+    if scores.shape[-1] > 1:
+        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        scores = odds / odds.sum(axis=-1, keepdims=True)
+    return np.asarray(scores.var(axis=0).sum(axis=-1))
+
+
+def most_disputed(scores: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
+    """The k items to ask about, out of those that the members scored as [members, items]."""
+    groups = np.array([rng.choice(scores.shape[1], k, replace=False) for _ in range(CANDIDATES)])
+    return np.asarray(groups[disagreement(scores[:, groups]).argmax()])

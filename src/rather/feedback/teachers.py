@@ -1,0 +1,64 @@
+"""Simulated raters, after B-Pref (Lee et al. 2021)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from rather.feedback.answers import KINDS, Answer, Skip
+from rather.settings import Settings
+
+ROUNDING = 1e-9
+
+
+class SimulatedRater(Settings):
+    """Thresholds are in standard deviations of the scores seen so far, so they suit rewards of any sign."""
+
+    name: str
+    flip: float = Field(0, ge=0, le=1, description="the share of answers given the wrong way round")
+    guess: float = Field(0, ge=0, le=1, description="the share of answers given at random")
+    shrug: float = Field(0, ge=0, le=1, description="the share of answers that find nothing to prefer")
+    temperature: float = Field(0, ge=0, description="chooses by the softmax of returns over this")
+    memory: float = Field(1, gt=0, le=1, description="each step counts this much of the one after it")
+    margin: float = Field(0, ge=0, description="calls scores this close equal")
+    skip_below: float | None = Field(None, description="cannot tell when every item scores below this")
+
+    def impression(self, rewards: np.ndarray) -> float:
+        """A clip's return, as this rater remembers it."""
+        weights = self.memory ** np.arange(len(rewards))[::-1]
+        return float(rewards @ weights / weights.mean())
+
+    def answer(self, kind: str, scores: np.ndarray, mean: float, spread: float, rng: np.random.Generator) -> Answer:
+        """The answer about items, or steps, with these true scores."""
+        noise = self.temperature * (rng.gumbel(size=len(scores)) - np.euler_gamma)
+        seen = (scores + noise - mean) / spread
+        if self.skip_below is not None and seen.max() < self.skip_below:
+            return Skip()
+        if rng.random() < self.guess:
+            seen = rng.normal(size=len(scores))
+        if rng.random() < self.flip:
+            seen = -seen
+        if rng.random() < self.shrug:
+            seen = np.zeros(len(scores))
+        return KINDS[kind].from_scores(seen, self.margin + ROUNDING)
+
+
+TEACHERS: dict[str, Sequence[dict[str, float]]] = {
+    "oracle": [{}],
+    "stochastic": [{"temperature": 1}],
+    "mistake": [{"flip": 0.1}],
+    "myopic": [{"memory": 0.9}],
+    "skip": [{"skip_below": -0.5}],
+    "equal": [{"margin": 0.2}],
+    "crowd": [{"flip": flip, "shrug": 0.05, "margin": 0.05} for flip in (0.1, 0.2, 0.3, 0.4, 0.5)],
+    "shuffled": [{"guess": 1}],
+}
+
+
+def simulated_raters(teacher: str) -> list[SimulatedRater]:
+    """The raters behind a teacher's name. A judge function is believed as it is, like the oracle."""
+    panel = TEACHERS.get(teacher)
+    if panel is None:
+        return [SimulatedRater(name="judge")]
+    names = [teacher] if len(panel) == 1 else [f"{teacher}-{n + 1}" for n in range(len(panel))]
+    return [SimulatedRater(name=name, **traits) for name, traits in zip(names, panel, strict=True)]

@@ -1,0 +1,1 @@
+"""The run folder: config, checkpoints and metrics."""

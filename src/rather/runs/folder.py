@@ -1,0 +1,107 @@
+"""Where each part of a run lives, and who may write there."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from rather.errors import RatherError, writing
+from rather.runs.files import PARTIAL, damaged, read_json, write_json
+
+FORMAT = 1
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Progress(BaseModel):
+    """What a trainer tells the page, the terminal and `rather status`."""
+
+    steps: int = 0
+    total_steps: int = 0
+    labels: int = 0
+    total_labels: int = 0
+    waiting: bool = False  # for answers
+    finished: bool = False
+    true_return: float | None = None  # of recent training episodes
+    notices: list[str] = []
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser()
+        self.store = self.path / "labels.db"
+        self.checkpoint = self.path / "checkpoint.safetensors"
+        self.policy = self.path / "policy.safetensors"
+        self.reward = self.path / "reward.safetensors"
+        self.insights = self.path / "insights.json"
+        self.films = self.path / "films"
+        self._manifest = self.path / "config.json"
+        self._progress = self.path / "progress.json"
+        self._lock = self.path / "lock"
+
+    @classmethod
+    def numbered(cls, name: str) -> Self:
+        """The first of runs/NAME-1, runs/NAME-2, ... that does not exist."""
+        stem = re.sub(r"[^\w-]+", "-", name).strip("-")
+        paths = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
+        return cls(next(path for path in paths if not path.exists()))
+
+    def check_unused(self) -> None:
+        if self._manifest.exists():
+            raise RatherError(
+                f"{self.path} already holds a run. "
+                f"Go on with `rather resume {self.path}`, or choose another --out."
+            )
+        leftovers = {self._lock, self.path / (self._manifest.name + PARTIAL)}
+        if self.path.is_file() or set(self.path.glob("*")) - leftovers:
+            raise RatherError(f"{self.path} exists and is not an empty folder. Choose another --out.")
+
+    def read_manifest(self) -> dict[str, Any]:
+        """The resolved config, under "config", and whatever else defines the run."""
+        if not self._manifest.is_file():
+            raise RatherError(f"{self.path} is not a run folder. Name one that `rather teach` made.")
+        manifest = read_json(self._manifest)
+        if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+            raise damaged(self._manifest, "it has no format version")
+        if manifest["format"] > FORMAT:
+            raise RatherError(f"{self.path} was made by a newer Rather. Upgrade Rather to open it.")
+        return manifest
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        write_json(self._manifest, {**manifest, "format": FORMAT})
+
+    def read_progress(self) -> Progress:
+        return Progress.model_validate(read_json(self._progress) if self._progress.exists() else {})
+
+    def write_progress(self, progress: Progress) -> None:
+        write_json(self._progress, progress.model_dump())
+
+    def film(self, name: str) -> Path:
+        return self.films / f"{name}.mp4"
+
+    def agent_film(self, step: int) -> Path:
+        return self.film(f"agent-{step}")
+
+    def agent_films(self) -> dict[int, str]:
+        """The names of the films of the agent, by training step, earliest first."""
+        names = (path.stem for path in self.films.glob("agent-*.mp4"))
+        return dict(sorted((int(name[6:]), name) for name in names if name[6:].isdecimal()))
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Holds the right to train here. The system takes it back if the process dies."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                held = FileLock(self._lock).acquire(timeout=0.5)
+            except Timeout:
+                raise RatherError(
+                    f"Another process is training in {self.path}. Stop it, or wait for it to finish."
+                ) from None
+        with held:
+            yield

@@ -1,0 +1,54 @@
+"""Validated, frozen settings whose errors read as sentences."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rather.errors import RatherError, unknown
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            table = name.rpartition(".")[0]
+            siblings = [f"{table}.{key}".lstrip(".") for key in cls._keys_under(problem["loc"][:-1])]
+            raise RatherError(unknown("setting", name, siblings))
+        if problem["type"] == "value_error":
+            raise RatherError(str(problem["ctx"]["error"]))
+        raise RatherError(f"Setting {name!r} cannot be {problem['input']!r:.80}. {problem['msg']}.")
+
+    @classmethod
+    def _keys_under(cls, path: tuple[int | str, ...]) -> list[str]:
+        table: Any = cls
+        for part in path:
+            table = get_args(table)[0] if isinstance(part, int) else table.model_fields[part].annotation
+        return list(table.model_fields)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise RatherError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise RatherError(f"{path} is not valid TOML saved as UTF-8: {error}") from error
+
+
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `overrides` laid over it, table by table."""
+    result = dict(base)
+    for key, value in overrides.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = merged(base[key], value) if nested else value
+    return result
