@@ -34,7 +34,9 @@ class Segment:
 
     def single_step(self, step: int) -> Self:
         last = step == self.steps - 1
-        return type(self)(self.observations[step : step + 2], self.actions[step, None], self.terminated and last, 0)
+        return type(self)(
+            self.observations[step : step + 2], self.actions[step, None], self.terminated and last, 0
+        )
 
     def to_clip(self, spaces: Spaces) -> Clip:
         before, after = map(spaces.observation.decode, (self.observations[:-1], self.observations[1:]))

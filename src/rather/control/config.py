@@ -131,7 +131,9 @@ class Config(Settings):
         }
         config = self.parse(derived | given | ({} if self.learns_reward else {"labels": 0}))
         if config.learner == "sac" and not continuous:
-            raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")
+            raise RatherError(
+                f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo."
+            )
         return config
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -35,8 +36,6 @@ class Environment:
     @classmethod
     def find(cls, env: EnvLike, kwargs: dict[str, Any]) -> Self:
         name = env if isinstance(env, str) else name_of(env)
-        if not isinstance(env, str) and not callable(env):
-            raise RatherError("Give an id, or a function that makes the environment: Rather needs several copies.")
         try:
             factory = _factory_for_id(env, kwargs) if isinstance(env, str) else partial(env, **kwargs)
             sample = factory()
@@ -52,9 +51,9 @@ class Environment:
             raise RatherError(f"Could not make {name} with --env-kwargs {kwargs}: {error}") from error
         if not isinstance(sample, gym.Env):
             raise RatherError(f"{name} made a {type(sample).__name__}. It must return one gymnasium.Env.")
-        with sample:
+        with closing(sample):
             spaces = Spaces.of(sample.observation_space, sample.action_space)
-            return cls(name, factory, spaces, sample.spec and sample.spec.max_episode_steps, _rate(sample))
+            return cls(name, factory, spaces, _time_limit(sample), _rate(sample))
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
         if filming and "render_mode" in inspect.signature(self.factory).parameters:
@@ -84,10 +83,12 @@ def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
     assert spec is not None
     # A spec that holds its creator also works in the filming process, where the id may not be registered.
     if isinstance(spec.entry_point, str):
-        spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
+        creator: Any = load_env_creator(spec.entry_point)
+        spec = replace(spec, entry_point=creator)
 
     def make(render_mode: str | None = None) -> Env:
-        return gym.make(spec, **({"render_mode": render_mode} if render_mode else {}), disable_env_checker=True)
+        mode: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
+        return gym.make(spec, disable_env_checker=True, **mode)
 
     return make
 
@@ -96,9 +97,18 @@ def _missing_package(name: str, error: Exception) -> RatherError:
     for package, extra in EXTRAS.items():
         if package in str(error).lower():
             return RatherError(
-                f"{name} needs the {extra} extra. In Rather's checkout, run: pip install \".[{extra}]\""
+                f'{name} needs the {extra} extra. In Rather\'s checkout, run: pip install ".[{extra}]"'
             )
-    return RatherError(f"Could not import what {name} needs: {error}. Check the name, or install the package.")
+    return RatherError(
+        f"Could not import what {name} needs: {error}. Check the name, or install the package."
+    )
+
+
+def _time_limit(env: Env) -> int | None:
+    # From the wrapper, since an environment that was never registered has no spec.
+    with suppress(AttributeError):
+        return int(env.get_wrapper_attr("_max_episode_steps"))
+    return None
 
 
 def _rate(env: Env) -> float:

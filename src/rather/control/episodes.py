@@ -27,6 +27,10 @@ class Episode:
     def __len__(self) -> int:
         return len(self.actions)
 
+    @property
+    def true_return(self) -> float:
+        return float(np.sum(self.true_rewards))
+
     def starts(self, length: int, since: int) -> range:
         """Where a clip can start, if it is to show something from step `since` or later."""
         last = len(self) - length
@@ -41,7 +45,8 @@ class Episode:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state | {name: list(state[name]) for name in SERIES})
+        series: State = {name: list(state[name]) for name in SERIES}
+        return cls(**state | series)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rather.control.clips import Segment
 from rather.control.environments import Environment
+from rather.control.exploitation import Watchdog
 from rather.control.fitting import Fit, Fitter
 from rather.control.learners import LEARNERS
 from rather.control.plan import Plan
@@ -17,17 +18,24 @@ from rather.control.teachers.base import Teacher
 from rather.runs.checkpoints import State, Stateful
 
 IDLE_SECONDS = 0.1
+SURVEYS = 50  # of the agent's recent clips, over a run
+SURVEY_CLIPS = 32
 
 
 class Loop:
-    def __init__(self, plan: Plan, environment: Environment, teacher: Teacher, reward: RewardModel | None) -> None:
+    def __init__(
+        self, plan: Plan, environment: Environment, teacher: Teacher, reward: RewardModel | None
+    ) -> None:
         self.plan, self.schedule, self.teacher = plan, plan.schedule, teacher
         config, self.spaces = plan.config, environment.spaces
         self._rng = np.random.default_rng(config.seed)
         self.learner = LEARNERS[config.learner](self.spaces, config, self._rng)
-        self.model = reward or RewardModel(self.spaces, config.reward.members, config.reward.hidden, self._rng)
+        self.model = reward or RewardModel(
+            self.spaces, config.reward.members, config.reward.hidden, self._rng
+        )
         self.rollout = Rollout(environment, config, self._rng)
-        self.questioner = Questioner(config, self.rollout, self.model, self._rng)
+        self.watchdog = Watchdog()
+        self.questioner = Questioner(config, self.rollout, self.model, self.watchdog, self._rng)
         self._fitter = Fitter(self.model, config.reward, self._rng)
         self.segments: dict[str, Segment] = {}  # of every answered query
         self.labels, self.revision = 0, 0  # as they stood at the last fit
@@ -61,6 +69,10 @@ class Loop:
         answered = self.teacher.store.done or self.labels >= self.schedule.labels
         return answered and self.out_of_steps and self.teacher.revision() == self.revision
 
+    @property
+    def surveys(self) -> int:
+        return SURVEYS * self.rollout.steps // self.schedule.steps
+
     def _has_news(self) -> bool:
         if self.teacher.revision() == self.revision:
             return False
@@ -70,17 +82,25 @@ class Loop:
 
     def _fit(self) -> Fit | None:
         with self.teacher.store.transaction():
-            self.revision, self.labels, labels = self.teacher.revision(), self.teacher.count(), self.teacher.labels()
+            self.revision, self.labels, labels = (
+                self.teacher.revision(),
+                self.teacher.count(),
+                self.teacher.labels(),
+            )
         for id in {id for label in labels for id in label.query.items} - self.segments.keys():
             self.segments[id] = Segment.from_item(self.teacher.store.item(id), self.spaces)
         fit = self._fitter.fit(labels, self.segments)
         self.learner.relabel(self.model.rewards)
+        self.watchdog.review(fit.calls if fit else [])
         return fit
 
     def _practise(self) -> None:
-        left = self.schedule.steps - self.rollout.steps
+        left, surveys = self.schedule.steps - self.rollout.steps, self.surveys
         self._experience(min(self.learner.horizon, -(-left // self.plan.config.envs)))
         self.learner.update(self.model.ending, left / (self.schedule.steps - self.schedule.start_steps))
+        if self.surveys > surveys and self.model.informed:
+            recent = self.rollout.recent_windows(SURVEY_CLIPS, self._rng)
+            self.watchdog.survey(self.model, [window.segment for window in recent])
 
     def _experience(self, ticks: int) -> None:
         steps, rewards = self.rollout.collect(self.learner.policy, ticks)
@@ -90,7 +110,12 @@ class Loop:
 
     def state(self) -> State:
         parts = {name: part.state() for name, part in self._parts().items()}
-        return {"rng": self._rng.bit_generator.state, "labels": self.labels, "revision": self.revision, **parts}
+        return {
+            "rng": self._rng.bit_generator.state,
+            "labels": self.labels,
+            "revision": self.revision,
+            **parts,
+        }
 
     def restore(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
@@ -105,4 +130,5 @@ class Loop:
             "fitter": self._fitter.optimiser,
             "rollout": self.rollout,
             "teacher": self.teacher,
+            "watchdog": self.watchdog,
         }

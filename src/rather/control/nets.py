@@ -17,7 +17,12 @@ class Mlp:
     """`members` independent perceptrons, run as one batched product: [rows, in] to [members, rows, out]."""
 
     def __init__(
-        self, members: int, sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float = 1
+        self,
+        members: int,
+        sizes: Sequence[int],
+        activation: str,
+        rng: np.random.Generator,
+        last_gain: float = 1,
     ) -> None:
         self.members, self.activation = members, activation
         self.layers: list[tuple[Tensor, Tensor]] = []
@@ -39,7 +44,9 @@ class Mlp:
 
     def shared_layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The first member as arrays that follow its training. Call it once the optimiser exists."""
-        return [(weights.detach().numpy()[0], biases.detach().numpy()[0, 0]) for weights, biases in self.layers]
+        return [
+            (weights.detach().numpy()[0], biases.detach().numpy()[0, 0]) for weights, biases in self.layers
+        ]
 
 
 def flatten(parameters: Sequence[Tensor]) -> Tensor:
@@ -51,7 +58,7 @@ def flatten(parameters: Sequence[Tensor]) -> Tensor:
 
 
 class Adam:
-    """AdamW on one flat vector. torch.optim takes two seconds to import, and several calls for each tensor."""
+    """AdamW on one flat vector. torch.optim takes two seconds to import, and many calls a step."""
 
     def __init__(self, parameters: Sequence[Tensor], learning_rate: float, weight_decay: float = 0) -> None:
         self.learning_rate, self._weight_decay = learning_rate, weight_decay

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rather.control.config import Config
 from rather.feedback.schedule import Schedule
+from rather.feedback.store import Store
 from rather.runs.folder import FORMAT, RunFolder
 from rather.settings import Settings
 
@@ -19,6 +20,12 @@ class Start(Settings):
     labels: int = 0
     queries: int = 0
     revision: int = 0
+
+    @classmethod
+    def now(cls, store: Store, steps: int) -> Self:
+        return cls(
+            steps=steps, labels=store.label_count(), queries=store.query_count(), revision=store.revision
+        )
 
 
 class Plan(Settings):

@@ -15,7 +15,7 @@ LOG_STD_RANGE = (-5.0, 1.0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """`policy(observation)` gives the most likely action, in the environment's own spaces. Batches work too."""
+    """`policy(observation)` gives the likeliest action, in the environment's own spaces. Batches too."""
 
     spaces: Spaces
     inputs: Moments

@@ -6,6 +6,7 @@ import numpy as np
 
 from rather.control.config import Config
 from rather.control.episodes import Window
+from rather.control.exploitation import Watchdog
 from rather.control.reward import RewardModel
 from rather.control.rollout import Rollout
 from rather.feedback.answers import KINDS
@@ -22,16 +23,37 @@ class Question:
 
 
 class Questioner:
-    def __init__(self, config: Config, rollout: Rollout, model: RewardModel, rng: np.random.Generator) -> None:
-        self._config, self._rollout, self._model, self._rng = config, rollout, model, rng
+    def __init__(
+        self,
+        config: Config,
+        rollout: Rollout,
+        model: RewardModel,
+        watchdog: Watchdog,
+        rng: np.random.Generator,
+    ) -> None:
+        self._config, self._rollout, self._model, self._watchdog, self._rng = (
+            config,
+            rollout,
+            model,
+            watchdog,
+            rng,
+        )
 
     def compose(self, first: int, count: int) -> list[Question]:
-        """Questions number `first` onward."""
+        """Questions number `first` onward. After a warning, every other one is about a suspect clip."""
         windows = self._rollout.recent_windows(POOL + 4 * self._config.k * count, self._rng)
         scores = self._model.scores([window.segment for window in windows])
+        best_first = iter(np.argsort(-scores.mean(axis=0)))
         questions = []
         for number in range(first, first + count):
-            kind = self._config.answer[number % len(self._config.answer)]
-            picks = most_disputed(scores, KINDS[kind].fixed_k or self._config.k, self._rng)
-            questions.append(Question(kind, [windows[pick] for pick in picks], False))
+            turn, index = divmod(number, len(self._config.answer))
+            kind = self._config.answer[index]
+            k = KINDS[kind].fixed_k or self._config.k
+            suspect = self._watchdog.warning is not None and turn % 2 == 0
+            if suspect:
+                # Beside earlier behaviour, since two clips of one exploit would look equal.
+                chosen = [windows[next(best_first)], *self._rollout.earlier_windows(k - 1, self._rng)]
+            else:
+                chosen = [windows[pick] for pick in most_disputed(scores, k, self._rng)]
+            questions.append(Question(kind, chosen, suspect))
         return questions

@@ -28,7 +28,9 @@ class RewardModel:
     def __init__(self, spaces: Spaces, members: int, hidden: Sequence[int], rng: np.random.Generator) -> None:
         self.spaces = spaces
         self.inputs = Moments((spaces.observation.width,))
-        self.net = Mlp(members, [2 * spaces.observation.width + spaces.action.width, *hidden, 1], "leaky_relu", rng)
+        self.net = Mlp(
+            members, [2 * spaces.observation.width + spaces.action.width, *hidden, 1], "leaky_relu", rng
+        )
         self.absorbing = torch.zeros(members, 1)  # each member's output for the absorbing state
         self.parameters = [*self.net.parameters, self.absorbing]
         self._hidden = list(hidden)
@@ -48,7 +50,9 @@ class RewardModel:
     def informed(self) -> bool:
         return bool(self._gains.any())
 
-    def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
+    def features(
+        self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray
+    ) -> Tensor:
         before, after = map(self.inputs.standardise, (observations, next_observations))
         features = np.concatenate([before, ACTION_SCALE * actions, after], axis=-1)
         return torch.from_numpy(features.reshape(-1, features.shape[-1]))
@@ -67,16 +71,21 @@ class RewardModel:
         ends = np.cumsum([segment.steps for segment in segments])
         real = np.split(self.outputs(self.segment_features(segments)), ends[:-1], axis=1)
         absorbing = self.absorbing.detach().numpy()
-        return [np.hstack([part, absorbing.repeat(each.padding, 1)]) for part, each in zip(real, segments, strict=True)]
+        return [
+            np.hstack([part, absorbing.repeat(each.padding, 1)])
+            for part, each in zip(real, segments, strict=True)
+        ]
 
     def scores(self, segments: Sequence[Segment]) -> np.ndarray:
         """What the likelihoods take: [members, segments]."""
-        return SHARPNESS * np.stack([outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1)
+        return np.stack([SHARPNESS * outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1)
 
     def normalised(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - self._centres) * self._gains)
 
-    def rewards(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> np.ndarray:
+    def rewards(
+        self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray
+    ) -> np.ndarray:
         """What a learner is trained on: the mean of the normalised members."""
         outputs = self.outputs(self.features(observations, actions, next_observations))
         return np.asarray(self.normalised(outputs).mean(axis=0).reshape(actions.shape[:-1]))

@@ -13,6 +13,7 @@ from rather.control.policy import Policy
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
+KEEPSAKES = 32  # episodes kept from all through the run, to compare suspect clips with
 RECENT_CLIPS = 10  # how far back queries reach, in clip lengths for each copy
 TRAINING_SEEDS = (2**20, 2**31)  # evaluation uses the seeds below
 
@@ -36,6 +37,8 @@ class Rollout:
         self._envs = [environment.make(config.max_episode_steps) for _ in range(config.envs)]
         self._playing = [self._begin(env) for env in self._envs]
         self._played: deque[Episode] = deque()
+        self._keepsakes: list[Episode] = []
+        self._keep_every = config.steps / config.envs / KEEPSAKES
 
     @property
     def steps(self) -> int:
@@ -51,6 +54,9 @@ class Rollout:
     def recent_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
         return sample_windows([*self._played, *self._playing], count, self._clip_steps, self._recent, rng)
 
+    def earlier_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
+        return sample_windows(self._keepsakes or self._playing, count, self._clip_steps, 0, rng)
+
     def recent_episodes(self) -> Sequence[Episode]:
         """The last to end, about one for each copy."""
         return list(self._played)[-len(self._envs) :]
@@ -60,13 +66,16 @@ class Rollout:
             env.close()
 
     def state(self) -> State:
-        playing, played = ([episode.state() for episode in group] for group in (self._playing, self._played))
-        return {"ticks": self._ticks, "playing": playing, "played": played}
+        groups = (self._playing, self._played, self._keepsakes)
+        return {
+            "ticks": self._ticks,
+            "episodes": [[episode.state() for episode in group] for group in groups],
+        }
 
     def restore(self, state: State) -> None:
         self._ticks = state["ticks"]
-        self._played = deque(map(Episode.from_state, state["played"]))
-        self._playing = list(map(Episode.from_state, state["playing"]))
+        self._playing, played, self._keepsakes = (list(map(Episode.from_state, g)) for g in state["episodes"])
+        self._played = deque(played)
         for index, env in enumerate(self._envs):
             if not self._replay(env, self._playing[index]):
                 self._end(index, terminated=False)
@@ -86,7 +95,9 @@ class Rollout:
         next_observations = self._checked(results[0])
         rewards = np.array(results[1], float).reshape(-1)
         if not np.isfinite(rewards).all():
-            raise RatherError(f"{self._name} returned a reward that is NaN or infinite. Mend the environment.")
+            raise RatherError(
+                f"{self._name} returned a reward that is NaN or infinite. Mend the environment."
+            )
         terminated, truncated = np.array(results[2], bool), np.array(results[3], bool)
         self._ticks += 1
         for index, episode in enumerate(self._playing):
@@ -105,6 +116,8 @@ class Rollout:
         episode = self._playing[index]
         episode.over, episode.terminated = True, terminated
         self._played.append(episode)
+        if len(episode) and self._ticks >= len(self._keepsakes) * self._keep_every:
+            self._keepsakes.append(episode)
         self._playing[index] = self._begin(self._envs[index])
 
     def _replay(self, env: Env, episode: Episode) -> bool:
@@ -120,7 +133,9 @@ class Rollout:
         try:
             vectors = self._spaces.observation.encode_each(observations)
         except (ValueError, KeyError, IndexError, TypeError) as error:
-            raise RatherError(f"{self._name} gave an observation outside its observation_space: {error}") from error
+            raise RatherError(
+                f"{self._name} gave an observation outside its observation_space: {error}"
+            ) from error
         if not np.isfinite(vectors).all():
             raise RatherError(
                 f"{self._name} returned an observation that is NaN or infinite, at step {self.steps:,}. "

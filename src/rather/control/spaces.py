@@ -129,6 +129,13 @@ class Spaces:
     def from_description(cls, description: dict[str, Any]) -> Self:
         return cls(Layout(description["observation"]), Layout(description["action"]))
 
+    def check_same(self, description: dict[str, Any], origin: object) -> None:
+        if description != self.describe():
+            raise RatherError(
+                f"The environment's observation or action space is not that of {origin}. "
+                "Use the same environment, with the same arguments."
+            )
+
     def describe(self) -> dict[str, Any]:
         return {"observation": self.observation.description, "action": self.action.description}
 

@@ -4,6 +4,7 @@ import time
 
 from rather.feedback.database import Database
 
+HELD = 2  # by a rater: the query on the screen, and the one loaded behind it
 GOLD_EVERY = 5  # a rater meets a gold question once in this many queries, while any are left
 _NEW_TO_RATER = """
     NOT EXISTS (SELECT 1 FROM labels WHERE query = queries.id AND rater = ?1)
@@ -24,11 +25,15 @@ class Leases:
         now = time.time()
         with self._db.transaction():
             self._db.rows("DELETE FROM leases WHERE expires <= ?", now)
-            held = [row[0] for row in self._db.rows("SELECT query FROM leases WHERE rater = ? ORDER BY id", rater)]
+            held = [
+                row[0] for row in self._db.rows("SELECT query FROM leases WHERE rater = ? ORDER BY id", rater)
+            ]
             answered = self._db.value("SELECT answered FROM raters WHERE name = ?", rater) or 0
             while len(held) < count:
                 gold_is_due = (answered + len(held)) % GOLD_EVERY == 0
-                query = (gold_is_due and self._db.value(_NEXT_GOLD, rater)) or self._db.value(_NEXT_OPEN, rater)
+                query = (gold_is_due and self._db.value(_NEXT_GOLD, rater)) or self._db.value(
+                    _NEXT_OPEN, rater
+                )
                 if not query:
                     break
                 self._db.rows("INSERT INTO leases VALUES (NULL, ?, ?, ?)", query, rater, now + seconds)

@@ -21,11 +21,7 @@ class Roster:
         return [Rater(name, count, bool(invited), bool(excluded)) for name, count, invited, excluded in rows]
 
     def add(self, name: str) -> None:
-        if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
-            raise RatherError(
-                f"{name!r:.80} cannot be a rater's name. "
-                f"Use 1 to {MAX_NAME} printable characters, with no space at either end."
-            )
+        check_name(name)
         self._db.rows("INSERT OR IGNORE INTO raters (name) VALUES (?)", name)
 
     def invite(self, name: str) -> str:
@@ -67,6 +63,14 @@ class Roster:
         names = [rater.name for rater in self.all()]
         if name not in names:
             raise RatherError(unknown("rater", name, names))
+
+
+def check_name(name: str) -> None:
+    if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
+        raise RatherError(
+            f"{name!r:.80} cannot be a rater's name. "
+            f"Use 1 to {MAX_NAME} printable characters, with no space at either end."
+        )
 
 
 def _digest(token: str) -> str:

@@ -49,5 +49,5 @@ class Schedule:
             return self.start_steps
         share = (labels + 1 - self.first_labels) / (self.labels - self.first_labels)
         slowdown = self.settings.slowdown
-        elapsed = (slowdown**share - 1) / (slowdown - 1)
+        elapsed: float = (slowdown**share - 1) / (slowdown - 1)
         return self.start_steps + round(elapsed * self.settings.span * (self.steps - self.start_steps))

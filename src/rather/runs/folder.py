@@ -27,6 +27,7 @@ class Progress(BaseModel):
     total_labels: int = 0
     waiting: bool = False  # for answers
     finished: bool = False
+    revision: int = 0  # of the store, when training finished
     true_return: float | None = None  # of recent training episodes
     notices: list[str] = []
 
@@ -51,8 +52,12 @@ class RunFolder:
         paths = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
         return cls(next(path for path in paths if not path.exists()))
 
+    @property
+    def holds_run(self) -> bool:
+        return self._manifest.is_file()
+
     def check_unused(self) -> None:
-        if self._manifest.exists():
+        if self.holds_run:
             raise RatherError(
                 f"{self.path} already holds a run. "
                 f"Go on with `rather resume {self.path}`, or choose another --out."
@@ -63,7 +68,7 @@ class RunFolder:
 
     def read_manifest(self) -> dict[str, Any]:
         """The resolved config, under "config", and whatever else defines the run."""
-        if not self._manifest.is_file():
+        if not self.holds_run:
             raise RatherError(f"{self.path} is not a run folder. Name one that `rather teach` made.")
         manifest = read_json(self._manifest)
         if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):

@@ -60,14 +60,18 @@ class Camera:
             # The environment does not repeat itself. Film the policy as it plays, and ask about that.
             segment, rng = None, np.random.default_rng()
             while segment is None:
-                segment, film = self._shoot(take.seed, lambda x: policy.act(x, rng), start, self._config.clip_steps)
+                segment, film = self._shoot(
+                    take.seed, lambda x: policy.act(x, rng), start, self._config.clip_steps
+                )
                 start //= 2
         if segment.terminated:
             film.hold_ending(self._frames(segment.steps + segment.padding) - film.frames)
         return segment, film.finish()
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
-        segment, film = self._shoot(seed, policy.act, 0, max(1, round(seconds * self._config.steps_per_second)))
+        segment, film = self._shoot(
+            seed, policy.act, 0, max(1, round(seconds * self._config.steps_per_second))
+        )
         if segment and segment.terminated:
             film.hold_ending(self._frames(round(self._config.steps_per_second)))
         return film.finish()
@@ -92,7 +96,9 @@ class Camera:
         if len(actions) <= start:
             return None, film
         padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
-        return Segment(np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding), film
+        return Segment(
+            np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding
+        ), film
 
     def _frames(self, steps: int) -> int:
         return -(-steps // self._stride)

@@ -54,11 +54,14 @@ class Studio:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._process.kill()
-        self._jobs.shutdown(cancel_futures=True)
+        self.stop()
         with suppress(OSError):
             self._process.communicate()  # closes the pipes
         self._log.close()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._jobs.shutdown(cancel_futures=True)
 
     def later(self, job: Callable[..., None], *arguments: Any) -> Future[None]:
         """Runs a job that films, after the earlier ones, in a thread that only waits for the camera."""

@@ -18,7 +18,9 @@ class Film:
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4")
         self._stream = self._container.add_stream(
-            "libx264", Fraction(frames_per_second).limit_denominator(1000), {"preset": "superfast", "tune": "zerolatency"}
+            "libx264",
+            Fraction(frames_per_second).limit_denominator(1000),
+            {"preset": "superfast", "tune": "zerolatency"},
         )
         self._stream.pix_fmt, self._stream.thread_count = "yuv420p", 1
         self.frames = 0

@@ -29,7 +29,9 @@ class Ppo:
         self._optimiser = Adam(parameters, config.ppo.learning_rate)
         self._returns = Moments()  # the critic predicts returns in these standard units
         inputs = Moments((spaces.observation.width,))
-        self.policy = Policy(spaces, inputs, self._actor.shared_layers(), "tanh", self._log_std.detach().numpy())
+        self.policy = Policy(
+            spaces, inputs, self._actor.shared_layers(), "tanh", self._log_std.detach().numpy()
+        )
         self.horizon = config.ppo.horizon
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
@@ -42,7 +44,9 @@ class Ppo:
     def update(self, ending: float, remaining: float) -> None:
         steps, settings = self._transitions, self._settings
         values = self.values(steps.observations)
-        next_values = np.where(steps.terminated, ending / (1 - self._gamma), self.values(steps.next_observations))
+        next_values = np.where(
+            steps.terminated, ending / (1 - self._gamma), self.values(steps.next_observations)
+        )
         ended = steps.terminated | steps.truncated
         gains = advantages(self._rewards, values, next_values, ended, self._gamma, settings.gae_lambda)
         self._returns.update(values + gains)
@@ -65,7 +69,9 @@ class Ppo:
         standard = self._critic(self._rows(observations)).numpy().reshape(observations.shape[:-1])
         return np.asarray(standard * self._returns.spread + self._returns.mean)
 
-    def _loss(self, observations: Tensor, samples: Tensor, old: Tensor, gains: Tensor, returns: Tensor) -> Tensor:
+    def _loss(
+        self, observations: Tensor, samples: Tensor, old: Tensor, gains: Tensor, returns: Tensor
+    ) -> Tensor:
         log_probabilities, entropy = self._evaluate(observations, samples)
         ratio, clip = (log_probabilities - old).exp(), self._settings.clip
         objective = torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains).mean()

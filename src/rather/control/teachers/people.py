@@ -11,6 +11,7 @@ from rather.control.filming.studio import Studio
 from rather.control.plan import Plan
 from rather.control.policy import Policy
 from rather.control.teachers.base import Compose, Teacher
+from rather.feedback.leases import HELD
 from rather.feedback.store import Store
 from rather.runs.files import write_bytes
 from rather.runs.folder import RunFolder
@@ -18,7 +19,6 @@ from rather.runs.folder import RunFolder
 if TYPE_CHECKING:
     from rather.control.questions import Question
 
-HELD_BY_A_PAGE = 2  # the query on the screen, and the one loaded behind it
 AT_ONCE = 4  # queries sent to be filmed, so that few are from an outdated policy
 AGENT_FILMS = 30  # at most, over a run
 PATIENCE = 15.0  # seconds for which queries may keep a film of the agent waiting
@@ -39,7 +39,7 @@ class People(Teacher):
         if self.store.done or self.count() >= self.config.labels:
             return
         raters = self.store.leases.holders()
-        wanted = max(self.config.queue - HELD_BY_A_PAGE * raters, raters) - self.store.leases.spare()
+        wanted = max(self.config.queue - HELD * raters, raters) - self.store.leases.spare()
         count = min(wanted, AT_ONCE) - len(self._filming)
         if count > 0:
             for question in compose(self.store.query_count() + len(self._filming), count):

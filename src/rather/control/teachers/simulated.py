@@ -1,7 +1,7 @@
 """Answers from the environment's reward, or from a judge function."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from rather.feedback.records import Label
 from rather.feedback.store import Store
 from rather.feedback.teachers import SimulatedRater, simulated_raters
 from rather.runs.checkpoints import State
+
+if TYPE_CHECKING:
+    from rather.control.questions import Question
 
 Judge: TypeAlias = Callable[[Clip], float]
 
@@ -37,8 +40,8 @@ class Simulated(Teacher):
     def ask(self, compose: Compose, policy: Policy, step: int, due: int) -> None:
         if not due:
             return
-        # (question, its number, a rater), with a second rater for the overlapping share
-        turns = []
+        # A question and its number, with one rater or, for the overlapping share, with each of two.
+        turns: list[tuple[Question, int, SimulatedRater, np.random.Generator]] = []
         for question in compose(self._asked, due):
             if len(turns) < due:
                 self._asked += 1
@@ -84,7 +87,10 @@ class Simulated(Teacher):
         segment, per_step = windows[0].segment, KINDS[kind].per_step
         if self._judge is not None:
             steps = map(segment.single_step, range(segment.steps))
-            scores = [self._judged(self._judge, each) for each in (steps if per_step else (w.segment for w in windows))]
+            scores = [
+                self._judged(self._judge, each)
+                for each in (steps if per_step else (w.segment for w in windows))
+            ]
         elif per_step:
             scores = windows[0].true_rewards()[: segment.steps].tolist()
         else:
@@ -98,5 +104,7 @@ class Simulated(Teacher):
         score = judge(segment.to_clip(self._spaces))
         number = np.asarray(score)
         if number.size != 1 or number.dtype.kind not in "biuf" or not np.isfinite(number):
-            raise RatherError(f"The judge returned {score!r:.80}. It must return one finite number for a clip.")
+            raise RatherError(
+                f"The judge returned {score!r:.80}. It must return one finite number for a clip."
+            )
         return float(number.item())

@@ -27,6 +27,7 @@ class BaseAnswer(BaseModel):
 
     fixed_k: ClassVar[int | None] = None  # how many items it is about, unless the run chooses
     per_step: ClassVar[bool] = False
+    example: ClassVar[str]  # of the text form
 
     @staticmethod
     def log_probabilities(scores: Tensor) -> Tensor:

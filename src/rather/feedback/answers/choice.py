@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Choice(BaseAnswer):
     """`best` is the position of the best item, or null when all are equal."""
 
+    example = '"A", "B" or "equal"'
     kind: Literal["choice"] = "choice"
     best: int | None
 

@@ -22,6 +22,7 @@ class Graded(BaseAnswer):
     """`grade` runs from 2 (the first is much better) through 0 (equal) to -2 (the second is)."""
 
     fixed_k = 2
+    example = '"A much", "B slightly" or "equal"'
     kind: Literal["graded"] = "graded"
     grade: int = Field(ge=-2, le=2)
 

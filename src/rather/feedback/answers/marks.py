@@ -23,6 +23,7 @@ class Marks(BaseAnswer):
 
     fixed_k = 1
     per_step = True
+    example = '"plain 10 good 5 bad 15"'
     kind: Literal["marks"] = "marks"
     marks: list[Annotated[int, Field(ge=-1, le=1)]] = Field(min_length=1)
 

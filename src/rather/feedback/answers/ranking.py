@@ -34,6 +34,7 @@ def _subsets(k: int) -> tuple[np.ndarray, np.ndarray]:
 class Ranking(BaseAnswer):
     """`ranks` has a rank for each item: 0 is best, and equal ranks tie."""
 
+    example = '"B > A = C"'
     kind: Literal["ranking"] = "ranking"
     ranks: list[int]
 
@@ -67,7 +68,9 @@ class Ranking(BaseAnswer):
         return cls(ranks=[rank for _, rank in ranked])
 
     def __str__(self) -> str:
-        tiers = [[LETTERS[i] for i, r in enumerate(self.ranks) if r == rank] for rank in sorted({*self.ranks})]
+        tiers = [
+            [LETTERS[i] for i, r in enumerate(self.ranks) if r == rank] for rank in sorted({*self.ranks})
+        ]
         return " > ".join(" = ".join(tier) for tier in tiers)
 
     def fits(self, k: int, steps: int) -> bool:

@@ -19,6 +19,7 @@ class Rating(BaseAnswer):
     """`rating` runs from 1 (very bad) to 5 (very good)."""
 
     fixed_k = 1
+    example = '"4"'
     kind: Literal["rating"] = "rating"
     rating: int = Field(ge=1, le=5)
 

@@ -1,0 +1,54 @@
+"""The main job in Chromium: a script judges each pair from its pixels, and answers by key every 2 s."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import Served, chromium, mean_return
+
+import rather
+
+ANSWERS, PACE, SEEDS = 40, 2.0, range(3)
+ALIKE = 0.002  # a difference in squared tilt that the eye would not see
+
+
+def open_page(browser, url, **options):
+    page = browser.new_context(**options).new_page()
+    page.add_init_script(path=Path(__file__).with_name("pixel_judge.js"))
+    page.goto(url)
+    page.evaluate("judge.playing()")
+    return page
+
+
+def answer(page, count, pace=PACE):
+    for _ in range(count):
+        due = time.monotonic() + pace
+        left, right = page.evaluate("judge.watch()")
+        time.sleep(max(0, due - time.monotonic()))
+        page.keyboard.press("ArrowDown" if abs(left - right) < ALIKE else "ArrowLeft" if left < right else "ArrowRight")
+
+
+if __name__ == "__main__":
+    waits = []
+    with chromium() as browser:
+        for seed in SEEDS:
+            started = time.monotonic()
+            with (
+                tempfile.TemporaryDirectory() as out,
+                Served("teach", "Pendulum-v1", "--labels", ANSWERS, "--seed", seed, "--out", out) as served,
+            ):
+                page = open_page(browser, served.url)
+                first_pair = time.monotonic() - started
+                answer(page, ANSWERS)
+                answered = time.monotonic()
+                served.process.wait()
+                waits += page.evaluate("judge.waits")
+                page.close()
+                print(
+                    f"seed {seed}: first pair after {first_pair:.1f} s, finished {time.monotonic() - answered:.0f} s "
+                    f"after the last answer, return {mean_return(rather.Run(out))}",
+                    flush=True,
+                )
+    median, high, worst = np.percentile(waits, [50, 95, 100])
+    print(f"key to next pair, {len(waits)} presses: median {median:.0f} ms, p95 {high:.0f} ms, worst {worst:.0f} ms")

@@ -1,0 +1,58 @@
+"""Takes the pictures in docs/images. The answers come from the scripted judge of real_path.py."""
+
+import tempfile
+from pathlib import Path
+
+from harness import Served, chromium, until
+from real_path import answer, open_page
+
+IMAGES = Path(__file__).parents[1] / "docs/images"
+ASK = ("--ask", "Swing the pendulum up and hold it there")
+DESKTOP = {"viewport": {"width": 1200, "height": 740}}
+PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
+KEYS = {"ranking": "3=1", "marks": ["Home", *"ggggggg", *["ArrowRight"] * 9, *"bbbbb"]}
+
+
+def main_job(browser, out):
+    with Served("teach", "Pendulum-v1", *ASK, "--labels", 60, "--steps", 60_000, "--overlap", 0.5, "--out", out) as served:
+        token = served.client().post("/owner/invites", json={"name": "rater-2"}).json()["token"]
+        pages = [open_page(browser, url, **DESKTOP) for url in (served.url, f"{served.origin}/?token={token}")]
+        for turn in range(46):
+            answer(pages[turn % 2], 1, pace=0)
+            if turn == 24:
+                pages[0].wait_for_timeout(1000)
+                pages[0].screenshot(path=IMAGES / "page.png")
+        pages[1].close()
+        pages[0].goto(f"{served.origin}/dashboard")
+        pages[0].wait_for_timeout(4000)
+        pages[0].screenshot(path=IMAGES / "dashboard.png", full_page=True)
+        pages[0].close()
+        phone = browser.new_page(**PHONE)
+        phone.goto(served.url)
+        phone.goto(f"{served.origin}/dashboard")
+        phone.wait_for_timeout(2000)
+        phone.screenshot(path=IMAGES / "dashboard-phone.png")
+        phone.close()
+
+
+def kind_of_answer(browser, out, kind):
+    k = 4 if kind in ("choice", "ranking") else 2
+    with Served("teach", "Pendulum-v1", *ASK, "--answer", kind, "--k", k, "--out", out) as served:
+        until(lambda: served.client().get("/progress").json()["agent_film"])
+        for suffix, device in (("", DESKTOP), ("-phone", PHONE)):
+            page = browser.new_page(**device)
+            page.goto(served.url)
+            page.wait_for_selector("#stage video")
+            page.wait_for_timeout(700)
+            for key in KEYS.get(kind, []):
+                page.keyboard.press(key)
+            page.wait_for_timeout(300)
+            page.screenshot(path=IMAGES / f"{kind}{suffix}.png")
+            page.close()
+
+
+if __name__ == "__main__":
+    with chromium() as browser, tempfile.TemporaryDirectory() as scratch:
+        for kind in ("choice", "ranking", "graded", "rating", "marks"):
+            kind_of_answer(browser, f"{scratch}/{kind}", kind)
+        main_job(browser, f"{scratch}/main")

@@ -1,0 +1,3 @@
+from rather.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""Saved policies and reward models. They need only their file, and run nothing from it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from rather.control.policy import Policy
+from rather.errors import RatherError
+from rather.runs.checkpoints import State, load_state
+from rather.runs.folder import PathLike, RunFolder
+
+if TYPE_CHECKING:
+    from rather.control.reward import RewardModel
+
+T = TypeVar("T")
+
+
+def load_policy(path: PathLike) -> Policy:
+    """`policy(observation) -> action`, from a run folder, an export's folder or a policy.safetensors."""
+    return _load(Path(path), RunFolder(path).policy, "policy", Policy.from_state)
+
+
+def load_reward(path: PathLike) -> "RewardModel":
+    """`reward(observation, action, next_observation) -> float`, from a run, an export or their file."""
+    from rather.control.reward import RewardModel  # imports PyTorch, which a policy does without
+
+    return _load(Path(path), RunFolder(path).reward, "reward model", RewardModel.from_state)
+
+
+def _load(path: Path, inside: Path, what: str, build: Callable[[State], T]) -> T:
+    file = path if path.is_file() else inside
+    if not file.is_file():
+        raise RatherError(f"There is no {what} in {path}. Name a run that has trained one, or its export.")
+    try:
+        return build(load_state(file))
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise RatherError(
+            f"{file} does not hold a {what}. Name the run folder, or its {inside.name}."
+        ) from error

@@ -1,0 +1,44 @@
+"""Finds the code behind a run. Only the caller can name code: a run folder never does."""
+
+from importlib import import_module
+
+from rather.control.environments import Environment, EnvLike
+from rather.control.plan import Plan
+from rather.control.teachers.simulated import Judge
+from rather.errors import RatherError
+
+
+def environment_of(plan: Plan, env: EnvLike | None) -> Environment:
+    if env is None and ":" in plan.config.env:
+        raise RatherError(
+            f"This run's environment came from code ({plan.config.env}), which a run folder never loads. "
+            "Name it again, with --env module:name or with env= in Python."
+        )
+    environment = Environment.find(plan.config.env if env is None else env, plan.config.env_kwargs)
+    environment.spaces.check_same(plan.spaces, "this run")
+    return environment
+
+
+def judge_of(plan: Plan, teacher: str | Judge | None) -> Judge | None:
+    original = plan.config.teacher
+    if ":" not in original or not plan.config.learns_reward:
+        if teacher not in (None, original) and plan.config.learns_reward:
+            raise RatherError(
+                f"This run's teacher is {original}. For another, start a run with --labels-from."
+            )
+        return None
+    if callable(teacher):
+        return teacher
+    if teacher is None or ":" not in teacher:
+        raise RatherError(
+            f"This run's teacher is a function ({original}), which a run folder never loads. "
+            "Name it again, with --teacher module:function or with teacher= in Python."
+        )
+    module, _, name = teacher.partition(":")
+    try:
+        judge: Judge = getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise RatherError(f"Cannot find the judge {teacher}: {error}. Name it as module:function.") from error
+    if not callable(judge):
+        raise RatherError(f"{teacher} is not a function. A judge takes a clip and returns a score.")
+    return judge

@@ -1,0 +1,96 @@
+"""A run folder, from the outside."""
+
+import warnings
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rather.api.labels import read_labels, write_labels
+from rather.api.loading import load_policy
+from rather.api.naming import environment_of
+from rather.control.environments import EnvLike
+from rather.control.evaluation import Evaluation, evaluate
+from rather.control.filming.studio import Studio
+from rather.control.plan import Plan
+from rather.control.spaces import Spaces
+from rather.errors import RatherError, StorageError
+from rather.feedback.exchange.rows import add_rows
+from rather.feedback.store import Store
+from rather.runs.files import write_bytes
+from rather.runs.folder import PathLike, RunFolder
+
+
+@dataclass
+class Run:
+    """What `teach` and `resume` return. `Run(path)` opens an existing one, even while it trains."""
+
+    path: Path
+
+    def __init__(self, path: PathLike) -> None:
+        self._folder = RunFolder(path)
+        self._plan = Plan.read(self._folder)
+        self.path, self.config = self._folder.path, self._plan.config
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def status(self) -> dict[str, Any]:
+        progress = self._folder.read_progress()
+        with Store(self._folder.store) as store:
+            labels, open_queries = store.label_count(), store.open_count()
+        return {
+            "env": self.config.env,
+            "teacher": self.config.teacher if self.config.learns_reward else None,
+            "learner": self.config.learner,
+            "labels": labels,
+            "total_labels": self.config.labels,
+            "open_queries": open_queries,
+            "steps": progress.steps,
+            "total_steps": self.config.steps,
+            "finished": progress.finished,
+            "notices": progress.notices,
+        }
+
+    def evaluate(self, episodes: int = 50, *, seed: int = 0, env: EnvLike | None = None) -> Evaluation:
+        """Scores the policy on the environment's own reward, on seeds that training never uses."""
+        if episodes < 1 or seed < 0:
+            raise RatherError("--episodes must be at least 1, and --seed at least 0.")
+        with closing(environment_of(self._plan, env).make(self.config.max_episode_steps)) as instance:
+            return evaluate(load_policy(self), instance, episodes, seed)
+
+    def film(self, path: PathLike, *, seconds: float = 20, seed: int = 0, env: EnvLike | None = None) -> Path:
+        """Writes an MP4 of one episode at real speed, or of its first `seconds`."""
+        if not 0 < seconds <= 3600 or seed < 0:
+            raise RatherError("--seconds must be above 0 and at most 3600, and --seed at least 0.")
+        policy = load_policy(self)
+        with Studio(environment_of(self._plan, env), self.config) as studio:
+            write_bytes(Path(path), studio.film_agent(policy, seed, seconds))
+        return Path(path)
+
+    def export(self, out: PathLike | None = None, *, env: EnvLike | None = None) -> list[Path]:
+        """Writes the labels, the policy, the reward model and a film, and warns if it cannot film."""
+        target = RunFolder(self.path / "export" if out is None else out)
+        if target.holds_run:
+            raise RatherError(
+                f"{target.path} holds a run, which an export would overwrite. Choose another --out."
+            )
+        with Store(self._folder.store) as store:
+            written = write_labels(store, target.path)
+        for model, copy in ((self._folder.policy, target.policy), (self._folder.reward, target.reward)):
+            if model.exists():
+                write_bytes(copy, model.read_bytes())
+                written.append(copy)
+        try:
+            written.append(self.film(target.path / "agent.mp4", env=env))
+        except StorageError:
+            raise
+        except RatherError as error:
+            warnings.warn(f"No film was exported. {error}", stacklevel=2)
+        return written
+
+    def import_labels(self, source: PathLike) -> int:
+        """Adds the labels of a run or an export, and returns how many were new or changed."""
+        rows, items = read_labels(Path(source), Spaces.from_description(self._plan.spaces))
+        with Store(self._folder.store) as store:
+            return add_rows(store, rows, items)

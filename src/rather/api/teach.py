@@ -1,0 +1,102 @@
+"""Starts a run."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from rather.api.labels import copy_films, read_labels
+from rather.api.loading import load_reward
+from rather.api.naming import judge_of
+from rather.api.run import Run
+from rather.api.session import Callback, Session
+from rather.control.config import Config
+from rather.control.environments import Environment, EnvLike, name_of
+from rather.control.plan import Plan, Start
+from rather.control.teachers.simulated import Judge
+from rather.errors import RatherError
+from rather.feedback.exchange.rows import Row, add_rows
+from rather.feedback.records import Item
+from rather.feedback.store import Store
+from rather.runs.checkpoints import save_state
+from rather.runs.folder import PathLike, RunFolder
+from rather.settings import merged, read_toml
+from rather.web.address import Address
+
+
+def teach(
+    env: EnvLike | None = None,
+    *,
+    teacher: str | Judge | None = None,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    port: int | None = None,
+    host: str | None = None,
+    public_url: str | None = None,
+    no_browser: bool = False,
+    quiet: bool = False,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Run:
+    """Trains an agent in `env` from a teacher's answers, and returns when it has finished.
+
+    `env` is a Gymnasium id or a function that makes the environment. `teacher` is "human", the name of a
+    simulated teacher, or a function from a clip to a score. `settings` are those in docs/settings.md, such
+    as `labels=30`, `ask="…"` or `sac={"batch": 512}`, and override the TOML file `config`.
+    `callback(progress, policy)` is called after each turn of the loop.
+    """
+    named = {"env": env, "teacher": teacher, **settings}
+    given = {name: _as_setting(value) for name, value in named.items() if value is not None}
+    values = merged(read_toml(Path(config)) if config else {}, given)
+    if "env" not in values:
+        raise RatherError("Name an environment, as in `rather teach Pendulum-v1`.")
+    if not isinstance(values["env"], str):
+        raise RatherError(
+            "Give an id, or a function that makes the environment: Rather needs several copies."
+        )
+    asked_for, address = Config.parse(values), Address(host, port, public_url, not no_browser)
+    folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
+    folder.check_unused()
+
+    environment = Environment.find(env or asked_for.env, asked_for.env_kwargs)
+    rows, items = (
+        read_labels(Path(asked_for.labels_from), environment.spaces) if asked_for.labels_from else ([], {})
+    )
+    if rows:
+        asked_for = Config.parse(values | {"labels": _budget(values.get("labels"), rows, items)})
+    reward = load_reward(asked_for.reward_from) if asked_for.reward_from else None
+    if reward:
+        environment.spaces.check_same(reward.spaces.describe(), asked_for.reward_from)
+    plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
+    judge = judge_of(plan, teacher or plan.config.teacher)
+
+    with Session(plan.config, environment, judge, address) as session, folder.training():
+        folder.check_unused()  # again, now that no other process can be here
+        if reward:
+            save_state(folder.reward, reward.state())
+        if rows:
+            copy_films(RunFolder(plan.config.labels_from), folder, items)
+            with Store(folder.store) as store:
+                add_rows(store, rows, items)
+                plan = plan.model_copy(update={"start": Start.now(store, steps=0)})
+        plan.write(folder)
+        with Store(folder.store) as store:
+            session.train(folder, plan, store, quiet, callback)
+    return Run(folder.path)
+
+
+def _as_setting(value: Any) -> Any:
+    if isinstance(value, Path | Run):
+        return value.__fspath__()
+    return name_of(value) if callable(value) else value
+
+
+def _budget(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:
+    """Tries the import on a scratch store, so that a bad file leaves no half-made run."""
+    with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "labels.db")) as store:
+        imported = add_rows(store, rows, items)
+    if labels is not None and labels < imported:
+        raise RatherError(
+            f"--labels counts the {imported} imported labels too. "
+            f"For {labels} more, use --labels {imported + labels}."
+        )
+    return imported if labels is None else labels

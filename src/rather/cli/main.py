@@ -1,0 +1,38 @@
+"""The `rather` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rather
+from rather.cli import results, training
+from rather.errors import RatherError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(training.teach)
+app.command()(training.resume)
+app.command()(training.label)
+app.command()(results.status)
+app.command("eval")(results.evaluate)
+app.command()(results.watch)
+app.command()(results.export)
+app.command("import")(results.import_labels)
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Teach an agent what you would rather see."""
+    if version:
+        print(rather.__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    sys.path.append(str(Path.cwd()))  # for module:Id and module:function
+    try:
+        app(prog_name="rather")
+    except RatherError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,36 @@
+"""What the dashboard shows of the reward model, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rather.control.clips import Segment
+from rather.control.fitting import Fit
+from rather.control.reward import RewardModel
+from rather.feedback.calls import accuracy, calibration
+
+SHOWN = 4  # clips in each list
+
+
+def insights(fit: Fit, model: RewardModel, segments: Mapping[str, Segment]) -> dict[str, Any]:
+    """Only clips that have been answered about appear, so nobody sees a prediction before they answer."""
+    ids = list(segments)
+    rewards = [model.normalised(outputs) for outputs in model.step_outputs(list(segments.values()))]
+    by_reward = np.argsort([-each.mean() for each in rewards])
+    by_spread = np.argsort([-each.std(axis=0).mean() for each in rewards])
+
+    def curve(index: int) -> dict[str, Any]:
+        mean, spread = (
+            part(rewards[index], axis=0, dtype=float).round(3).tolist() for part in (np.mean, np.std)
+        )
+        return {"item": ids[index], "reward": mean, "spread": spread}
+
+    lists = {"best": by_reward, "worst": by_reward[::-1], "disputed": by_spread}
+    return {
+        "accuracy": accuracy(fit.calls),
+        "calibration": calibration(fit.calls),
+        "raters": {name: asdict(reliability) for name, reliability in fit.raters.items()},
+        "clips": {name: [curve(index) for index in order[:SHOWN]] for name, order in lists.items()},
+    }

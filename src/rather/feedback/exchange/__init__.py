@@ -1,0 +1,1 @@
+"""Labels out of a store and into another, as JSON Lines or CSV."""

@@ -1,0 +1,139 @@
+"""A label as it travels between runs."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from rather.errors import RatherError, unknown
+from rather.feedback.answers import KINDS, Answer
+from rather.feedback.records import OWNER, Item
+from rather.feedback.roster import check_name
+from rather.feedback.store import Store
+
+MAX_BYTES = 2**31
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+
+
+class Row(BaseModel):
+    query: Count
+    kind: str
+    rater: str
+    answer: Answer
+    items: list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,63}$")]] = Field(min_length=1, max_length=6)
+    shown: list[int] = []
+    milliseconds: Count | None = None
+    step: Count = 0
+    gold: bool = False
+    excluded: bool = False
+    time: float | None = None  # written for the reader's sake; an import is stored with its own time
+    place: str = Field("", exclude=True)  # in the file, for errors
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_name(self.rater)
+        if self.kind not in KINDS:
+            raise RatherError(unknown("kind of answer", self.kind, KINDS))
+        k = len(self.items)
+        if k != (KINDS[self.kind].fixed_k or max(k, 2)):
+            raise RatherError(f"A {self.kind} query cannot have {k} item(s).")
+        if self.shown and sorted(self.shown) != list(range(k)):
+            raise RatherError("`shown` must name each item once.")
+        return self
+
+    @classmethod
+    def at(cls, place: str, fields: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate({**fields, "time": None, "place": place})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            got = "" if problem["type"] == "missing" else f", not {problem['input']!r:.60}"
+            raise RatherError(f"{place}: {problem['loc'][0]}: {problem['msg']}{got}.") from None
+        except RatherError as error:
+            raise RatherError(f"{place}: {error}") from None
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise RatherError(f"{path} is over the limit of {MAX_BYTES >> 30} GB. Split it.")
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except OSError as error:
+        raise RatherError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise RatherError(
+            f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
+        ) from error
+
+
+def rows_of(store: Store) -> Iterator[Row]:
+    excluded = {rater.name for rater in store.roster.all() if rater.excluded}
+    for label in store.labels():
+        query, milliseconds = label.query, None if label.seconds is None else round(1000 * label.seconds)
+        yield Row(
+            query=query.id,
+            kind=query.kind,
+            rater=label.rater,
+            answer=label.answer,
+            items=list(query.items),
+            shown=list(label.shown),
+            milliseconds=milliseconds,
+            step=query.step,
+            gold=query.gold,
+            excluded=label.rater in excluded,
+            time=label.time,
+        )
+
+
+def add_rows(store: Store, rows: Iterable[Row], items: Mapping[str, Item]) -> int:
+    """Stores all the rows or none, and returns how many were new or changed. `items` has those it lacks."""
+    # For each content, the store's id for each of the file's query numbers. One content can be asked twice.
+    ids: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
+    seen: dict[tuple[int, str], Row] = {}
+    added = 0
+    with store.transaction():
+        for row in rows:
+            try:
+                known = ids[row.kind, *row.items]
+                if row.query not in known:
+                    known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
+                first = seen.setdefault((known[row.query], row.rater), row)
+                if first.answer != row.answer:
+                    raise RatherError(
+                        f"{row.rater} has another answer to this query at {first.place}. Keep one."
+                    )
+                added += _add(store, known[row.query], row)
+            except RatherError as error:
+                raise type(error)(f"{row.place}: {error} Nothing was imported.") from None
+    return added
+
+
+def _find_or_ask(store: Store, row: Row, items: Mapping[str, Item], taken: set[int]) -> int:
+    free = [id for id in store.find_queries(row.kind, row.items) if id not in taken]
+    if free:
+        return row.query if row.query in free else free[0]
+    for id in row.items:
+        if id not in items and not store.has_item(id):
+            raise RatherError(
+                f"This run has no {id}. Put the labels.jsonl that was exported with the file beside it."
+            )
+    return store.ask(row.kind, [items.get(id) or store.item(id) for id in row.items], row.step)
+
+
+def _add(store: Store, query: int, row: Row) -> bool:
+    standing = store.label(query, row.rater)
+    changed = standing is None or standing.answer != row.answer
+    if changed:
+        seconds = None if row.milliseconds is None else row.milliseconds / 1000
+        store.record(
+            uuid.uuid4().hex, query, row.rater, row.answer, shown=row.shown, seconds=seconds, revise=True
+        )
+    if row.excluded:
+        store.roster.exclude(row.rater)
+    if row.gold and row.rater == OWNER and row.answer.kind != "skip":
+        store.set_gold(query, True)
+    return changed

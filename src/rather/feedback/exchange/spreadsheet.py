@@ -1,0 +1,124 @@
+"""CSV: labels to read and edit in a spreadsheet. Items appear by id only."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from rather.errors import RatherError
+from rather.feedback.answers import KINDS, Answer, Skip
+from rather.feedback.answers.base import LETTERS
+from rather.feedback.exchange.rows import Row, read_lines
+
+COLUMNS = (
+    "query",
+    "kind",
+    "rater",
+    "answer",
+    "items",
+    "shown",
+    "milliseconds",
+    "step",
+    "gold",
+    "excluded",
+    "time",
+)
+REQUIRED = COLUMNS[:5]
+
+
+def to_bytes(rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS)
+    writer.writeheader()
+    for row in rows:
+        cells = {
+            # The apostrophe stops a spreadsheet from taking =SUM(…) as a formula, or 007 as a number.
+            "rater": row.rater
+            if row.rater[0].isalpha() and not re.search("[,;]", row.rater)
+            else _quoted(row.rater),
+            "answer": str(row.answer),
+            "items": " ".join(row.items),
+            "shown": " ".join(LETTERS[index] for index in row.shown),
+            "gold": int(row.gold),
+            "excluded": int(row.excluded),
+            "time": datetime.fromtimestamp(row.time or 0, UTC).isoformat(timespec="seconds"),
+        }
+        writer.writerow(row.model_dump() | cells)
+    return text.getvalue().encode("utf-8-sig")  # the mark tells Excel that this is UTF-8
+
+
+def read(path: Path) -> list[Row]:
+    lines = read_lines(path)
+    # A title or a "sep=" line may stand above the header.
+    headers = (
+        (n, line) for n, line in enumerate(lines) if {*REQUIRED} <= {*re.findall(r"\w+", line.lower())}
+    )
+    above, header = next(headers, (0, ""))
+    if not header:
+        raise RatherError(f"{path} has no header row with the columns {', '.join(REQUIRED)}. Add it.")
+    reader = csv.reader(
+        chain([header], lines), delimiter=max(",;\t|", key=header.count), skipinitialspace=True
+    )
+    names = [name.strip().lower() for name in next(reader)]
+    if repeated := [name for name in COLUMNS if names.count(name) > 1]:
+        raise RatherError(f"{path} has two columns named {repeated[0]}. Keep one.")
+    rows = []
+    try:
+        for cells in reader:
+            place = f"{path}, line {above + reader.line_num}"
+            filled = {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
+            if any(cell.strip() for cell in cells[len(names) :]):
+                raise RatherError(
+                    f"{place} has more cells than the header. Put quotes round a cell with a separator."
+                )
+            if filled and [cell.strip().lower() for cell in cells] != names:
+                rows.append(Row.at(place, _fields(filled, place)))
+    except csv.Error as error:
+        raise RatherError(
+            f"{path}, line {above + reader.line_num}: {error}. Look for an unclosed quote."
+        ) from None
+    return rows
+
+
+def _fields(cells: dict[str, str], place: str) -> dict[str, Any]:
+    if empty := [name for name in REQUIRED if name not in cells]:
+        raise RatherError(f"{place}: the {empty[0]} cell is empty. Fill it, or delete the row.")
+    kind = cells["kind"].lower()
+    return {
+        **cells,
+        **{name: _whole_number(cells[name]) for name in ("query", "milliseconds", "step") if name in cells},
+        "kind": kind,
+        "rater": _unquoted(cells["rater"]),
+        "answer": _answer(kind, cells["answer"], place),
+        "items": cells["items"].lower().split(),
+        "shown": [LETTERS.find(letter) for letter in cells.get("shown", "").upper().split()],
+    }
+
+
+def _answer(kind: str, cell: str, place: str) -> Answer:
+    text = " ".join(cell.upper().split())
+    try:
+        return Skip() if text == "SKIP" or kind not in KINDS else KINDS[kind].from_text(text)
+    except ValueError:
+        raise RatherError(
+            f"{place}: {cell!r:.60} is no {kind} answer. Write it like {KINDS[kind].example}."
+        ) from None
+
+
+def _whole_number(cell: str) -> str:
+    """These columns hold whole numbers, so a mark before three digits can only group thousands."""
+    match = re.fullmatch(r"([1-9]\d{0,2}(?:[,.'\s]\d{3})+|\d+)(?:[,.]0{1,2})?", cell)
+    return re.sub(r"\D", "", match[1]) if match else cell
+
+
+def _quoted(name: str) -> str:
+    # A spreadsheet set to another separator would start a new cell after each of these.
+    return "'" + re.sub("([,;])", r"\1'", name)
+
+
+def _unquoted(cell: str) -> str:
+    return re.sub("([,;])'", r"\1", cell).removeprefix("'")

@@ -1,0 +1,56 @@
+"""Runs the page in a thread, beside whatever else the process does."""
+
+import socket
+import sys
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
+
+from rather.feedback.store import Store
+from rather.runs.folder import RunFolder
+from rather.web.address import Address
+from rather.web.app import create_app
+from rather.web.site import Site
+
+FAREWELL_SECONDS = 3.0  # long enough for an open page to learn that training ended, and fetch the last film
+
+
+@contextmanager
+def serve(
+    folder: RunFolder, store: Store, address: Address, listening: socket.socket, training: bool
+) -> Iterator[None]:
+    """Prints the owner's URL on standard output, and serves until the block ends."""
+    site = Site(folder, store, address, training)
+    config = uvicorn.Config(
+        create_app(site),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    thread = Thread(target=server.run, args=([listening],), name="rather-page", daemon=True)
+    url = f"{address.url(listening)}/?token={store.roster.owner_token()}"
+    thread.start()
+    try:
+        if url.startswith("http:") and address.public_url:
+            print(
+                "Warning: without https, anyone on the network can read the links and answers.",
+                file=sys.stderr,
+            )
+        print(url, flush=True)
+        if address.open_browser:
+            Thread(
+                target=webbrowser.open, args=(url,), daemon=True
+            ).start()  # some browsers block their caller
+        yield
+        if training and time.monotonic() - site.last_visit < FAREWELL_SECONDS:
+            time.sleep(FAREWELL_SECONDS)
+    finally:
+        server.should_exit = True
+        thread.join()

@@ -1,0 +1,52 @@
+// Building the page. Strings only ever become text nodes, so a user's text cannot become markup.
+
+export const $ = (id) => document.getElementById(id);
+
+/** An element. Properties with a dash or named "role" are set as attributes. */
+export function el(tag, properties = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.includes("-") || name === "role") node.setAttribute(name, value);
+    else node[name] = value;
+  }
+  node.append(...children.filter((child) => child != null && child !== false));
+  return node;
+}
+
+export function button(label, hint, onclick, properties = {}) {
+  return el("button", { onclick, ...properties }, label, hint && " ", hint && el("kbd", { "aria-hidden": true }, hint));
+}
+
+export function video(src, label, properties = {}) {
+  return el("video", { src, muted: true, playsInline: true, preload: "auto", "aria-label": label, ...properties });
+}
+
+/** The properties of a video that plays by itself, unless the viewer has asked for less motion. */
+export const looping = () => ({ loop: true, autoplay: !matchMedia("(prefers-reduced-motion: reduce)").matches });
+
+export function showText(node, text) {
+  node.hidden = !text;
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Redraws a part only when its data has changed, which keeps focus, playback and screen readers calm. */
+export function redraw(node, data, draw) {
+  const drawn = JSON.stringify(data);
+  if (node.drawn !== drawn) node.replaceChildren(...[draw(data)].flat().filter(Boolean));
+  node.drawn = drawn;
+}
+
+export function showNotices(node, notices) {
+  redraw(node, notices, () => notices.map((text) => el("p", { className: "notice" }, text)));
+}
+
+export function setUpTheme() {
+  const root = document.documentElement.dataset;
+  root.theme = localStorage.theme ?? "";
+  $("theme").onclick = () => {
+    const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.theme = root.theme = dark ? "light" : "dark";
+  };
+}
+
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

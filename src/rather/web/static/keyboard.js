@@ -1,0 +1,25 @@
+// Turns key presses into actions, and leaves to focused controls the keys that are theirs.
+
+/** `bindings()` gives { keys, repeats } maps, the first of which to have a key handles it. */
+export function listen(bindings) {
+  document.addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    // AltGr arrives as Ctrl and Alt together, and some layouts need it for [ and ].
+    const shortcut = event.metaKey || event.ctrlKey !== event.altKey;
+    const presses = target.matches("button, a") && ["Enter", " "].includes(key);
+    const adjusts = target.matches("input, select") && /^(Arrow|Home|End|Enter| )/.test(key);
+    if (shortcut || presses || adjusts || document.querySelector("dialog[open]")) return;
+
+    const name = key.length === 1 ? key.toLowerCase() : `${event.shiftKey ? "Shift+" : ""}${key}`;
+    const binding = bindings().find((each) => each?.keys[name]);
+    if (!binding) return;
+    event.preventDefault();
+    // A held key must not answer query after query.
+    if (!event.repeat || (binding.repeats && key !== "Enter")) binding.keys[name]();
+  });
+
+  // After a click, the arrow keys should answer again rather than work the control that was clicked.
+  const release = () => document.querySelector("dialog[open]") || document.activeElement.blur();
+  document.addEventListener("click", (event) => event.detail && !event.target.matches("select") && release());
+  document.addEventListener("change", ({ target }) => target.matches("select:hover") && release());
+}

@@ -1,0 +1,9 @@
+// Each kind has `prompt(k)`, `describe(answer, k)` for the history, and `build(context)`.
+// The context has { items, previous, player, submit }. `build` returns { controls, keys }, and
+// `pick(index)` if a click on a clip means something.
+
+export * as choice from "./choice.js";
+export * as graded from "./graded.js";
+export * as marks from "./marks.js";
+export * as ranking from "./ranking.js";
+export * as rating from "./rating.js";
