@@ -25,7 +25,9 @@ class Served:
     def __init__(self, *arguments, command=RATHER, **options):
         words = [*command, *map(str, arguments), "--no-browser"]
         self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        self.process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=self._errors, text=True, **options)
+        self.process = subprocess.Popen(
+            words, stdout=subprocess.PIPE, stderr=self._errors, text=True, **options
+        )
         self.url = self.process.stdout.readline().strip()
         if not self.url:
             raise RuntimeError(f"rather exited with {self.process.wait()}: {self.errors}")
@@ -46,7 +48,9 @@ class Served:
 
     def client(self, token=None):
         headers = {"Authorization": f"Bearer {token or self.token}"}
-        return httpx.Client(base_url=f"{self.origin}/api/v1", headers=headers, timeout=30, trust_env=False, verify=False)
+        return httpx.Client(
+            base_url=f"{self.origin}/api/v1", headers=headers, timeout=30, trust_env=False, verify=False
+        )
 
 
 def until(condition, seconds=60):

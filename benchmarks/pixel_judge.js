@@ -1,12 +1,14 @@
 // Stands in for a person: watches the two videos, and times each key press until the next pair plays.
 
 const pair = () => [...document.querySelectorAll("#stage video")];
-const nextFrame = (video) => new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+const runs = (video) => !video.paused && video.readyState >= video.HAVE_FUTURE_DATA && video.currentTime > 0;
 const tick = () => new Promise((resolve) => setTimeout(resolve, 2));
 
+/** Resolves once the clocks of two new videos are running, and the page has been painted with them. */
 async function playing(other) {
-  while (pair().length < 2 || pair()[0] === other || pair().some((video) => video.paused)) await tick();
-  await Promise.all(pair().map(nextFrame));
+  while (pair().length < 2 || pair()[0] === other || !pair().every(runs)) await tick();
+  await painted();
 }
 
 /** How far from upright the red rod is, in radians. */

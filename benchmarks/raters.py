@@ -24,4 +24,7 @@ if __name__ == "__main__":
         settings = {"teacher": "oracle", "raters": PANEL, "labels": 150, "reward": {"weigh_raters": weigh}}
         returns, flagged = zip(*over_seeds(measure, range(6), "Pendulum-v1", **settings), strict=True)
         counts = {rater["name"]: sum(rater["name"] in names for names in flagged) for rater in PANEL}
-        print(f"weighting {weigh}: median {median(returns)} of {list(returns)}; runs flagged in: {counts}", flush=True)
+        print(
+            f"weighting {weigh}: median {median(returns)} of {list(returns)}; runs flagged in: {counts}",
+            flush=True,
+        )

@@ -55,7 +55,9 @@ class Display:
             self._bars.update(task, completed=done, total=total, note=note, visible=total > 0)
 
         answers = f"answers {progress.labels}/{progress.total_labels}" if progress.total_labels else ""
-        line = ", ".join(filter(None, [answers, f"steps {progress.steps}/{progress.total_steps}", score, waiting]))
+        line = ", ".join(
+            filter(None, [answers, f"steps {progress.steps}/{progress.total_steps}", score, waiting])
+        )
         if (
             self._bars.disable
             and line != self._line

@@ -21,7 +21,9 @@ def status(path: Folder, as_json: AsJson = False) -> None:
         print(json.dumps(facts))
         return
     print(f"{path}: {facts['env']}, {facts['learner']}, {facts['teacher'] or 'no'} teacher")
-    print(f"Labels    {facts['labels']:,} of {facts['total_labels']:,}")
+    print(
+        f"Labels    {facts['labels']:,} of {facts['total_labels']:,}, with {facts['open_queries']} queries open"
+    )
     print(f"Steps     {facts['steps']:,} of {facts['total_steps']:,}")
     print(f"Finished  {'yes' if facts['finished'] else 'no'}")
     for notice in facts["notices"]:

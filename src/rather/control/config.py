@@ -71,10 +71,10 @@ class Config(Settings):
     reward_from: str = Field("", description="a run or an export whose reward is used, asking nothing")
 
     learner: str = Field("sac", description="sac for bounded continuous actions, otherwise ppo")
-    steps: int = Field(60_000, ge=1, description="environment steps in all; grows with `labels`")
+    steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
     envs: int = Field(16, ge=1, le=1024, description="copies of the environment")
-    gamma: float = Field(0.99, gt=0, lt=1, description="the discount; lower for short time limits")
-    max_episode_steps: int = Field(10_000, ge=1, description="the environment's time limit, if it has one")
+    gamma: float = Field(0.99, gt=0, lt=1, description="the discount: 1 - 5 / time limit, within 0.9 to 0.99")
+    max_episode_steps: int = Field(10_000, ge=1, description="the environment's time limit, or 10,000")
     steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: 1 / dt, or render_fps")
     clip_steps: int = Field(45, ge=1, le=2000, description="1.5 s at real speed, within 20 to 200 steps")
 

@@ -5,7 +5,7 @@ import time
 from rather.feedback.database import Database
 
 HELD = 2  # by a rater: the query on the screen, and the one loaded behind it
-GOLD_EVERY = 5  # a rater meets a gold question once in this many queries, while any are left
+GOLD_EVERY = 5  # a rater meets a gold question once in this many queries, or when nothing else is open
 _NEW_TO_RATER = """
     NOT EXISTS (SELECT 1 FROM labels WHERE query = queries.id AND rater = ?1)
     AND NOT EXISTS (SELECT 1 FROM leases WHERE query = queries.id AND rater = ?1)"""
@@ -31,9 +31,8 @@ class Leases:
             answered = self._db.value("SELECT answered FROM raters WHERE name = ?", rater) or 0
             while len(held) < count:
                 gold_is_due = (answered + len(held)) % GOLD_EVERY == 0
-                query = (gold_is_due and self._db.value(_NEXT_GOLD, rater)) or self._db.value(
-                    _NEXT_OPEN, rater
-                )
+                searches = (_NEXT_GOLD, _NEXT_OPEN) if gold_is_due else (_NEXT_OPEN, _NEXT_GOLD)
+                query = self._db.value(searches[0], rater) or self._db.value(searches[1], rater)
                 if not query:
                     break
                 self._db.rows("INSERT INTO leases VALUES (NULL, ?, ?, ?)", query, rater, now + seconds)

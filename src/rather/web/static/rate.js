@@ -70,7 +70,7 @@ function setQueue(cards) {
   const dropped = queue.filter((card) => !cards.includes(card));
   queue = cards;
   draw();
-  dropped.forEach(discard);
+  setTimeout(() => dropped.forEach(discard), DOUBLE_PRESS); // once the next clips are under way
 }
 
 /** Puts an answered query back on the screen. With `previous`, the new answer replaces that one. */
@@ -95,8 +95,8 @@ function answer(given) {
   if (!card || isDoublePress()) return;
   const seconds = (performance.now() - shownAt) / 1000;
   undoable.push({ query: card.query, previous: card.previous });
-  send({ query: card.query.id, answer: given, seconds, revise: Boolean(card.previous) });
   setQueue(rest);
+  send({ query: card.query.id, answer: given, seconds, revise: Boolean(card.previous) });
 }
 
 async function undo() {

@@ -15,7 +15,7 @@ function charts({ metrics, labels_over_time, model }) {
   return [
     {
       title: "Return on the environment's reward",
-      note: "Of training episodes. The agent never sees it.",
+      note: "In training. A taught agent never sees it.",
       points: series("step", "episode/true_return"),
       xLabel: "steps",
     },
@@ -43,7 +43,7 @@ function charts({ metrics, labels_over_time, model }) {
     },
     {
       title: "Calibration",
-      note: "How often it is right. Below the dashes is overconfident.",
+      note: "Share right. Below the dashes is too sure.",
       points: model?.calibration.map((band) => [band.confidence, band.accuracy]) ?? [],
       xLabel: "confidence",
       guide: [[0.5, 0.5], [1, 1]],

@@ -1,0 +1,141 @@
+import csv
+import io
+import json
+from dataclasses import replace
+
+import gymnasium as gym
+import pytest
+
+import rather
+from rather import RatherError
+from rather.api.labels import read_labels, write_labels
+from rather.control.spaces import Spaces
+from rather.feedback.answers import Choice
+from rather.feedback.exchange import spreadsheet
+from rather.feedback.store import Store
+
+NAMES = ["=SUM(A1)", "+1", "@x", "007", "'quoted", 'a;=1,"b"', "Zoë", "None"]
+
+
+@pytest.fixture
+def export(run):
+    with Store(run.path / "labels.db") as store:
+        for name in NAMES:
+            store.record("key", 1, name, Choice(best=1), shown=[2, 0, 1], seconds=1.234)
+        store.roster.exclude("007")
+        (run.path / "out").mkdir()
+        return write_labels(store, run.path / "out")[0].parent
+
+
+def contents(run):
+    with Store(run.path / "labels.db") as store:
+        labels = [replace(label, time=0) for label in store.labels()]
+        return (
+            labels,
+            store.roster.all(),
+            [store.item(id).view for label in labels for id in label.query.items],
+        )
+
+
+def rows(path):
+    return [row.model_dump() for row in spreadsheet.read(path)]
+
+
+@pytest.mark.parametrize("source", ["..", ".", "labels.jsonl", "labels.csv"])
+def test_a_new_run_starts_from_anothers_labels(run, export, tmp_path, source):
+    settings = {"teacher": "oracle", "steps": 1000, "quiet": True}
+    new = rather.teach("Pendulum-v1", labels_from=export / source, out=tmp_path / "new", **settings)
+    assert contents(new) == contents(run)
+    assert rather.load_reward(new).informed
+    assert new.import_labels(export / source) == 0
+
+
+def test_imported_labels_count_toward_the_total(run, tmp_path):
+    settings = {
+        "teacher": "oracle",
+        "labels_from": run,
+        "steps": 1500,
+        "quiet": True,
+        "out": tmp_path / "new",
+    }
+    with pytest.raises(RatherError, match="use --labels 24"):
+        rather.teach("Pendulum-v1", labels=4, **settings)
+    with pytest.raises(RatherError, match="space is not that of"):
+        rather.teach("CartPole-v1", **settings)
+    assert rather.teach("Pendulum-v1", labels=24, **settings).status()["labels"] == 24
+
+
+def test_json_lines_hold_the_clips(export):
+    item = json.loads((export / "labels.jsonl").read_text().splitlines()[0])["items"][0]
+    assert (len(item["observations"]), len(item["actions"]), item["terminated"]) == (31, 30, False)
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+def test_exported_text_is_never_a_formula(export, delimiter):
+    text = (export / "labels.csv").read_text(encoding="utf-8-sig")
+    cells = [cell for row in csv.reader(io.StringIO(text), delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@", "0" * 2))]
+
+
+def resave(table, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(table)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda table: resave(table, delimiter=";"),
+        lambda table: resave(table, delimiter="\t", lineterminator="\r"),
+        lambda table: "\ufeff" + resave(table, quoting=csv.QUOTE_ALL),
+        lambda table: "sep=;\nMy labels;;\n\n" + resave(table, delimiter=";") + ";;;\n\n",
+        lambda table: resave([[f" {name.title()} " for name in table[0]], *table[1:]]),
+        lambda table: resave([[*reversed(row), "note", ""] for row in table]),
+        lambda table: resave([table[0], *([*row[:3], row[3].lower(), *row[4:]] for row in table[1:])]),
+        lambda table: (
+            resave(table, delimiter=";").replace(";1234;", ";1.234;").replace(";0;1;", ";FALSE;TRUE;")
+        ),
+    ],
+)
+def test_a_csv_as_a_spreadsheet_saves_it_reads_the_same(export, save):
+    with (export / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        (export / "saved.csv").write_bytes(save(list(csv.reader(file))).encode())
+    assert rows(export / "saved.csv") == rows(export / "labels.csv")
+
+
+def test_an_edited_answer_is_imported_and_trained_on(run, export):
+    path = export / "labels.csv"
+    path.write_bytes(path.read_bytes().replace(b"None,B", b"None,C"))
+    assert run.import_labels(path) == 1
+    assert [label.answer for label in contents(run)[0] if label.rater == "None"] == [Choice(best=2)]
+    assert rather.resume(run, steps=3200, quiet=True).status()["total_labels"] == 20 + len(NAMES)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("labels.csv", b"None,B", b"None,maybe", r"line 29: 'maybe' is no choice answer"),
+        ("labels.csv", b"None,B", b"None,F", "line 29: That answer does not fit"),
+        ("labels.csv", b"None,B", b"None,", "line 29: the answer cell is empty"),
+        ("labels.csv", b"None,B", b"'007,A", "line 29: 007 has another answer"),
+        ("labels.csv", b"None,B,clip-", b"None,B,clip-x", "line 29: This run has no clip-x"),
+        ("labels.csv", b"rater,", b"who,", "no header row"),
+        ("labels.csv", "ë".encode(), "ë".encode("cp1252"), "not UTF-8"),
+        ("labels.jsonl", b'"actions"', b'"moves"', "line 1: 'actions' is missing"),
+        ("labels.jsonl", b'"id": "', b'"id": "../', "line 1: items"),
+        ("labels.jsonl", b'{"query"', b"[" * 100_000, "line 1 is not a label"),
+    ],
+)
+def test_a_bad_file_names_its_line_and_changes_nothing(run, export, name, old, new, message):
+    before, path = contents(run), export / name
+    path.write_bytes(path.read_bytes().replace(b"'@x,B", b"'@x,A").replace(old, new))
+    with pytest.raises(RatherError, match=message):
+        run.import_labels(path)
+    assert contents(run) == before
+
+
+def test_labels_of_another_environment_are_refused(export):
+    other = gym.make("MountainCarContinuous-v0")
+    with pytest.raises(RatherError, match=r"expected shape \(2,\)"):
+        read_labels(export, Spaces.of(other.observation_space, other.action_space))

@@ -1,0 +1,52 @@
+import ctypes.util
+import os
+import shutil
+import sys
+
+import harness
+import pytest
+from hypothesis import settings
+
+import rather
+from rather.feedback.store import Store
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def require(name, present):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    require("chromium", harness.find_chromium())
+    with harness.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def opengl():
+    require(
+        "libegl1 or libosmesa6",
+        sys.platform != "linux" or any(map(ctypes.util.find_library, ("EGL", "OSMesa"))),
+    )
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "labels.db") as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def _finished_run(tmp_path_factory):
+    settings = {"teacher": "crowd", "labels": 20, "answer": "choice,ranking,graded,rating,marks", "k": 3}
+    return rather.teach("Pendulum-v1", steps=3000, out=tmp_path_factory.mktemp("run"), quiet=True, **settings)
+
+
+@pytest.fixture
+def run(_finished_run, tmp_path):
+    """A copy of a short, finished Pendulum run, with every kind of answer from five simulated raters."""
+    return rather.Run(shutil.copytree(_finished_run.path, tmp_path / "run"))

@@ -1,0 +1,96 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from toys import Constant, Counter, Slider, set_up
+
+from rather.control.learners import LEARNERS
+from rather.control.learners.advantages import advantages
+from rather.control.nets import Adam, Mlp, one_thread
+from rather.control.rollout import Rollout
+
+
+def start(env, **settings):
+    plan, environment = set_up(env, **settings)
+    rng = np.random.default_rng(0)
+    return LEARNERS[plan.config.learner](environment.spaces, plan.config, rng), Rollout(
+        environment, plan.config, rng
+    )
+
+
+@pytest.mark.parametrize("terminates", [False, True])
+def test_nothing_spans_a_reset(terminates):
+    learner, rollout = start(partial(Counter, 3, terminates), envs=2, clip_steps=5)
+    steps, _ = rollout.collect(learner.policy, 7)
+    assert steps.observations[:, 0, 0].tolist() == [0, 1, 2, 0, 1, 2, 0]
+    assert steps.next_observations[:, 0, 0].tolist() == [1, 2, 3, 1, 2, 3, 1]
+    assert np.flatnonzero((steps.terminated if terminates else steps.truncated)[:, 0]).tolist() == [2, 5]
+    assert [episode.true_return for episode in rollout.recent_episodes()] == [3, 3]
+    for window in rollout.recent_windows(20, np.random.default_rng(0)):
+        segment = window.segment
+        assert (np.diff(segment.observations[:, 0]) == 1).all()
+        assert (segment.terminated, segment.padding) == (terminates, 5 - segment.steps if terminates else 0)
+        assert window.true_rewards().tolist() == [1] * segment.steps + [0] * segment.padding
+
+
+def test_advantages_by_hand():
+    rewards, values, next_values = np.array([[1.0, 1, 1], [2, 3, 4], [3, 10, 5]])[..., None]
+    ended = np.array([[False], [True], [False]])
+    assert advantages(rewards, values, next_values, ended, 0.5, 0.5).ravel().tolist() == [1.25, 3, -0.5]
+
+
+@pytest.mark.parametrize("name", ["sac", "ppo"])
+@pytest.mark.parametrize(
+    ("terminates", "ending", "value"), [(False, 0, 10), (True, 0, 1), (True, 1, 10), (True, -1, -8)]
+)
+def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, terminates, ending, value):
+    quick = {"sac": {"tau": 0.5, "batch": 16}, "ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
+    learner, rollout = start(partial(Constant, 1, terminates), learner=name, gamma=0.9, **quick)
+    with one_thread():
+        for _ in range(60):
+            learner.observe(*rollout.collect(learner.policy, learner.horizon))
+            learner.update(ending, remaining=0)
+    learned = (
+        learner._critics(torch.zeros(1, 2)).mean().item()
+        if name == "sac"
+        else learner.values(np.zeros((1, 1)))
+    )
+    assert learned == pytest.approx(value, abs=0.5)
+
+
+def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
+    learner, rollout = start(Slider, sac={"buffer_megabytes": 1})
+    steps, rewards = rollout.collect(learner.policy, 100)
+    for _ in range(40):
+        learner.observe(steps, rewards)
+    learner.relabel(lambda before, actions, after: 7 * after[:, 0])
+    _, _, after, stored, _ = learner._replay.sample((5000,), np.random.default_rng(0))
+    assert np.array_equal(stored, 7 * after)
+
+
+def test_adam_matches_pytorchs():
+    ours, theirs = (Mlp(2, [3, 4, 1], "tanh", np.random.default_rng(0)) for _ in range(2))
+    optimiser = Adam(ours.parameters, 0.01, weight_decay=0.5)
+    plain = torch.optim.AdamW([each.requires_grad_() for each in theirs.parameters], 0.01, weight_decay=0.5)
+    inputs = torch.linspace(-1, 1, 15).view(5, 3)
+    for _ in range(20):
+        optimiser.descend((ours(inputs) - 1).square().mean(), max_norm=0.5)
+        plain.zero_grad()
+        (theirs(inputs) - 1).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters, 0.5)
+        plain.step()
+    torch.testing.assert_close(ours(inputs), theirs(inputs))
+
+
+@pytest.mark.parametrize("name", ["sac", "ppo"])
+def test_the_numpy_policy_follows_the_trained_network(name):
+    learner, rollout = start(Slider, learner=name)
+    steps, rewards = rollout.collect(learner.policy, learner.horizon)
+    learner.observe(steps, rewards)
+    learner.update(0, 1)
+    observations = steps.observations[0]
+    mean = learner._actor(torch.from_numpy(learner.policy.inputs.standardise(observations)))[
+        0, :, :1
+    ].detach()
+    assert np.allclose(learner.policy.act(observations), mean.tanh() if name == "sac" else mean, atol=1e-6)

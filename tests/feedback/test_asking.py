@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rather.feedback.schedule import Schedule, ScheduleSettings
+from rather.feedback.selection import most_disputed
+
+
+@given(st.integers(0, 50), st.integers(1, 500), st.integers(0, 10**5), st.integers(1000, 10**6))
+def test_steps_are_never_used_up_before_the_last_answer(start_labels, more_labels, start_steps, more_steps):
+    labels, steps = start_labels + more_labels, start_steps + more_steps
+    schedule = Schedule(ScheduleSettings(), start_labels, labels, start_steps, steps)
+    allowed = [schedule.steps_allowed(count) for count in range(labels + 1)]
+    assert allowed == sorted(allowed)
+    assert (allowed[start_labels], allowed[-1]) == (start_steps, steps)
+    assert allowed[-2] <= start_steps + 0.7 * more_steps + 1
+
+
+def test_first_labels_precede_training_and_then_the_rate_falls():
+    schedule = Schedule(ScheduleSettings(), 0, 100, 0, 10**6)
+    assert (schedule.next_round(0), schedule.steps_allowed(19)) == (20, 0)
+    gaps = np.diff([schedule.steps_allowed(count) for count in range(19, 100)])
+    assert (np.diff(gaps) > 0).all() and 2.9 < gaps[-1] / gaps[0] < 3
+
+
+def test_the_disputed_item_is_asked_about():
+    scores = np.tile([0.0, 1, 2, 1], (3, 1))
+    scores[:, 3] = [-5, 1, 5]
+    assert all(3 in most_disputed(scores, k, np.random.default_rng(0)) for k in (1, 2, 3))
