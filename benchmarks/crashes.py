@@ -23,9 +23,7 @@ def answer_until_gone(served, acknowledged, pause):
         while True:
             for query in client.post("/leases").json()[:1]:
                 answer = {"kind": "choice", "best": query["id"] % 2}
-                reply = client.post(
-                    "/answers", json={"key": uuid.uuid4().hex, "query": query["id"], "answer": answer}
-                )
+                reply = client.post("/answers", json={"key": uuid.uuid4().hex, "query": query["id"], "answer": answer})
                 if reply.is_success:
                     acknowledged.add(query["id"])
             time.sleep(pause)
@@ -65,15 +63,8 @@ def with_a_simulated_teacher(out, kills, rng, *options):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
-        count, lost, finished = with_a_client(
-            out, KILLS, random.Random(0), "--labels", 150, "--steps", 60_000
-        )
-        print(
-            f"a client, {KILLS} kills: {count} answers acknowledged, {lost} lost, finished: {finished}",
-            flush=True,
-        )
+        count, lost, finished = with_a_client(out, KILLS, random.Random(0), "--labels", 150, "--steps", 60_000)
+        print(f"a client, {KILLS} kills: {count} answers acknowledged, {lost} lost, finished: {finished}", flush=True)
     with tempfile.TemporaryDirectory() as out:
         landed, same = with_a_simulated_teacher(out, KILLS, random.Random(0), "--labels", "150")
-        print(
-            f"a simulated teacher, {landed} kills: the same policy as an unbroken run, byte for byte: {same}"
-        )
+        print(f"a simulated teacher, {landed} kills: the same policy as an unbroken run, byte for byte: {same}")

@@ -67,14 +67,8 @@ def crowd(out, raters, each, kills):
         with served:
             for job in rating:
                 job.result()
-    stored = Database(Path(out, "labels.db")).rows(
-        "SELECT rater, key, query FROM answers WHERE rater != 'oracle'"
-    )
-    return (
-        len(sent),
-        len(set(sent) - set(stored)),
-        len(stored) - len({(rater, query) for rater, _, query in stored}),
-    )
+    stored = Database(Path(out, "labels.db")).rows("SELECT rater, key, query FROM answers WHERE rater != 'oracle'")
+    return (len(sent), len(set(sent) - set(stored)), len(stored) - len({(rater, query) for rater, _, query in stored}))
 
 
 def fetch_and_answer(client, key):
@@ -90,10 +84,7 @@ def fetch_and_answer(client, key):
 def scaling(out, rounds=300):
     prepare(f"{out}/small", 1000, rounds + 2)
     prepare(f"{out}/large", 100_000, rounds + 2)
-    with (
-        Served("label", f"{out}/small", "--port", 0) as small,
-        Served("label", f"{out}/large", "--port", 0) as large,
-    ):
+    with Served("label", f"{out}/small", "--port", 0) as small, Served("label", f"{out}/large", "--port", 0) as large:
         clients, times = (small.client(), large.client()), ([], [])
         for number in range(rounds):  # in turn, so that both meet the same disk and the same noise
             for client, series in zip(clients, times, strict=True):
@@ -101,16 +92,11 @@ def scaling(out, rounds=300):
             time.sleep(0.01)  # within the rate limit
     for index, name in enumerate(("fetch", "answer")):
         few, many = (1000 * median(pair[index] for pair in series) for series in times)
-        print(
-            f"{name}: {few:.1f} ms with 1,000 answers and {many:.1f} ms with 100,000: {many / few:.2f} times"
-        )
+        print(f"{name}: {few:.1f} ms with 1,000 answers and {many:.1f} ms with 100,000: {many / few:.2f} times")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
-        print(
-            "50 raters, 5 kills: {} acknowledged, {} lost, {} doubled".format(*crowd(out, 50, 200, 5)),
-            flush=True,
-        )
+        print("50 raters, 5 kills: {} acknowledged, {} lost, {} doubled".format(*crowd(out, 50, 200, 5)), flush=True)
     with tempfile.TemporaryDirectory() as out:
         scaling(out)

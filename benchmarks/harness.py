@@ -25,9 +25,7 @@ class Served:
     def __init__(self, *arguments, command=RATHER, **options):
         words = [*command, *map(str, arguments), "--no-browser"]
         self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        self.process = subprocess.Popen(
-            words, stdout=subprocess.PIPE, stderr=self._errors, text=True, **options
-        )
+        self.process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=self._errors, text=True, **options)
         self.url = self.process.stdout.readline().strip()
         if not self.url:
             raise RuntimeError(f"rather exited with {self.process.wait()}: {self.errors}")

@@ -1,6 +1,8 @@
-"""Returns with default settings, for every seed, beside the baselines and the control."""
+"""Returns for every seed, beside the baselines and the control, and how often the exploitation warning fires."""
 
-from harness import mean_return, over_seeds
+from harness import over_seeds
+
+from rather.runs.metrics import read_metrics
 
 
 def prefers_falling(clip):
@@ -10,15 +12,24 @@ def prefers_falling(clip):
 CASES = [
     ("Pendulum-v1", 10, {"teacher": "oracle", "labels": 30}),
     ("Pendulum-v1", 10, {"teacher": "mistake", "labels": 60}),
-    ("Pendulum-v1", 10, {"teacher": "shuffled", "labels": 30}),
-    ("Pendulum-v1", 10, {"true_reward": True}),
+    ("Pendulum-v1", 5, {"teacher": "shuffled", "labels": 30}),
+    ("Pendulum-v1", 5, {"true_reward": True}),
     ("CartPole-v1", 5, {"teacher": "oracle", "labels": 100}),
     ("CartPole-v1", 5, {"teacher": prefers_falling, "labels": 100}),
     ("CartPole-v1", 5, {"teacher": "shuffled", "labels": 100}),
-    ("CartPole-v1", 5, {"true_reward": True, "steps": 200_000}),
+    ("CartPole-v1", 5, {"true_reward": True}),
+    # Built to be exploited: every label is about the untrained policy.
+    ("overshoot:make_overshoot", 10, {"teacher": "oracle", "labels": 30, "schedule": {"first_share": 1}}),
 ]
+
+
+def measure(run):
+    warned = any(row.get("reward/exploited") for row in read_metrics(run.path))
+    return round(run.evaluate(50, env=run.config.env).mean_return), warned
+
 
 if __name__ == "__main__":
     for env, seeds, settings in CASES:
+        returns, warned = zip(*over_seeds(measure, range(seeds), env, **settings), strict=True)
         described = ", ".join(f"{key} {getattr(value, '__name__', value)}" for key, value in settings.items())
-        print(f"{env}, {described}: {over_seeds(mean_return, range(seeds), env, **settings)}", flush=True)
+        print(f"{env}, {described}: {list(returns)}; warned in {sum(warned)} of {seeds}", flush=True)

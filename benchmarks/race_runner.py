@@ -25,9 +25,7 @@ def train_rather(labels, seed, keep):
             keep(copy.deepcopy(policy))
 
     with tempfile.TemporaryDirectory() as out:
-        rather.teach(
-            "Pendulum-v1", teacher="oracle", labels=labels, seed=seed, out=out, quiet=True, callback=callback
-        )
+        rather.teach("Pendulum-v1", teacher="oracle", labels=labels, seed=seed, out=out, quiet=True, callback=callback)
         keep(rather.load_policy(out))
 
 
@@ -54,9 +52,7 @@ def train_imitation(labels, seed, keep):
         "features_extractor_kwargs": {"normalize_class": RunningNorm},
     }
     tuned = {"batch_size": 64, "ent_coef": 0.01, "learning_rate": 2e-3, "clip_range": 0.1, "gamma": 0.97}
-    agent = PPO(
-        FeedForward32Policy, envs, n_steps=2048 // envs.num_envs, policy_kwargs=features, seed=seed, **tuned
-    )
+    agent = PPO(FeedForward32Policy, envs, n_steps=2048 // envs.num_envs, policy_kwargs=features, seed=seed, **tuned)
 
     def snapshot(_=None):
         policy = FeedForward32Policy(envs.observation_space, envs.action_space, lambda _: 0, **features)
@@ -69,9 +65,7 @@ def train_imitation(labels, seed, keep):
         num_iterations=60 if labels >= 200 else 10,
         fragmenter=pc.RandomFragmenter(warning_threshold=0, **shared),
         preference_gatherer=pc.SyntheticGatherer(**shared),
-        reward_trainer=pc.BasicRewardTrainer(
-            pc.PreferenceModel(net), pc.CrossEntropyRewardLoss(), epochs=3, **shared
-        ),
+        reward_trainer=pc.BasicRewardTrainer(pc.PreferenceModel(net), pc.CrossEntropyRewardLoss(), epochs=3, **shared),
         fragment_length=100,
         transition_oversampling=1,
         initial_comparison_frac=0.1,
@@ -97,14 +91,7 @@ if __name__ == "__main__":
     snapshots = []
     train = {"rather": train_rather, "imitation": train_imitation}[library]
     train(labels, seed, lambda policy: snapshots.append((time.time() - started, policy)))
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     first = next((seconds for seconds, policy in snapshots if score(policy) >= TARGET), float("inf"))
-    result = {
-        "first": first,
-        "seconds": snapshots[-1][0],
-        "return": score(snapshots[-1][1]),
-        "megabytes": megabytes,
-    }
+    result = {"first": first, "seconds": snapshots[-1][0], "return": score(snapshots[-1][1]), "megabytes": megabytes}
     print(json.dumps(result))

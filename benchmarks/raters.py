@@ -21,10 +21,13 @@ def measure(run):
 
 if __name__ == "__main__":
     for weigh in (True, False):
-        settings = {"teacher": "oracle", "raters": PANEL, "labels": 150, "reward": {"weigh_raters": weigh}}
-        returns, flagged = zip(*over_seeds(measure, range(6), "Pendulum-v1", **settings), strict=True)
+        settings = {
+            "teacher": "oracle",
+            "raters": PANEL,
+            "labels": 150,
+            "steps": 60_000,
+            "reward": {"weigh_raters": weigh},
+        }
+        returns, flagged = zip(*over_seeds(measure, range(10), "Pendulum-v1", **settings), strict=True)
         counts = {rater["name"]: sum(rater["name"] in names for names in flagged) for rater in PANEL}
-        print(
-            f"weighting {weigh}: median {median(returns)} of {list(returns)}; runs flagged in: {counts}",
-            flush=True,
-        )
+        print(f"weighting {weigh}: median {median(returns)} of {list(returns)}; runs flagged in: {counts}", flush=True)

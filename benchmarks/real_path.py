@@ -26,9 +26,7 @@ def answer(page, count, pace=PACE):
         due = time.monotonic() + pace
         left, right = page.evaluate("judge.watch()")
         time.sleep(max(0, due - time.monotonic()))
-        page.keyboard.press(
-            "ArrowDown" if abs(left - right) < ALIKE else "ArrowLeft" if left < right else "ArrowRight"
-        )
+        page.keyboard.press("ArrowDown" if abs(left - right) < ALIKE else "ArrowLeft" if left < right else "ArrowRight")
 
 
 if __name__ == "__main__":
@@ -53,6 +51,4 @@ if __name__ == "__main__":
                     flush=True,
                 )
     median, high, worst = np.percentile(waits, [50, 95, 100])
-    print(
-        f"key to next pair, {len(waits)} presses: median {median:.0f} ms, p95 {high:.0f} ms, worst {worst:.0f} ms"
-    )
+    print(f"key to next pair, {len(waits)} presses: median {median:.0f} ms, p95 {high:.0f} ms, worst {worst:.0f} ms")

@@ -9,12 +9,7 @@ from real_path import answer, open_page
 IMAGES = Path(__file__).parents[1] / "docs/images"
 ASK = ("--ask", "Swing the pendulum up and hold it there")
 DESKTOP = {"viewport": {"width": 1200, "height": 740}}
-PHONE = {
-    "viewport": {"width": 375, "height": 740},
-    "has_touch": True,
-    "is_mobile": True,
-    "color_scheme": "dark",
-}
+PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
 KEYS = {"ranking": "3=1", "marks": ["Home", *"ggggggg", *["ArrowRight"] * 9, *"bbbbb"]}
 
 
@@ -23,9 +18,7 @@ def main_job(browser, out):
         "teach", "Pendulum-v1", *ASK, "--labels", 60, "--steps", 60_000, "--overlap", 0.5, "--out", out
     ) as served:
         token = served.client().post("/owner/invites", json={"name": "rater-2"}).json()["token"]
-        pages = [
-            open_page(browser, url, **DESKTOP) for url in (served.url, f"{served.origin}/?token={token}")
-        ]
+        pages = [open_page(browser, url, **DESKTOP) for url in (served.url, f"{served.origin}/?token={token}")]
         for turn in range(46):
             answer(pages[turn % 2], 1, pace=0)
             if turn == 24:

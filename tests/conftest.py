@@ -28,10 +28,7 @@ def chromium():
 
 @pytest.fixture
 def opengl():
-    require(
-        "libegl1 or libosmesa6",
-        sys.platform != "linux" or any(map(ctypes.util.find_library, ("EGL", "OSMesa"))),
-    )
+    require("libegl1 or libosmesa6", sys.platform != "linux" or any(map(ctypes.util.find_library, ("EGL", "OSMesa"))))
 
 
 @pytest.fixture

@@ -8,8 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from rather.control.config import Config
+from rather.control.copies import LocalCopies
 from rather.control.environments import Environment
+from rather.control.experience import Experience
+from rather.control.learners import LEARNERS
 from rather.control.plan import Plan
+from rather.control.rollout import Rollout
 from rather.feedback.records import Item
 
 
@@ -112,7 +116,30 @@ def set_up(env, **settings):
     return Plan(config=config, spaces=environment.spaces.describe()), environment
 
 
+def start(env, **settings):
+    """A new learner, and a rollout for it."""
+    plan, environment = set_up(env, **settings)
+    config, rng = plan.config, np.random.default_rng(0)
+    copies = LocalCopies(environment, config.envs, config.max_episode_steps)
+    learner = LEARNERS[config.learner](environment.spaces, config, rng)
+    return learner, Rollout(copies, Experience(environment.spaces, config), rng)
+
+
 def ask(store, kind="choice", k=2, **options):
     number = store.query_count()
     view = {"steps": 4, "padding": 0, "steps_per_second": 20}
     return store.ask(kind, [Item(f"clip-{number}-{n}", b"data", view) for n in range(k)], step=0, **options)
+
+
+def arithmetic(job, folder):
+    """A kind of run that is no training at all."""
+    settings = job.settings
+    if settings.get("fault") == "crash":
+        os._exit(1)
+    if settings.get("fault") == "error":
+        raise ValueError("no good")
+    return {
+        "score": settings["level"] + 0.1 * settings["seed"],
+        "random_score": -10,
+        "baseline": settings["level"] == 10,
+    }

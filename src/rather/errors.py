@@ -4,7 +4,9 @@ import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 
 class RatherError(Exception):
@@ -21,6 +23,17 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name, known, n=1)
     remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
     return f"Unknown {what} {name!r}. {remedy}"
+
+
+def missing_extra(what: str, extra: str) -> RatherError:
+    return RatherError(f'{what} needs the {extra} extra. In a clone of Rather, run: pip install ".[{extra}]"')
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise missing_extra("This", extra) from error
 
 
 def disk_full(path: Path) -> StorageError:

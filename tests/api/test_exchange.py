@@ -30,11 +30,7 @@ def export(run):
 def contents(run):
     with Store(run.path / "labels.db") as store:
         labels = [replace(label, time=0) for label in store.labels()]
-        return (
-            labels,
-            store.roster.all(),
-            [store.item(id).view for label in labels for id in label.query.items],
-        )
+        return (labels, store.roster.all(), [store.item(id).view for label in labels for id in label.query.items])
 
 
 def rows(path):
@@ -51,13 +47,7 @@ def test_a_new_run_starts_from_anothers_labels(run, export, tmp_path, source):
 
 
 def test_imported_labels_count_toward_the_total(run, tmp_path):
-    settings = {
-        "teacher": "oracle",
-        "labels_from": run,
-        "steps": 1500,
-        "quiet": True,
-        "out": tmp_path / "new",
-    }
+    settings = {"teacher": "oracle", "labels_from": run, "steps": 1500, "quiet": True, "out": tmp_path / "new"}
     with pytest.raises(RatherError, match="use --labels 24"):
         rather.teach("Pendulum-v1", labels=4, **settings)
     with pytest.raises(RatherError, match="space is not that of"):
@@ -93,9 +83,7 @@ def resave(table, **dialect):
         lambda table: resave([[f" {name.title()} " for name in table[0]], *table[1:]]),
         lambda table: resave([[*reversed(row), "note", ""] for row in table]),
         lambda table: resave([table[0], *([*row[:3], row[3].lower(), *row[4:]] for row in table[1:])]),
-        lambda table: (
-            resave(table, delimiter=";").replace(";1234;", ";1.234;").replace(";0;1;", ";FALSE;TRUE;")
-        ),
+        lambda table: resave(table, delimiter=";").replace(";1234;", ";1.234;").replace(";0;1;", ";FALSE;TRUE;"),
     ],
 )
 def test_a_csv_as_a_spreadsheet_saves_it_reads_the_same(export, save):

@@ -15,9 +15,7 @@ from rather.runs.metrics import read_metrics
 
 @pytest.fixture
 def teach(tmp_path_factory):
-    return lambda env, **settings: rather.teach(
-        env, out=tmp_path_factory.mktemp("run"), quiet=True, **settings
-    )
+    return lambda env, **settings: rather.teach(env, out=tmp_path_factory.mktemp("run"), quiet=True, **settings)
 
 
 def test_pendulum_from_thirty_labels(teach):
@@ -35,13 +33,11 @@ def test_cartpole_balances_or_falls_as_the_judge_prefers(teach):
     assert falling.evaluate(10).mean_length < 20
 
 
-@pytest.mark.parametrize("learner", ["sac", "ppo"])
+@pytest.mark.parametrize("learner", ["sac", "ppo", "a2c", "trpo", "reinforce"])
 def test_the_true_reward_baseline_learns_and_asks_nothing(teach, learner):
-    steps = {"sac": 8000, "ppo": 30_000}[learner]
+    steps = 8000 if learner == "sac" else 30_000
     run, untrained = (teach(Slider, true_reward=True, learner=learner, steps=n) for n in (steps, 1))
-    assert (
-        run.evaluate(20, env=Slider).mean_return > -6 > -12 > untrained.evaluate(20, env=Slider).mean_return
-    )
+    assert run.evaluate(20, env=Slider).mean_return > -6 > -12 > untrained.evaluate(20, env=Slider).mean_return
     assert run.status()["labels"] == 0
 
 
@@ -70,7 +66,9 @@ def test_nested_spaces_train_and_export_in_their_own_layout(teach, mixed, best):
         switches, dial = (clip.actions["switches"], clip.actions["dial"]) if mixed else (clip.actions, 0)
         return np.sum((switches[:, 0] == clip.observations["light"]) + dial)
 
-    run = teach(make, teacher=judge, labels=150, steps=20_000, clip_steps=2, schedule={"rounds": 3})
+    run = teach(
+        make, teacher=judge, labels=150, steps=20_000, clip_steps=2, ppo={"horizon": 32}, schedule={"rounds": 3}
+    )
     untrained = teach(make, true_reward=True, steps=1)
     assert run.evaluate(10, env=make).mean_return > 0.8 * best > untrained.evaluate(10, env=make).mean_return
     image = clips[0].observations["more"]["image"]
@@ -85,9 +83,7 @@ def test_nested_spaces_train_and_export_in_their_own_layout(teach, mixed, best):
 
 def test_careless_raters_are_flagged_and_count_for_less(teach):
     def outcome(weigh):
-        run = teach(
-            Slider, teacher="oracle", raters=PANEL, labels=200, steps=3000, reward={"weigh_raters": weigh}
-        )
+        run = teach(Slider, teacher="oracle", raters=PANEL, labels=200, steps=3000, reward={"weigh_raters": weigh})
         loss = [row["reward/loss"] for row in read_metrics(run.path) if "reward/loss" in row]
         return json.loads((run.path / "insights.json").read_text())["raters"], np.mean(loss[-4:])
 
@@ -99,10 +95,7 @@ def test_careless_raters_are_flagged_and_count_for_less(teach):
 
 def test_exploitation_is_reported_only_where_it_happens(teach):
     settings = {"teacher": "oracle", "steps": 20_000}
-    exploited, healthy = (
-        teach(make_overshoot, schedule={"first_share": 1}, **settings),
-        teach(Slider, **settings),
-    )
+    exploited, healthy = (teach(make_overshoot, schedule={"first_share": 1}, **settings), teach(Slider, **settings))
     assert exploited.evaluate(3, env=make_overshoot).mean_return < -500
     assert "exploiting the reward model" in exploited.status()["notices"][0]
     assert not any(row.get("reward/exploited") for row in read_metrics(healthy.path))

@@ -36,9 +36,18 @@ def outcome(run):
     return (run.path / "policy.safetensors").read_bytes(), metrics, run.status()
 
 
-@pytest.mark.parametrize(("env", "teacher"), [("Pendulum-v1", "crowd"), ("CartPole-v1", "mistake")])
-def test_one_seed_gives_one_result_even_across_a_crash(tmp_path, monkeypatch, env, teacher):
-    settings = SHORT | {"teacher": teacher, "labels": 16, "answer": "choice,rating", "ppo": {"horizon": 16}}
+@pytest.mark.parametrize(
+    ("env", "teacher", "learner"),
+    [("Pendulum-v1", "crowd", "sac"), ("CartPole-v1", "mistake", "ppo"), ("CartPole-v1", "oracle", "reinforce")],
+)
+def test_one_seed_gives_one_result_even_across_a_crash(tmp_path, monkeypatch, env, teacher, learner):
+    settings = SHORT | {
+        "teacher": teacher,
+        "learner": learner,
+        "labels": 16,
+        "answer": "choice,rating",
+        "ppo": {"horizon": 16},
+    }
     unbroken, other = (rather.teach(env, seed=seed, out=tmp_path / f"{seed}", **settings) for seed in (0, 1))
 
     monkeypatch.setattr(journal, "SAVE_SECONDS", 0)
@@ -99,9 +108,7 @@ def test_code_must_be_named_again(tmp_path):
         rather.resume(tmp_path, env=Slider)
     with pytest.raises(RatherError, match="space is not that of this run"):
         rather.resume(tmp_path, env="Pendulum-v1", teacher=prefers_right)
-    assert rather.resume(tmp_path, env="toys:Slider", teacher="toys:prefers_right", quiet=True).status()[
-        "finished"
-    ]
+    assert rather.resume(tmp_path, env="toys:Slider", teacher="toys:prefers_right", quiet=True).status()["finished"]
     assert rather.load_policy(tmp_path)([0]).shape == (1,)
 
 
@@ -154,11 +161,7 @@ def test_a_teacher_who_prefers_nothing_is_reported(tmp_path, capsys):
         (Slider, {"teacher": lambda clip: None}, "one finite number"),
         (Slider(), {}, "function that makes the environment"),
         (lambda: gym.make_vec("Pendulum-v1"), {}, "must return one gymnasium.Env"),
-        (
-            partial(Slider, crashes=True),
-            {"teacher": "human", "no_browser": True, "port": 0},
-            "films clips died",
-        ),
+        (partial(Slider, crashes=True), {"teacher": "human", "no_browser": True, "port": 0}, "films clips died"),
     ],
 )
 def test_faults_in_the_users_code_are_named(tmp_path, env, settings, message):
@@ -174,12 +177,7 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("env", "kwargs"),
-    [
-        ("FrozenLake-v1", {}),
-        ("Blackjack-v1", {}),
-        ("LunarLander-v3", {}),
-        ("ALE/Pong-v5", {"obs_type": "ram"}),
-    ],
+    [("FrozenLake-v1", {}), ("Blackjack-v1", {}), ("LunarLander-v3", {}), ("ALE/Pong-v5", {"obs_type": "ram"})],
 )
 def test_stock_environments_run(tmp_path, env, kwargs):
     run = rather.teach(env, env_kwargs=kwargs, out=tmp_path, envs=2, **SHORT | {"steps": 600})

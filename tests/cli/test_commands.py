@@ -32,20 +32,14 @@ def rather(monkeypatch, capsys, tmp_path):
 
 @pytest.mark.parametrize("words", [["--help"], ["teach", "--help"]])
 def test_help_imports_nothing_heavy(words):
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", *RATHER[1:], *words], capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-X", "importtime", *RATHER[1:], *words], capture_output=True, text=True)
     assert done.returncode == 0 and "Usage" in done.stdout
     assert not {"torch", "numpy", "gymnasium", "fastapi"} & set(done.stderr.split())
 
 
 def test_from_teach_to_export(rather, tmp_path):
-    (tmp_path / "c.toml").write_text(
-        '\ufeffteacher = "oracle"\nlabels = 99\nsteps = 1000\n[sac]\nbatch = 32\n'
-    )
-    code, _, errors = rather(
-        "teach", "Pendulum-v1", "--config", "c.toml", "--labels", 4, "--env-kwargs", '{"g": 5}'
-    )
+    (tmp_path / "c.toml").write_text('\ufeffteacher = "oracle"\nlabels = 99\nsteps = 1000\n[sac]\nbatch = 32\n')
+    code, _, errors = rather("teach", "Pendulum-v1", "--config", "c.toml", "--labels", 4, "--env-kwargs", '{"g": 5}')
     assert code == 0 and "answers 4/4, steps 1008/1000" in errors and "\x1b" not in errors
     run = Path("runs/Pendulum-v1-1")
     config = json.loads((run / "config.json").read_text())["config"]
@@ -57,7 +51,14 @@ def test_from_teach_to_export(rather, tmp_path):
     assert json.loads(rather("eval", run, "--episodes", 2, "--json")[1])["lengths"] == [200, 200]
     assert Path(rather("watch", run, "--seconds", 1, "--no-browser")[1].strip()).stat().st_size > 1000
     exported = {Path(line).name for line in rather("export", run)[1].splitlines()}
-    assert exported == {"labels.jsonl", "labels.csv", "policy.safetensors", "reward.safetensors", "agent.mp4"}
+    assert exported == {
+        "labels.jsonl",
+        "labels.csv",
+        "policy.safetensors",
+        "policy.onnx",
+        "reward.safetensors",
+        "agent.mp4",
+    }
     assert rather("import", run, run / "export/labels.csv")[1].startswith("0 labels")
 
 
@@ -69,7 +70,7 @@ def test_from_teach_to_export(rather, tmp_path):
         ("teach nowhere:Thing-v0", "No module named 'nowhere'"),
         ("teach Pendulum-v1 --lables 3", "--labels"),
         ("teach Pendulum-v1 --teacher orcale", "Did you mean 'oracle'"),
-        ("teach Pendulum-v1 --teacher toys:absent", "Cannot find the judge"),
+        ("teach Pendulum-v1 --teacher toys:absent", "Cannot find the function"),
         ("teach Pendulum-v1 --labels 0", "at least 1"),
         ("teach Pendulum-v1 --steps -1", "'steps' cannot be -1"),
         ("teach Pendulum-v1 --k 7", "less than or equal to 6"),
@@ -80,6 +81,11 @@ def test_from_teach_to_export(rather, tmp_path):
         ("teach Pendulum-v1 --config absent.toml", "Cannot read absent.toml"),
         ("teach Pendulum-v1 --host 0.0.0.0", "Add --public-url"),
         ("teach CartPole-v1 --learner sac", "Use --learner ppo"),
+        ("teach Pendulum-v1 --preset xi", "Did you mean 'xie'"),
+        ("teach Pendulum-v1 --teacher oracle --ray 127.0.0.1:0", "No Ray cluster answers"),
+        ("tune Pendulum-v1", "cannot wait for a person"),
+        ("study typo.toml", "Unknown setting 'sac'"),
+        ("report .", "not a run folder"),
         ("status .", "not a run folder"),
         ("resume absent", "not a run folder"),
     ],
@@ -109,17 +115,6 @@ def test_a_second_trainer_is_refused_and_ctrl_c_says_how_to_go_on(rather, tmp_pa
 
 def test_a_terminal_gets_live_bars(tmp_path):
     screen, terminal = pty.openpty()
-    words = [
-        "teach",
-        "Pendulum-v1",
-        "--teacher",
-        "oracle",
-        "--labels",
-        "2",
-        "--steps",
-        "600",
-        "--out",
-        tmp_path,
-    ]
+    words = ["teach", "Pendulum-v1", "--teacher", "oracle", "--labels", "2", "--steps", "600", "--out", tmp_path]
     subprocess.run([*RATHER, *words], stderr=terminal, check=True, env=os.environ | {"TERM": "xterm"})
     assert "━" in os.read(screen, 10**6).decode(errors="replace")

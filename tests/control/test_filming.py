@@ -7,22 +7,19 @@ import av
 import numpy as np
 import psutil
 import pytest
-from toys import Counter, Slider, set_up
+from toys import Counter, Slider, set_up, start
 
 from rather.control.filming.camera import Camera, Take
 from rather.control.filming.studio import Studio
-from rather.control.learners import LEARNERS
-from rather.control.rollout import Rollout
 from rather.errors import RatherError
 
 
 def prepare(env, count=5):
     plan, environment = set_up(env, envs=1)
-    rng = np.random.default_rng(0)
-    policy = LEARNERS["sac"](environment.spaces, plan.config, rng).policy
-    rollout = Rollout(environment, plan.config, rng)
-    rollout.collect(policy, 200)
-    return (environment, plan.config), policy, list(map(Take.of, rollout.recent_windows(count, rng)))
+    learner, rollout = start(env, envs=1)
+    rollout.collect(learner.policy, 200)
+    windows = rollout.experience.recent_windows(count, np.random.default_rng(0))
+    return (environment, plan.config), learner.policy, list(map(Take.of, windows))
 
 
 def decode(film):
@@ -35,12 +32,12 @@ def decode(film):
         ), container.duration / 1e6
 
 
-@pytest.mark.parametrize("repeatable", [True, False])
-def test_a_film_shows_the_very_steps_that_are_stored(repeatable):
+@pytest.mark.parametrize(("repeatable", "knows_policy"), [(True, True), (False, True), (False, False)])
+def test_a_film_shows_the_very_steps_that_are_stored(repeatable, knows_policy):
     setup, policy, takes = prepare(partial(Slider, repeatable=repeatable))
     camera = Camera(*setup)
     for take in takes:
-        segment, film = camera.film_clip(take, policy)
+        segment, film = camera.film_clip(take, policy if knows_policy else None)
         frames, seconds = decode(film)
         assert np.allclose(frames.mean(axis=(1, 2, 3)), 128 + 100 * segment.observations[1:, 0], atol=4)
         assert seconds == pytest.approx(1.5)
@@ -79,10 +76,7 @@ def test_memory_levels_off_over_500_clips():
 
 
 def test_an_environment_with_no_renderer_is_explained():
-    with (
-        pytest.raises(RatherError, match=r"cannot be filmed.*simulated --teacher"),
-        Studio(*prepare(Counter)[0]),
-    ):
+    with pytest.raises(RatherError, match=r"cannot be filmed.*simulated --teacher"), Studio(*prepare(Counter)[0]):
         pass
 
 

@@ -3,20 +3,11 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from toys import Constant, Counter, Slider, set_up
+from toys import Constant, Counter, Slider, Switchboard, start
 
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
 from rather.control.nets import Adam, Mlp, one_thread
-from rather.control.rollout import Rollout
-
-
-def start(env, **settings):
-    plan, environment = set_up(env, **settings)
-    rng = np.random.default_rng(0)
-    return LEARNERS[plan.config.learner](environment.spaces, plan.config, rng), Rollout(
-        environment, plan.config, rng
-    )
 
 
 @pytest.mark.parametrize("terminates", [False, True])
@@ -26,8 +17,8 @@ def test_nothing_spans_a_reset(terminates):
     assert steps.observations[:, 0, 0].tolist() == [0, 1, 2, 0, 1, 2, 0]
     assert steps.next_observations[:, 0, 0].tolist() == [1, 2, 3, 1, 2, 3, 1]
     assert np.flatnonzero((steps.terminated if terminates else steps.truncated)[:, 0]).tolist() == [2, 5]
-    assert [episode.true_return for episode in rollout.recent_episodes()] == [3, 3]
-    for window in rollout.recent_windows(20, np.random.default_rng(0)):
+    assert [episode.true_return for episode in rollout.experience.recent_episodes()] == [3, 3]
+    for window in rollout.experience.recent_windows(20, np.random.default_rng(0)):
         segment = window.segment
         assert (np.diff(segment.observations[:, 0]) == 1).all()
         assert (segment.terminated, segment.padding) == (terminates, 5 - segment.steps if terminates else 0)
@@ -40,22 +31,19 @@ def test_advantages_by_hand():
     assert advantages(rewards, values, next_values, ended, 0.5, 0.5).ravel().tolist() == [1.25, 3, -0.5]
 
 
-@pytest.mark.parametrize("name", ["sac", "ppo"])
+@pytest.mark.parametrize("name", LEARNERS)
 @pytest.mark.parametrize(
     ("terminates", "ending", "value"), [(False, 0, 10), (True, 0, 1), (True, 1, 10), (True, -1, -8)]
 )
 def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, terminates, ending, value):
     quick = {"sac": {"tau": 0.5, "batch": 16}, "ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
+    quick |= {"trpo": quick["ppo"], **dict.fromkeys(("a2c", "reinforce"), {"horizon": 1, "learning_rate": 0.05})}
     learner, rollout = start(partial(Constant, 1, terminates), learner=name, gamma=0.9, **quick)
     with one_thread():
-        for _ in range(60):
+        for _ in range(400 if name in ("a2c", "reinforce") else 60):
             learner.observe(*rollout.collect(learner.policy, learner.horizon))
             learner.update(ending, remaining=0)
-    learned = (
-        learner._critics(torch.zeros(1, 2)).mean().item()
-        if name == "sac"
-        else learner.values(np.zeros((1, 1)))
-    )
+    learned = learner._critics(torch.zeros(1, 2)).mean().item() if name == "sac" else learner.values(np.zeros((1, 1)))
     assert learned == pytest.approx(value, abs=0.5)
 
 
@@ -90,7 +78,31 @@ def test_the_numpy_policy_follows_the_trained_network(name):
     learner.observe(steps, rewards)
     learner.update(0, 1)
     observations = steps.observations[0]
-    mean = learner._actor(torch.from_numpy(learner.policy.inputs.standardise(observations)))[
-        0, :, :1
-    ].detach()
+    mean = learner._actor(torch.from_numpy(learner.policy.inputs.standardise(observations)))[0, :, :1].detach()
     assert np.allclose(learner.policy.act(observations), mean.tanh() if name == "sac" else mean, atol=1e-6)
+
+
+def test_reinforce_learns_from_whole_episodes_only():
+    learner, rollout = start(
+        partial(Counter, 5, True), learner="reinforce", envs=1, gamma=0.5, reinforce={"baseline": False}
+    )
+    batches = []
+    learner._improve = batches.append
+    for _ in range(4):
+        learner.observe(*rollout.collect(learner.policy, 3))
+        learner.update(0, 1)
+    assert [len(batch.gains) for batch in batches] == [5, 5]
+    assert (batches[0].gains / batches[0].gains[-1]).tolist() == pytest.approx([1.9375, 1.875, 1.75, 1.5, 1])
+
+
+def test_trpo_improves_within_its_trust_region():
+    learner, rollout = start(partial(Switchboard, mixed=True), learner="trpo", trpo={"max_kl": 0.02, "horizon": 20})
+    batches = []
+    learner._improve = batches.append
+    learner.observe(*rollout.collect(learner.policy, 20))
+    learner.update(0, 1)
+    (batch,) = batches
+    old = learner._actor(batch.observations)[0].detach(), learner._log_std.detach().clone()
+    learner._step_policy(batch)
+    assert 0.005 < learner._divergence(batch.observations, *old) <= 0.02
+    assert learner._objective(batch) > 0.05

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from toys import Constant, Slider, set_up
 
+from rather.control.copies import LocalCopies
 from rather.control.exploitation import Watchdog
 from rather.control.loop import Loop
 from rather.control.nets import one_thread
@@ -14,7 +15,7 @@ from rather.feedback.store import Store
 
 def finish(store, env, judge=None, meddle=lambda loop: None, **settings):
     plan, environment = set_up(env, **{"labels": 10, "steps": 2000, "reward": {"updates": 10}} | settings)
-    loop = Loop(plan, environment, Simulated(plan, store, judge), None)
+    loop = Loop(plan, LocalCopies(environment, 16, plan.config.max_episode_steps), Simulated(plan, store, judge))
     with one_thread():
         for _ in loop.turns():
             meddle(loop)
@@ -26,21 +27,19 @@ def test_the_true_reward_never_reaches_the_learner(tmp_path, learner):
     actions = []
     for scale in (1, -1000):
         with Store(tmp_path / f"{scale}.db") as store:
-            loop = finish(
-                store, partial(Slider, reward_scale=scale), lambda clip: clip.actions.sum(), learner=learner
-            )
+            loop = finish(store, partial(Slider, reward_scale=scale), lambda clip: clip.actions.sum(), learner=learner)
         actions.append(loop.learner.policy(np.linspace(-1, 1, 5)[:, None]))
     assert np.array_equal(*actions)
 
 
 def test_a_corrupted_reward_model_does_not_change_the_oracles_answers(store):
     def corrupt(loop):
-        for parameter in loop.model.parameters:
+        for parameter in loop.tutor.model.parameters:
             parameter.detach().mul_(-1)
 
     loop = finish(store, Slider, meddle=corrupt)
     for label in store.labels():
-        returns = [-np.abs(loop.segments[id].observations[1:] - 0.5).sum() for id in label.query.items]
+        returns = [-np.abs(loop.tutor.segments[id].observations[1:] - 0.5).sum() for id in label.query.items]
         assert label.answer.best == np.argmax(returns)
     assert store.label_count() == 10
 
@@ -48,7 +47,7 @@ def test_a_corrupted_reward_model_does_not_change_the_oracles_answers(store):
 def test_only_ties_leave_every_reward_at_zero(store):
     loop = finish(store, partial(Constant, 50))
     assert {str(label.answer) for label in store.labels()} == {"equal"}
-    assert loop.model([0], [0.5], [0]) == 0
+    assert loop.tutor.model([0], [0.5], [0]) == 0
     assert np.isfinite(loop.learner.policy([0])).all()
 
 
@@ -59,7 +58,7 @@ def test_overlap_sends_a_query_to_two_simulated_raters(store):
 
 def test_after_a_warning_it_asks_about_the_suspect_clips(store):
     def alarm(loop):
-        loop.watchdog.predicted, loop.watchdog._diverging = 9, 9
+        loop.tutor.watchdog.predicted, loop.tutor.watchdog._diverging = 9, 9
 
     finish(store, Slider, meddle=alarm)
     assert [label.query.suspect for label in store.labels()] == [False, False, *[True, False] * 4]

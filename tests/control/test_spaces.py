@@ -32,9 +32,7 @@ nested = st.recursive(
 
 @given(nested)
 def test_values_survive_the_round_trip_in_their_own_layout(space):
-    both = Spaces.from_description(
-        json.loads(json.dumps(Spaces.of(space, space).describe(), allow_nan=False))
-    )
+    both = Spaces.from_description(json.loads(json.dumps(Spaces.of(space, space).describe(), allow_nan=False)))
     space.seed(0)
     values = [space.sample() for _ in range(3)]
     for layout in (both.observation, both.action):
@@ -51,8 +49,7 @@ def test_any_vector_decodes_to_a_valid_action(space):
 
 
 @pytest.mark.parametrize(
-    ("space", "message"),
-    [(spaces.Text(5), "cannot use a Text"), (spaces.Box(0, 1, (210, 160, 3)), "100,800 numbers")],
+    ("space", "message"), [(spaces.Text(5), "cannot use a Text"), (spaces.Box(0, 1, (210, 160, 3)), "100,800 numbers")]
 )
 def test_other_spaces_are_refused(space, message):
     with pytest.raises(RatherError, match=message):

@@ -65,9 +65,7 @@ def test_comparisons_ignore_order_and_shift(case, shift, random):
     answer, scores = case
     order = random.sample(range(len(scores)), len(scores))
     moved = np.array(scores)[np.argsort(order)] + shift
-    assert log_likelihood(answer.reordered(order), moved) == pytest.approx(
-        log_likelihood(answer, scores), abs=1e-6
-    )
+    assert log_likelihood(answer.reordered(order), moved) == pytest.approx(log_likelihood(answer, scores), abs=1e-6)
 
 
 @given(numbers, numbers)

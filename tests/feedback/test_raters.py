@@ -10,14 +10,12 @@ from rather.feedback.reliability import Reliability, estimate
 from rather.feedback.teachers import simulated_raters
 
 
-def answers_of(teacher, count=3000):
+def answers_of(teacher, count=10_000):
     """The shares of right, wrong, equal and skipped answers about pairs with normal scores."""
     rng, raters, outcomes = np.random.default_rng(0), simulated_raters(teacher), []
     for number, scores in enumerate(rng.normal(-50, 2, (count, 2))):
         answer = raters[number % len(raters)].answer("choice", scores, -50, 2, rng)
-        outcomes.append(
-            3 if answer == Skip() else 2 if answer.best is None else int(answer.best != scores.argmax())
-        )
+        outcomes.append(3 if answer == Skip() else 2 if answer.best is None else int(answer.best != scores.argmax()))
     return np.bincount(outcomes, minlength=4) / count
 
 

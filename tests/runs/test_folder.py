@@ -12,11 +12,7 @@ from rather.runs.metrics import Metrics, read_metrics
 
 
 def test_nested_state_reads_back(tmp_path):
-    state = {
-        "a": [np.arange(6).reshape(2, 3).T, {"b": np.array(0.5), "c": None}],
-        "big": 2**100,
-        "e": np.zeros(0),
-    }
+    state = {"a": [np.arange(6).reshape(2, 3).T, {"b": np.array(0.5), "c": None}], "big": 2**100, "e": np.zeros(0)}
     save_state(tmp_path / "state", state)
     np.testing.assert_equal(load_state(tmp_path / "state"), state)
 

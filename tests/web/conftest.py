@@ -11,17 +11,7 @@ def teach(tmp_path):
     with ExitStack() as running:
 
         def start(*options):
-            words = (
-                "teach",
-                "toys:Slider-v0",
-                "--steps",
-                3000,
-                "--out",
-                tmp_path / "run",
-                "--port",
-                0,
-                *options,
-            )
+            words = ("teach", "toys:Slider-v0", "--steps", 3000, "--out", tmp_path / "run", "--port", 0, *options)
             return running.enter_context(Served(*words, cwd=Path(__file__).parents[1]))
 
         yield start

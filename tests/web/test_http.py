@@ -114,9 +114,7 @@ def test_the_rate_is_limited_for_each_rater(owner, rater, monkeypatch):
     assert owner.get("/api/v1/brief").status_code == 200
 
 
-@pytest.mark.parametrize(
-    ("k", "given"), [(4, Choice(best=0)), (4, Ranking(ranks=[0, 1, 1, 2])), (2, Graded(grade=2))]
-)
+@pytest.mark.parametrize(("k", "given"), [(4, Choice(best=0)), (4, Ranking(ranks=[0, 1, 1, 2])), (2, Graded(grade=2))])
 def test_sides_are_undone_in_the_store_and_redone_in_the_history(rater, store, k, given):
     for number in range(6):
         ask(store, given.kind, k)
@@ -128,11 +126,7 @@ def test_sides_are_undone_in_the_store_and_redone_in_the_history(rater, store, k
         first, other = label.shown[:2]
         assert label.verdicts()[min(first, other), max(first, other)] == (1 if first < other else -1)
         assert label.seconds == 2.5
-        assert rater.get("/api/v1/history").json()[0] == {
-            "query": shown,
-            "answer": given.model_dump(),
-            "gold": False,
-        }
+        assert rater.get("/api/v1/history").json()[0] == {"query": shown, "answer": given.model_dump(), "gold": False}
 
 
 def test_a_rater_cannot_see_or_undo_anothers_answer(owner, rater, store):
@@ -148,15 +142,7 @@ def test_a_rater_sees_no_prediction_and_no_sign_of_gold(owner, rater, store):
     send(owner, query, {"kind": "choice", "best": 0})
     owner.put(f"/api/v1/owner/gold/{query}", json={"gold": True}).raise_for_status()
     (shown,) = rater.post("/api/v1/leases").json()
-    assert {*shown, *shown["items"][0]} == {
-        "id",
-        "kind",
-        "items",
-        "film",
-        "steps",
-        "padding",
-        "steps_per_second",
-    }
+    assert {*shown, *shown["items"][0]} == {"id", "kind", "items", "film", "steps", "padding", "steps_per_second"}
 
 
 def test_films_are_served_in_ranges(rater, run):

@@ -14,9 +14,7 @@ def answer(client, count, kind="choice"):
     for _ in range(count):
         query = until(lambda: client.post("/leases").json())[0]["id"]
         given = {"kind": "choice", "best": 0} if kind == "choice" else {"kind": kind}
-        client.post(
-            "/answers", json={"key": uuid.uuid4().hex, "query": query, "answer": given}
-        ).raise_for_status()
+        client.post("/answers", json={"key": uuid.uuid4().hex, "query": query, "answer": given}).raise_for_status()
 
 
 def test_training_waits_idly_for_a_rater_who_leaves(teach, tmp_path):

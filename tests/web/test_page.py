@@ -85,14 +85,7 @@ def test_the_main_job_by_key_click_and_touch(teach, visit, stored):
     ready(phone)
     phone.locator("#stage video").nth(1).tap()
     assert served.process.wait(60) == 0
-    assert stored() == [
-        Choice(best=0),
-        Choice(best=None),
-        Skip(),
-        Choice(best=1),
-        Choice(best=0),
-        Choice(best=1),
-    ]
+    assert stored() == [Choice(best=0), Choice(best=None), Skip(), Choice(best=1), Choice(best=0), Choice(best=1)]
     expect(page.locator("#stage")).to_contain_text("Training has finished")
     expect(page.locator("#connection")).to_be_hidden()
 
@@ -175,20 +168,8 @@ def mark_by_drag(page):
     ("k", "keys", "by_key", "pointer", "by_pointer"),
     [
         (6, ["5"], Choice(best=4), lambda page: click(page, "Clip 3"), Choice(best=2)),
-        (
-            3,
-            [*"32", "Backspace", *"=12", "Enter"],
-            Ranking(ranks=[0, 1, 0]),
-            rank_by_drag,
-            Ranking(ranks=[1, 0, 1]),
-        ),
-        (
-            2,
-            ["Shift+ArrowRight"],
-            Graded(grade=-2),
-            lambda page: click(page, "Left slightly"),
-            Graded(grade=1),
-        ),
+        (3, [*"32", "Backspace", *"=12", "Enter"], Ranking(ranks=[0, 1, 0]), rank_by_drag, Ranking(ranks=[1, 0, 1])),
+        (2, ["Shift+ArrowRight"], Graded(grade=-2), lambda page: click(page, "Left slightly"), Graded(grade=1)),
         (2, ["4"], Rating(rating=4), lambda page: click(page, "Very bad"), Rating(rating=1)),
         (
             2,
@@ -200,9 +181,7 @@ def mark_by_drag(page):
     ],
     ids=["choice", "ranking", "graded", "rating", "marks"],
 )
-def test_each_kind_of_answer_from_two_raters_at_once(
-    teach, visit, stored, k, keys, by_key, pointer, by_pointer
-):
+def test_each_kind_of_answer_from_two_raters_at_once(teach, visit, stored, k, keys, by_key, pointer, by_pointer):
     served = teach("--answer", by_key.kind, "--k", k, "--overlap", 0, "--labels", 2)
     desktop, phone = visit(served.url), visit(invite(served), **PHONE)
     assert ready(desktop) != ready(phone)
@@ -227,6 +206,7 @@ def test_history_gold_and_the_owners_controls(teach, visit, stored):
     until(lambda: stored() == [Choice(best=0), Choice(best=1)])
 
     page.get_by_role("link", name="Dashboard").click()
+    expect(page.get_by_role("rowheader", name="owner")).to_be_visible()
     page.get_by_label("A rater's name").fill(MARKUP)
     page.keyboard.press("Enter")
     expect(page.locator("#link")).to_have_value(re.compile("token="))

@@ -14,14 +14,14 @@ LINE_SECONDS = 5.0
 class Display:
     """Everything goes to standard error, which leaves standard output to the page's URL."""
 
-    def __init__(self, quiet: bool) -> None:
+    def __init__(self, quiet: bool, live: bool = True) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, force_jupyter=False)
         self._bars = bars.Progress(
             bars.TextColumn("{task.description}"),
             bars.BarColumn(),
             bars.TextColumn("{task.completed:,.0f} / {task.total:,.0f}  {task.fields[note]}"),
             console=self._console,
-            disable=not self._console.is_terminal,
+            disable=not (live and self._console.is_terminal),
             refresh_per_second=4,
             redirect_stdout=False,
         )
@@ -47,21 +47,12 @@ class Display:
 
         waiting = "waiting for answers" if progress.waiting else ""
         score = "" if progress.true_return is None else f"true return {progress.true_return:,.1f}"
-        rows = [
-            (progress.labels, progress.total_labels, waiting),
-            (progress.steps, progress.total_steps, score),
-        ]
+        rows = [(progress.labels, progress.total_labels, waiting), (progress.steps, progress.total_steps, score)]
         for task, (done, total, note) in zip(self._tasks, rows, strict=True):
             self._bars.update(task, completed=done, total=total, note=note, visible=total > 0)
 
         answers = f"answers {progress.labels}/{progress.total_labels}" if progress.total_labels else ""
-        line = ", ".join(
-            filter(None, [answers, f"steps {progress.steps}/{progress.total_steps}", score, waiting])
-        )
-        if (
-            self._bars.disable
-            and line != self._line
-            and (progress.finished or time.monotonic() >= self._line_at)
-        ):
+        line = ", ".join(filter(None, [answers, f"steps {progress.steps}/{progress.total_steps}", score, waiting]))
+        if self._bars.disable and line != self._line and (progress.finished or time.monotonic() >= self._line_at):
             self.say(line)
             self._line, self._line_at = line, time.monotonic() + LINE_SECONDS

@@ -34,6 +34,4 @@ def _load(path: Path, inside: Path, what: str, build: Callable[[State], T]) -> T
     try:
         return build(load_state(file))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise RatherError(
-            f"{file} does not hold a {what}. Name the run folder, or its {inside.name}."
-        ) from error
+        raise RatherError(f"{file} does not hold a {what}. Name the run folder, or its {inside.name}.") from error

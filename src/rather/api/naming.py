@@ -1,6 +1,8 @@
 """Finds the code behind a run. Only the caller can name code: a run folder never does."""
 
+from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 from rather.control.environments import Environment, EnvLike
 from rather.control.plan import Plan
@@ -23,9 +25,7 @@ def judge_of(plan: Plan, teacher: str | Judge | None) -> Judge | None:
     original = plan.config.teacher
     if ":" not in original or not plan.config.learns_reward:
         if teacher not in (None, original) and plan.config.learns_reward:
-            raise RatherError(
-                f"This run's teacher is {original}. For another, start a run with --labels-from."
-            )
+            raise RatherError(f"This run's teacher is {original}. For another, start a run with --labels-from.")
         return None
     if callable(teacher):
         return teacher
@@ -34,11 +34,15 @@ def judge_of(plan: Plan, teacher: str | Judge | None) -> Judge | None:
             f"This run's teacher is a function ({original}), which a run folder never loads. "
             "Name it again, with --teacher module:function or with teacher= in Python."
         )
-    module, _, name = teacher.partition(":")
+    return find_function(teacher)
+
+
+def find_function(name: str) -> Callable[..., Any]:
+    module, _, attribute = name.partition(":")
     try:
-        judge: Judge = getattr(import_module(module), name)
+        function: Callable[..., Any] = getattr(import_module(module), attribute)
     except (ImportError, AttributeError, ValueError) as error:
-        raise RatherError(f"Cannot find the judge {teacher}: {error}. Name it as module:function.") from error
-    if not callable(judge):
-        raise RatherError(f"{teacher} is not a function. A judge takes a clip and returns a score.")
-    return judge
+        raise RatherError(f"Cannot find the function {name}: {error}. Name it as module:function.") from error
+    if not callable(function):
+        raise RatherError(f"{name} is not a function. Name one as module:function.")
+    return function

@@ -6,7 +6,7 @@ from rather.api.run import Run
 from rather.api.session import Callback, Session, resume_command
 from rather.control.config import Config, steps_for
 from rather.control.environments import EnvLike
-from rather.control.plan import Plan, Start
+from rather.control.plan import WRAPPER, Plan, Start
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 from rather.feedback.store import Store
@@ -27,6 +27,7 @@ def resume(
     host: str | None = None,
     public_url: str | None = None,
     no_browser: bool = False,
+    ray: str | None = None,
     quiet: bool = False,
     callback: Callback | None = None,
 ) -> Run:
@@ -35,48 +36,37 @@ def resume(
     A run made from a factory, a judge function or module:Id needs them named again, as `env` and `teacher`.
     """
     folder, address = RunFolder(path), Address(host, port, public_url, not no_browser)
-    folder.read_manifest()  # so that no lock is left in a folder that is not a run
+    if Plan.read(folder).kind == WRAPPER:
+        raise RatherError(f"{path} was trained by an outside learner. Use it with --labels-from or --reward-from.")
     with folder.training(), Store(folder.store) as store:
         plan, progress = Plan.read(folder), folder.read_progress()
         environment, judge = environment_of(plan, env), judge_of(plan, teacher)
         extended = _extended(plan, progress, store, labels, steps)
         if progress.finished and not extended:
-            more = (
-                f"--labels {store.label_count() + 20}"
-                if plan.config.labels
-                else f"--steps {2 * progress.steps}"
-            )
-            Display(quiet).say(
-                f"This run has finished. To teach it more: {resume_command(folder, plan.config)} {more}"
-            )
+            more = f"--labels {store.label_count() + 20}" if plan.config.labels else f"--steps {2 * progress.steps}"
+            Display(quiet).say(f"This run has finished. To teach it more: {resume_command(folder, plan.config)} {more}")
             return Run(path)
         with Session(plan.config, environment, judge, address) as session:
+            copies = session.copies(ray)
             if extended:
                 folder.write_progress(progress.model_copy(update={"finished": False}))
                 extended.write(folder)
                 store.done = False
-            session.train(folder, extended or plan, store, quiet, callback)
+            session.train(folder, extended or plan, store, copies, quiet, callback)
     return Run(path)
 
 
-def _extended(
-    plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None
-) -> Plan | None:
+def _extended(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan | None:
     """A plan that starts from where the run stands, if there is anything new to do."""
     config, answered = plan.config, store.label_count()
     if labels is not None and not config.learns_reward:
-        raise RatherError(
-            "This run learns no reward, so it takes no labels. Use --steps to train it further."
-        )
+        raise RatherError("This run learns no reward, so it takes no labels. Use --steps to train it further.")
     if labels is not None and labels < answered and labels != config.labels:
         raise RatherError(
-            f"--labels is a total, and this run has {answered}. "
-            f"For {labels} more, use --labels {answered + labels}."
+            f"--labels is a total, and this run has {answered}. For {labels} more, use --labels {answered + labels}."
         )
     if steps is not None and steps <= progress.steps and steps != config.steps:
-        raise RatherError(
-            f"--steps is a total, and this run has made {progress.steps}. Give a larger number."
-        )
+        raise RatherError(f"--steps is a total, and this run has made {progress.steps}. Give a larger number.")
 
     planned = max(answered, 1) if store.done else max(config.labels, answered)
     labels = planned if labels is None else max(labels, answered)
@@ -87,7 +77,5 @@ def _extended(
         added = labels - (progress.labels if progress.finished else config.labels)
         more = steps_for(max(added, MIN_EXTENSION)) if progress.finished or added > 0 else 0
         steps = max(config.steps, progress.steps) + more
-    config = Config.parse(
-        config.model_dump() | {"labels": labels if config.learns_reward else 0, "steps": steps}
-    )
+    config = Config.parse(config.model_dump() | {"labels": labels if config.learns_reward else 0, "steps": steps})
     return plan.model_copy(update={"config": config, "start": Start.now(store, progress.steps)})

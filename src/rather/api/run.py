@@ -56,7 +56,7 @@ class Run:
         """Scores the policy on the environment's own reward, on seeds that training never uses."""
         if episodes < 1 or seed < 0:
             raise RatherError("--episodes must be at least 1, and --seed at least 0.")
-        with closing(environment_of(self._plan, env).make(self.config.max_episode_steps)) as instance:
+        with closing(environment_of(self._plan, env).stock(self.config.max_episode_steps)) as instance:
             return evaluate(load_policy(self), instance, episodes, seed)
 
     def film(self, path: PathLike, *, seconds: float = 20, seed: int = 0, env: EnvLike | None = None) -> Path:
@@ -72,15 +72,18 @@ class Run:
         """Writes the labels, the policy, the reward model and a film, and warns if it cannot film."""
         target = RunFolder(self.path / "export" if out is None else out)
         if target.holds_run:
-            raise RatherError(
-                f"{target.path} holds a run, which an export would overwrite. Choose another --out."
-            )
+            raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")
         with Store(self._folder.store) as store:
             written = write_labels(store, target.path)
         for model, copy in ((self._folder.policy, target.policy), (self._folder.reward, target.reward)):
             if model.exists():
                 write_bytes(copy, model.read_bytes())
                 written.append(copy)
+        if self._folder.policy.exists():
+            from rather.control.onnx_export import to_onnx  # slow to import
+
+            written.append(target.path / "policy.onnx")
+            write_bytes(written[-1], to_onnx(load_policy(target.path)))
         try:
             written.append(self.film(target.path / "agent.mp4", env=env))
         except StorageError:

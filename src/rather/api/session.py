@@ -1,18 +1,21 @@
 """One sitting of a run: its trainer, store, camera and page, from start to finish or Ctrl-C."""
 
 import shlex
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from threading import Event
 from typing import Self, TypeAlias
 
 from rather.api.display import Display
 from rather.api.interrupts import deferred_interrupt
 from rather.api.loading import load_reward
 from rather.control.config import Config
+from rather.control.copies import Copies, LocalCopies
 from rather.control.environments import Environment
 from rather.control.filming.studio import Studio
 from rather.control.plan import Plan
 from rather.control.policy import Policy
+from rather.control.remote import RemoteCopies
 from rather.control.teachers.base import Teacher
 from rather.control.teachers.people import People
 from rather.control.teachers.simulated import Judge, Simulated
@@ -26,9 +29,7 @@ Callback: TypeAlias = Callable[[Progress, Policy], object]
 class Session(ExitStack):
     """Entering it claims the port and tries the camera, so that neither can fail once a folder is made."""
 
-    def __init__(
-        self, config: Config, environment: Environment, judge: Judge | None, address: Address
-    ) -> None:
+    def __init__(self, config: Config, environment: Environment, judge: Judge | None, address: Address) -> None:
         super().__init__()
         self._config, self._environment, self._judge, self._address = config, environment, judge, address
 
@@ -40,62 +41,67 @@ class Session(ExitStack):
                 self.push(claimed.pop_all())
         return self
 
-    def train(
-        self, folder: RunFolder, plan: Plan, store: Store, quiet: bool, callback: Callback | None
-    ) -> None:
-        display, config = Display(quiet), plan.config
-        display.say(f"Run folder: {folder.path}")
-        folder.write_progress(
-            folder.read_progress().model_copy(
-                update={"total_labels": config.labels, "total_steps": config.steps}
-            )
-        )
-        with ExitStack() as running:
-            teacher = Teacher(plan, store)
-            if config.asks_people:
-                from rather.web.server import serve
+    def copies(self, ray: str | None) -> Copies:
+        """The environments to train in, here or on a Ray cluster."""
+        making = self._environment, self._config.envs, self._config.max_episode_steps
+        copies: Copies = RemoteCopies(*making, ray) if ray else LocalCopies(*making)
+        return self.enter_context(closing(copies))
 
-                running.enter_context(serve(folder, store, self._address, self._socket, training=True))
-                running.callback(self._studio.stop)  # before the store closes
-                teacher = People(plan, store, folder, self._studio)
-            elif config.learns_reward:
-                teacher = Simulated(plan, store, self._judge)
+    @contextmanager
+    def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Iterator[Teacher]:
+        """Whoever answers. For people, the page is served until the block ends."""
+        totals = {"total_labels": plan.config.labels, "total_steps": plan.config.steps}
+        folder.write_progress(folder.read_progress().model_copy(update=totals))
+        if not plan.config.asks_people:
+            yield Simulated(plan, store, self._judge) if plan.config.learns_reward else Teacher(plan, store)
+            return
+        from rather.web.server import serve  # FastAPI takes half a second to import
+
+        with serve(folder, store, self._address, self._socket, training=True):
             try:
-                self._run(folder, plan, teacher, display, callback)
-            except KeyboardInterrupt:
-                display.say(f"Stopped, with every answer saved. Go on with: {resume_command(folder, config)}")
-                raise
+                yield People(plan, store, folder, self._studio)
+            finally:
+                self._studio.stop()  # before the store closes
+
+    def train(
+        self, folder: RunFolder, plan: Plan, store: Store, copies: Copies, quiet: bool, callback: Callback | None
+    ) -> None:
+        display, again = Display(quiet), resume_command(folder, plan.config)
+
+        def report(progress: Progress, policy: Policy) -> None:
+            display.update(progress)
+            if callback is not None:
+                callback(progress, policy)
+
+        display.say(f"Run folder: {folder.path}")
+        try:
+            with deferred_interrupt() as interrupted, self.teacher(folder, plan, store) as teacher, display:
+                _run(folder, plan, copies, teacher, interrupted, report)
+        except KeyboardInterrupt:
+            display.say(f"Stopped, with every answer saved. Go on with: {again}")
+            raise
         path = shlex.quote(str(folder.path))
         display.say(f"Finished. Try: rather eval {path}, rather watch {path} or rather export {path}")
-        if config.asks_people:
-            display.say(
-                f"To teach it more: {resume_command(folder, config)} --labels {store.label_count() + 20}"
-            )
+        if plan.config.asks_people:
+            display.say(f"To teach it more: {again} --labels {store.label_count() + 20}")
 
-    def _run(
-        self, folder: RunFolder, plan: Plan, teacher: Teacher, display: Display, callback: Callback | None
-    ) -> None:
-        # PyTorch comes in here, while the browser is already opening.
-        from rather.control.journal import Journal
-        from rather.control.loop import Loop
-        from rather.control.nets import one_thread
 
-        loop = Loop(
-            plan, self._environment, teacher, load_reward(folder.path) if plan.config.reward_from else None
-        )
-        self.callback(loop.rollout.close)
-        with one_thread(), deferred_interrupt() as interrupted, display:
-            journal = Journal(folder, loop)
-            for fit in loop.turns():
-                progress = journal.note(fit)
-                display.update(progress)
-                if callback is not None:
-                    callback(progress, loop.learner.policy)
-                if interrupted.is_set():
-                    journal.close(finished=False)
-                    raise KeyboardInterrupt
-            teacher.show(loop.learner.policy, loop.rollout.steps, final=True)
-            display.update(journal.close(finished=True))
+def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interrupted: Event, report: Callback) -> None:
+    # PyTorch comes in here, while the browser is already opening.
+    from rather.control.journal import Journal
+    from rather.control.loop import Loop
+    from rather.control.nets import one_thread
+
+    loop = Loop(plan, copies, teacher, load_reward(folder.path) if plan.config.reward_from else None)
+    journal, policy = Journal(folder, loop.tutor, loop), loop.learner.policy
+    with one_thread():
+        for fit in loop.turns():
+            report(journal.note(fit), policy)
+            if interrupted.is_set():
+                journal.close(finished=False)
+                raise KeyboardInterrupt
+    teacher.show(policy, loop.tutor.experience.steps, final=True)
+    report(journal.close(finished=True), policy)
 
 
 def resume_command(folder: RunFolder, config: Config) -> str:

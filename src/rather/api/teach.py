@@ -33,6 +33,7 @@ def teach(
     host: str | None = None,
     public_url: str | None = None,
     no_browser: bool = False,
+    ray: str | None = None,
     quiet: bool = False,
     callback: Callback | None = None,
     **settings: Any,
@@ -42,34 +43,29 @@ def teach(
     `env` is a Gymnasium id or a function that makes the environment. `teacher` is "human", the name of a
     simulated teacher, or a function from a clip to a score. `settings` are those in docs/settings.md, such
     as `labels=30`, `ask="…"` or `sac={"batch": 512}`, and override the TOML file `config`.
+    `ray` is the address of a cluster to step the environments on.
     `callback(progress, policy)` is called after each turn of the loop.
     """
-    named = {"env": env, "teacher": teacher, **settings}
-    given = {name: _as_setting(value) for name, value in named.items() if value is not None}
-    values = merged(read_toml(Path(config)) if config else {}, given)
-    if "env" not in values:
-        raise RatherError("Name an environment, as in `rather teach Pendulum-v1`.")
-    if not isinstance(values["env"], str):
-        raise RatherError(
-            "Give an id, or a function that makes the environment: Rather needs several copies."
-        )
-    asked_for, address = Config.parse(values), Address(host, port, public_url, not no_browser)
+    if env is not None and not isinstance(env, str) and not callable(env):
+        raise RatherError("Give an id, or a function that makes the environment: Rather needs several copies.")
+    values = gather_settings(config, env=env, teacher=teacher, **settings)
+    asked_for, address = Config.from_values(values), Address(host, port, public_url, not no_browser)
     folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
     folder.check_unused()
 
     environment = Environment.find(env or asked_for.env, asked_for.env_kwargs)
-    rows, items = (
-        read_labels(Path(asked_for.labels_from), environment.spaces) if asked_for.labels_from else ([], {})
-    )
+    rows, items = read_labels(Path(asked_for.labels_from), environment.spaces) if asked_for.labels_from else ([], {})
     if rows:
-        asked_for = Config.parse(values | {"labels": _budget(values.get("labels"), rows, items)})
+        asked_for = Config.from_values(values | {"labels": _budget(values.get("labels"), rows, items)})
     reward = load_reward(asked_for.reward_from) if asked_for.reward_from else None
     if reward:
         environment.spaces.check_same(reward.spaces.describe(), asked_for.reward_from)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
     judge = judge_of(plan, teacher or plan.config.teacher)
 
-    with Session(plan.config, environment, judge, address) as session, folder.training():
+    with Session(plan.config, environment, judge, address) as session:
+        copies = session.copies(ray)
+        session.enter_context(folder.training())
         folder.check_unused()  # again, now that no other process can be here
         if reward:
             save_state(folder.reward, reward.state())
@@ -80,8 +76,14 @@ def teach(
                 plan = plan.model_copy(update={"start": Start.now(store, steps=0)})
         plan.write(folder)
         with Store(folder.store) as store:
-            session.train(folder, plan, store, quiet, callback)
+            session.train(folder, plan, store, copies, quiet, callback)
     return Run(folder.path)
+
+
+def gather_settings(config: PathLike | None, **keywords: Any) -> dict[str, Any]:
+    """The settings in a TOML file, under the keywords that are not None."""
+    given = {name: _as_setting(value) for name, value in keywords.items() if value is not None}
+    return merged(read_toml(Path(config)) if config else {}, given)
 
 
 def _as_setting(value: Any) -> Any:
@@ -96,7 +98,6 @@ def _budget(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:
         imported = add_rows(store, rows, items)
     if labels is not None and labels < imported:
         raise RatherError(
-            f"--labels counts the {imported} imported labels too. "
-            f"For {labels} more, use --labels {imported + labels}."
+            f"--labels counts the {imported} imported labels too. For {labels} more, use --labels {imported + labels}."
         )
     return imported if labels is None else labels

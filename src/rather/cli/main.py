@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import rather
-from rather.cli import results, training
+from rather.cli import results, studies, training
 from rather.errors import RatherError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -19,6 +19,9 @@ app.command("eval")(results.evaluate)
 app.command()(results.watch)
 app.command()(results.export)
 app.command("import")(results.import_labels)
+app.command()(studies.study)
+app.command()(studies.report)
+app.command()(studies.tune)
 
 
 @app.callback(invoke_without_command=True)

@@ -8,19 +8,22 @@ from typer import Argument, Option
 PAGE = "The page"
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+Env = Annotated[str | None, Argument(metavar="ENV", help="A Gymnasium id, module:Id or module:factory.")]
+Labels = Annotated[int | None, Option(help="Answers in all. By default 30.")]
+Steps = Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label.")]
+Learner = Annotated[str | None, Option(help="sac (the default for continuous actions), ppo, a2c, trpo or reinforce.")]
+TrueReward = Annotated[bool | None, Option("--true-reward", help="The baseline: use the environment's reward.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="A published set-up: xie.")]
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, which options override.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Step the environments on this Ray cluster.")]
 EnvAgain = Annotated[
-    str | None,
-    Option("--env", help="The run's environment, if it came from code: module:Id or module:factory."),
+    str | None, Option("--env", help="The run's environment, if it came from code: module:Id or module:factory.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Do not open a browser.", rich_help_panel=PAGE)]
-Port = Annotated[
-    int | None, Option(help="By default 8642, or any free port if that is busy.", rich_help_panel=PAGE)
-]
-Host = Annotated[
-    str | None, Option(help="The address to listen on. By default loopback.", rich_help_panel=PAGE)
-]
+Port = Annotated[int | None, Option(help="By default 8642, or any free port if that is busy.", rich_help_panel=PAGE)]
+Host = Annotated[str | None, Option(help="The address to listen on. By default loopback.", rich_help_panel=PAGE)]
 PublicUrl = Annotated[
     str | None, Option(help="Where raters reach the page, such as a TLS proxy.", rich_help_panel=PAGE)
 ]

@@ -21,9 +21,7 @@ def status(path: Folder, as_json: AsJson = False) -> None:
         print(json.dumps(facts))
         return
     print(f"{path}: {facts['env']}, {facts['learner']}, {facts['teacher'] or 'no'} teacher")
-    print(
-        f"Labels    {facts['labels']:,} of {facts['total_labels']:,}, with {facts['open_queries']} queries open"
-    )
+    print(f"Labels    {facts['labels']:,} of {facts['total_labels']:,}, {facts['open_queries']} queries open")
     print(f"Steps     {facts['steps']:,} of {facts['total_steps']:,}")
     print(f"Finished  {'yes' if facts['finished'] else 'no'}")
     for notice in facts["notices"]:
@@ -67,7 +65,7 @@ def export(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default `export` in the run folder.")] = None,
     env: EnvAgain = None,
 ) -> None:
-    """Write the policy, the reward model, the labels and a film."""
+    """Write the policy, as ONNX too, the reward model, the labels and a film."""
     with warnings.catch_warnings(record=True) as caught:
         print(*rather.Run(path).export(out, env=env), sep="\n")
     for warning in caught:

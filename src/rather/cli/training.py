@@ -4,43 +4,54 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import rather
-from rather.cli.options import EnvAgain, Folder, Host, NoBrowser, Port, PublicUrl, Quiet
+from rather.cli.options import (
+    Config,
+    Env,
+    EnvAgain,
+    Folder,
+    Host,
+    Labels,
+    Learner,
+    NoBrowser,
+    Port,
+    Preset,
+    PublicUrl,
+    Quiet,
+    Ray,
+    Steps,
+    TrueReward,
+)
 from rather.errors import RatherError
 
 TEACHERS = "human (the default), oracle, stochastic, mistake, myopic, skip, equal, crowd, shuffled"
 
 
 def teach(
-    env: Annotated[
-        str | None, Argument(metavar="ENV", help="A Gymnasium id, module:Id or module:factory.")
-    ] = None,
+    env: Env = None,
     ask: Annotated[str | None, Option(help="What good looks like, shown above the clips.")] = None,
     instructions: Annotated[str | None, Option(help="Longer guidance for raters.")] = None,
     teacher: Annotated[str | None, Option(help=f"{TEACHERS}, or module:function.")] = None,
-    labels: Annotated[int | None, Option(help="Answers in all. By default 30.")] = None,
-    steps: Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label.")] = None,
-    learner: Annotated[str | None, Option(help="sac (the default for continuous actions) or ppo.")] = None,
+    labels: Labels = None,
+    steps: Steps = None,
+    learner: Learner = None,
     answer: Annotated[
-        str | None,
-        Option(help="choice (the default), ranking, graded, rating or marks. Mix them with commas."),
+        str | None, Option(help="choice (the default), ranking, graded, rating or marks. Mix them with commas.")
     ] = None,
     k: Annotated[int | None, Option(help="Clips in a choice or a ranking, from 2 to 6.")] = None,
     overlap: Annotated[float | None, Option(help="The share of queries that go to two raters.")] = None,
     queue: Annotated[int | None, Option(help="Queries kept filmed and ready. By default 4.")] = None,
-    true_reward: Annotated[
-        bool, Option("--true-reward", help="The baseline: use the environment's reward.")
-    ] = False,
+    true_reward: TrueReward = None,
     labels_from: Annotated[Path | None, Option(help="Start with the labels of a run or an export.")] = None,
     reward_from: Annotated[Path | None, Option(help="Train on the reward of a run or an export.")] = None,
     env_kwargs: Annotated[str | None, Option(metavar="JSON", help="Arguments for the environment.")] = None,
     seed: Annotated[int | None, Option(help="By default 0.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. By default runs/ENV-N.")] = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Settings, which options override.")
-    ] = None,
+    preset: Preset = None,
+    config: Config = None,
+    ray: Ray = None,
     quiet: Quiet = False,
     port: Port = None,
     host: Host = None,
@@ -53,7 +64,6 @@ def teach(
         arguments["env_kwargs"] = env_kwargs and json.loads(env_kwargs)
     except (ValueError, RecursionError) as error:
         raise RatherError(f"""--env-kwargs is not JSON ({error}). Write it like '{{"g": 9.8}}'.""") from error
-    arguments["true_reward"] = true_reward or None  # a flag left out overrides nothing
     rather.teach(**arguments)
 
 
@@ -63,6 +73,7 @@ def resume(
     steps: Annotated[int | None, Option(help="A new total of environment steps.")] = None,
     env: EnvAgain = None,
     teacher: Annotated[str | None, Option(help="The run's judge, if it had one: module:function.")] = None,
+    ray: Ray = None,
     quiet: Quiet = False,
     port: Port = None,
     host: Host = None,
@@ -74,11 +85,7 @@ def resume(
 
 
 def label(
-    path: Folder,
-    port: Port = None,
-    host: Host = None,
-    public_url: PublicUrl = None,
-    no_browser: NoBrowser = False,
+    path: Folder, port: Port = None, host: Host = None, public_url: PublicUrl = None, no_browser: NoBrowser = False
 ) -> None:
     """Serve a run's open queries and its dashboard, with no trainer."""
     rather.label(**locals())

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load, save
 
-from rather.control.spaces import Layout, Spaces
+from rather.control.spaces import Spaces
 from rather.feedback.records import Item
 
 
@@ -34,25 +34,23 @@ class Segment:
 
     def single_step(self, step: int) -> Self:
         last = step == self.steps - 1
-        return type(self)(
-            self.observations[step : step + 2], self.actions[step, None], self.terminated and last, 0
-        )
+        return type(self)(self.observations[step : step + 2], self.actions[step, None], self.terminated and last, 0)
 
     def to_clip(self, spaces: Spaces) -> Clip:
         before, after = map(spaces.observation.decode, (self.observations[:-1], self.observations[1:]))
         return Clip(before, spaces.action.decode(self.actions), after, self.terminated)
 
     def to_arrays(self, spaces: Spaces) -> dict[str, np.ndarray]:
-        """Named arrays in the environment's own units, such as "observations/position" for a Dict."""
+        """Named arrays in the environment's own units."""
         parts = spaces.observation.decode_parts(self.observations) + spaces.action.decode_parts(self.actions)
-        names = _names("observations", spaces.observation) + _names("actions", spaces.action)
+        names = spaces.observation.names("observations") + spaces.action.names("actions")
         ending = {"terminated": np.array(self.terminated), "padding": np.array(self.padding, np.int64)}
         return dict(zip(names, parts, strict=True)) | ending
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any], spaces: Spaces) -> Self:
         observations, actions = (
-            layout.encode_parts([arrays[name] for name in _names(prefix, layout)])
+            layout.encode_parts([arrays[name] for name in layout.names(prefix)])
             for prefix, layout in (("observations", spaces.observation), ("actions", spaces.action))
         )
         if not (observations.ndim == actions.ndim == 2 and len(observations) - 1 == len(actions) > 0):
@@ -69,7 +67,3 @@ class Segment:
     @classmethod
     def from_item(cls, item: Item, spaces: Spaces) -> Self:
         return cls.from_arrays(load(item.data), spaces)
-
-
-def _names(prefix: str, layout: Layout) -> list[str]:
-    return ["/".join(map(str, (prefix, *leaf.path))) for leaf in layout.leaves]

@@ -1,5 +1,7 @@
 """Every setting of a run, and the defaults that follow from the environment."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,16 +12,17 @@ from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings
 from rather.feedback.teachers import TEACHERS, SimulatedRater
-from rather.settings import Settings
+from rather.settings import Settings, merged, read_toml
 
 HUMAN = "human"
-LEARNERS = ("sac", "ppo")
+LEARNERS = ("sac", "ppo", "a2c", "trpo", "reinforce")
+PRESETS = {path.stem: path for path in Path(__file__).with_name("presets").glob("*.toml")}
 CLIP_SECONDS = 1.5
 Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
 
 
 class RewardSettings(Settings):
-    members: int = Field(5, ge=2, le=64, description="nets in the ensemble")
+    members: int = Field(5, ge=1, le=64, description="nets in the ensemble; one alone asks at random")
     hidden: Hidden = Field((64, 64), description="layer widths")
     learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
     weight_decay: float = Field(1.0, ge=0, description="decoupled, as in AdamW")
@@ -40,20 +43,42 @@ class SacSettings(Settings):
     buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
 
 
-class PpoSettings(Settings):
-    hidden: Hidden = Field((64, 64), description="layer widths")
+class OnPolicySettings(Settings):
+    hidden: Hidden = Field((64, 64), description="the policy's layer widths; [] makes it linear")
+    critic_hidden: Hidden = Field((64, 64), description="the critic's layer widths")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size, which falls to a tenth")
     horizon: int = Field(128, ge=1, description="steps of each environment between updates")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
+    entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
+
+
+class PpoSettings(OnPolicySettings):
     batch: int = Field(256, ge=2, description="transitions in a gradient step")
     epochs: int = Field(8, ge=1, description="passes over each rollout")
     clip: float = Field(0.2, gt=0, description="the limit on the probability ratio")
-    gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
-    entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
+
+
+class A2cSettings(OnPolicySettings):
+    horizon: int = Field(5, ge=1, description="steps of each environment between updates")
+
+
+class TrpoSettings(OnPolicySettings):
+    batch: int = Field(256, ge=2, description="transitions in a gradient step of the critic")
+    epochs: int = Field(8, ge=1, description="the critic's passes over each rollout")
+    max_kl: float = Field(0.01, gt=0, description="the trust region")
+
+
+class ReinforceSettings(OnPolicySettings):
+    learning_rate: float = Field(1e-2, gt=0, description="Adam's first step size, which falls to a tenth")
+    horizon: int = Field(32, ge=1, description="steps of each environment between updates")
+    gae_lambda: float = Field(1.0, ge=0, le=1, description="at 1, returns are Monte Carlo")
+    baseline: bool = Field(True, description="subtract a learned value from each return")
 
 
 class Config(Settings):
     env: str = Field(description="a Gymnasium id, module:Id or module:factory")
     env_kwargs: dict[str, JsonValue] = Field({}, description="passed to the environment")
+    preset: str = Field("", description="a published set-up, which other settings override")
     seed: int = Field(0, ge=0, description="with a simulated teacher, one seed gives one result")
 
     teacher: str = Field(HUMAN, description="human, a simulated teacher, or module:function")
@@ -74,7 +99,7 @@ class Config(Settings):
     steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
     envs: int = Field(16, ge=1, le=1024, description="copies of the environment")
     gamma: float = Field(0.99, gt=0, lt=1, description="the discount: 1 - 5 / time limit, within 0.9 to 0.99")
-    max_episode_steps: int = Field(10_000, ge=1, description="the environment's time limit, or 10,000")
+    max_episode_steps: int = Field(10_000, ge=1, description="in training: the environment's time limit, or 10,000")
     steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: 1 / dt, or render_fps")
     clip_steps: int = Field(45, ge=1, le=2000, description="1.5 s at real speed, within 20 to 200 steps")
 
@@ -82,6 +107,19 @@ class Config(Settings):
     reward: RewardSettings = RewardSettings()
     sac: SacSettings = SacSettings()
     ppo: PpoSettings = PpoSettings()
+    a2c: A2cSettings = A2cSettings()
+    trpo: TrpoSettings = TrpoSettings()
+    reinforce: ReinforceSettings = ReinforceSettings()
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        """From a user's settings, laid over the preset that they name."""
+        if "env" not in values:
+            raise RatherError("Name an environment, as in `rather teach Pendulum-v1`.")
+        preset = str(values.get("preset", ""))
+        if preset and preset not in PRESETS:
+            raise RatherError(unknown("preset", preset, PRESETS))
+        return cls.parse(merged(read_toml(PRESETS[preset]) if preset else {}, values))
 
     @field_validator("answer", mode="before")
     @classmethod
@@ -131,9 +169,7 @@ class Config(Settings):
         }
         config = self.parse(derived | given | ({} if self.learns_reward else {"labels": 0}))
         if config.learner == "sac" and not continuous:
-            raise RatherError(
-                f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo."
-            )
+            raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")
         return config
 
 

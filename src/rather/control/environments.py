@@ -13,7 +13,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
 from rather.control.spaces import Spaces
-from rather.errors import RatherError
+from rather.errors import RatherError, missing_extra
 
 Env: TypeAlias = gym.Env[Any, Any]
 EnvLike: TypeAlias = str | Callable[..., Env]
@@ -21,6 +21,7 @@ EnvLike: TypeAlias = str | Callable[..., Env]
 # By the name that the missing package has in an error, in lower case.
 EXTRAS = {"mujoco": "mujoco", "imageio": "mujoco", "box2d": "box2d", "ale_py": "atari"}
 DEFAULT_RATE = 30.0
+TIME_LIMIT = "_max_episode_steps"  # in Gymnasium's TimeLimit wrapper
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,16 @@ class Environment:
         if not isinstance(sample, gym.Env):
             raise RatherError(f"{name} made a {type(sample).__name__}. It must return one gymnasium.Env.")
         with closing(sample):
-            spaces = Spaces.of(sample.observation_space, sample.action_space)
-            return cls(name, factory, spaces, _time_limit(sample), _rate(sample))
+            return cls.describing(sample, name, factory)
+
+    @classmethod
+    def describing(cls, sample: Env, name: str, factory: Callable[..., Env]) -> Self:
+        spaces = Spaces.of(sample.observation_space, sample.action_space)
+        return cls(name, factory, spaces, _time_limit(sample), _rate(sample))
+
+    def stock(self, max_steps: int) -> Env:
+        """A copy to score in. It keeps its own time limit, and has `max_steps` only if it has none."""
+        return self.make(self.time_limit or max_steps)
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
         if filming and "render_mode" in inspect.signature(self.factory).parameters:
@@ -62,7 +71,10 @@ class Environment:
             env = self.factory()
             if filming and env.render_mode is None:
                 env.unwrapped.render_mode = "rgb_array"
-        return env if self.time_limit == max_steps else gym.wrappers.TimeLimit(env, max_steps)
+        if self.time_limit is None:
+            return gym.wrappers.TimeLimit(env, max_steps)
+        env.set_wrapper_attr(TIME_LIMIT, max_steps)
+        return env
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -96,18 +108,14 @@ def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
 def _missing_package(name: str, error: Exception) -> RatherError:
     for package, extra in EXTRAS.items():
         if package in str(error).lower():
-            return RatherError(
-                f'{name} needs the {extra} extra. In Rather\'s checkout, run: pip install ".[{extra}]"'
-            )
-    return RatherError(
-        f"Could not import what {name} needs: {error}. Check the name, or install the package."
-    )
+            return missing_extra(name, extra)
+    return RatherError(f"Could not import what {name} needs: {error}. Check the name, or install the package.")
 
 
 def _time_limit(env: Env) -> int | None:
     # From the wrapper, since an environment that was never registered has no spec.
     with suppress(AttributeError):
-        return int(env.get_wrapper_attr("_max_episode_steps"))
+        return int(env.get_wrapper_attr(TIME_LIMIT))
     return None
 
 

@@ -1,11 +1,12 @@
 """Scores a policy on the environment's own reward."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rather.control.environments import Env
-from rather.control.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,12 @@ class Evaluation:
         return float(np.mean(self.lengths))
 
 
-def evaluate(policy: Policy, env: Env, episodes: int, seed: int) -> Evaluation:
+def random_policy(env: Env) -> Callable[[Any], Any]:
+    env.action_space.seed(0)
+    return lambda _: env.action_space.sample()
+
+
+def evaluate(policy: Callable[[Any], Any], env: Env, episodes: int, seed: int) -> Evaluation:
     """Episode n is reset with `seed + n`."""
     returns, lengths = [0.0] * episodes, [0] * episodes
     for episode in range(episodes):

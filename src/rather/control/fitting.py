@@ -85,9 +85,7 @@ class Fitter:
         tables = []
         for (kind, _), group in rows.items():
             spans_, targets, weights, raters, mask = map(np.array, zip(*group, strict=True))
-            tables.append(
-                Table(kind, spans_, torch.from_numpy(targets), weights, raters, torch.from_numpy(mask.T))
-            )
+            tables.append(Table(kind, spans_, torch.from_numpy(targets), weights, raters, torch.from_numpy(mask.T)))
         return tables
 
     def _errors(self, table: Table, raters: Mapping[str, reliability.Reliability]) -> Tensor:
@@ -102,9 +100,7 @@ class Fitter:
         answers = table.weights.sum()
         count = min(self._settings.batch, len(table.weights))
         rows = self._rng.choice(len(table.weights), count, p=table.weights / answers)
-        log_probabilities = KINDS[table.kind].log_probabilities(
-            self._sampled_scores(table.spans[rows], features)
-        )
+        log_probabilities = KINDS[table.kind].log_probabilities(self._sampled_scores(table.spans[rows], features))
         losses = cross_entropy(log_probabilities, table.targets[rows], errors[rows])
         return (losses * table.trained_on[:, rows]).sum() * float(answers / count)
 

@@ -22,14 +22,12 @@ def insights(fit: Fit, model: RewardModel, segments: Mapping[str, Segment]) -> d
     by_spread = np.argsort([-each.std(axis=0).mean() for each in rewards])
 
     def curve(index: int) -> dict[str, Any]:
-        mean, spread = (
-            part(rewards[index], axis=0, dtype=float).round(3).tolist() for part in (np.mean, np.std)
-        )
+        mean, spread = (part(rewards[index], axis=0, dtype=float).round(3).tolist() for part in (np.mean, np.std))
         return {"item": ids[index], "reward": mean, "spread": spread}
 
     lists = {"best": by_reward, "worst": by_reward[::-1], "disputed": by_spread}
     return {
-        "accuracy": accuracy(fit.calls),
+        "accuracy": accuracy(fit.calls) if fit.calls else None,
         "calibration": calibration(fit.calls),
         "raters": {name: asdict(reliability) for name, reliability in fit.raters.items()},
         "clips": {name: [curve(index) for index in order[:SHOWN]] for name, order in lists.items()},

@@ -20,9 +20,7 @@ class Moments:
         share = len(batch) / (self.count + len(batch))
         gap = batch.mean(axis=0) - self.mean
         variance = (1 - share) * (self.variance + share * gap**2) + share * batch.var(axis=0)
-        self.restore(
-            {"count": self.count + len(batch), "mean": self.mean + share * gap, "variance": variance}
-        )
+        self.restore({"count": self.count + len(batch), "mean": self.mean + share * gap, "variance": variance})
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return np.asarray((values - self.mean) / self.spread, np.float32).clip(-LIMIT, LIMIT)
@@ -31,10 +29,6 @@ class Moments:
         return {"count": self.count, "mean": self.mean, "variance": self.variance}
 
     def restore(self, state: State) -> None:
-        self.count, self.mean, self.variance = (
-            state["count"],
-            np.array(state["mean"]),
-            np.array(state["variance"]),
-        )
+        self.count, self.mean, self.variance = (state["count"], np.array(state["mean"]), np.array(state["variance"]))
         # What has never varied is left at its own scale.
         self.spread = np.where(self.variance > 1e-12, np.sqrt(self.variance), 1)

@@ -17,12 +17,7 @@ class Mlp:
     """`members` independent perceptrons, run as one batched product: [rows, in] to [members, rows, out]."""
 
     def __init__(
-        self,
-        members: int,
-        sizes: Sequence[int],
-        activation: str,
-        rng: np.random.Generator,
-        last_gain: float = 1,
+        self, members: int, sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float = 1
     ) -> None:
         self.members, self.activation = members, activation
         self.layers: list[tuple[Tensor, Tensor]] = []
@@ -44,9 +39,7 @@ class Mlp:
 
     def shared_layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The first member as arrays that follow its training. Call it once the optimiser exists."""
-        return [
-            (weights.detach().numpy()[0], biases.detach().numpy()[0, 0]) for weights, biases in self.layers
-        ]
+        return [(weights.detach().numpy()[0], biases.detach().numpy()[0, 0]) for weights, biases in self.layers]
 
 
 def flatten(parameters: Sequence[Tensor]) -> Tensor:

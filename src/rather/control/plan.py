@@ -10,7 +10,7 @@ from rather.feedback.store import Store
 from rather.runs.folder import FORMAT, RunFolder
 from rather.settings import Settings
 
-WARM_UP_TICKS = 200
+WRAPPER = "wrapper"  # the kind of a run whose learner was an outside one
 
 
 class Start(Settings):
@@ -23,9 +23,7 @@ class Start(Settings):
 
     @classmethod
     def now(cls, store: Store, steps: int) -> Self:
-        return cls(
-            steps=steps, labels=store.label_count(), queries=store.query_count(), revision=store.revision
-        )
+        return cls(steps=steps, labels=store.label_count(), queries=store.query_count(), revision=store.revision)
 
 
 class Plan(Settings):
@@ -46,7 +44,7 @@ class Plan(Settings):
     def warm_up_ticks(self) -> int:
         """Steps of each environment that the untrained policy takes, for the first queries."""
         config = self.config
-        return max(config.clip_steps, min(WARM_UP_TICKS, config.steps // config.envs // 4))
+        return max(config.clip_steps, min(config.schedule.warm_up, config.steps // 4) // config.envs)
 
     @property
     def schedule(self) -> Schedule:

@@ -6,9 +6,9 @@ import numpy as np
 
 from rather.control.config import Config
 from rather.control.episodes import Window
+from rather.control.experience import Experience
 from rather.control.exploitation import Watchdog
 from rather.control.reward import RewardModel
-from rather.control.rollout import Rollout
 from rather.feedback.answers import KINDS
 from rather.feedback.selection import most_disputed
 
@@ -24,24 +24,14 @@ class Question:
 
 class Questioner:
     def __init__(
-        self,
-        config: Config,
-        rollout: Rollout,
-        model: RewardModel,
-        watchdog: Watchdog,
-        rng: np.random.Generator,
+        self, config: Config, experience: Experience, model: RewardModel, watchdog: Watchdog, rng: np.random.Generator
     ) -> None:
-        self._config, self._rollout, self._model, self._watchdog, self._rng = (
-            config,
-            rollout,
-            model,
-            watchdog,
-            rng,
-        )
+        self._config, self._experience, self._model = config, experience, model
+        self._watchdog, self._rng = watchdog, rng
 
     def compose(self, first: int, count: int) -> list[Question]:
         """Questions number `first` onward. After a warning, every other one is about a suspect clip."""
-        windows = self._rollout.recent_windows(POOL + 4 * self._config.k * count, self._rng)
+        windows = self._experience.recent_windows(POOL + 4 * self._config.k * count, self._rng)
         scores = self._model.scores([window.segment for window in windows])
         best_first = iter(np.argsort(-scores.mean(axis=0)))
         questions = []
@@ -52,7 +42,7 @@ class Questioner:
             suspect = self._watchdog.warning is not None and turn % 2 == 0
             if suspect:
                 # Beside earlier behaviour, since two clips of one exploit would look equal.
-                chosen = [windows[next(best_first)], *self._rollout.earlier_windows(k - 1, self._rng)]
+                chosen = [windows[next(best_first)], *self._experience.earlier_windows(k - 1, self._rng)]
             else:
                 chosen = [windows[pick] for pick in most_disputed(scores, k, self._rng)]
             questions.append(Question(kind, chosen, suspect))

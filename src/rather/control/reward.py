@@ -28,9 +28,7 @@ class RewardModel:
     def __init__(self, spaces: Spaces, members: int, hidden: Sequence[int], rng: np.random.Generator) -> None:
         self.spaces = spaces
         self.inputs = Moments((spaces.observation.width,))
-        self.net = Mlp(
-            members, [2 * spaces.observation.width + spaces.action.width, *hidden, 1], "leaky_relu", rng
-        )
+        self.net = Mlp(members, [2 * spaces.observation.width + spaces.action.width, *hidden, 1], "leaky_relu", rng)
         self.absorbing = torch.zeros(members, 1)  # each member's output for the absorbing state
         self.parameters = [*self.net.parameters, self.absorbing]
         self._hidden = list(hidden)
@@ -41,7 +39,8 @@ class RewardModel:
     def __call__(self, observation: Any, action: Any, next_observation: Any) -> Any:
         try:
             before, after = map(self.spaces.observation.encode, (observation, next_observation))
-            rewards = self.rewards(before, self.spaces.action.encode(action), after) - self.ending
+            actions = self.spaces.action.within_bounds(self.spaces.action.encode(action))
+            rewards = self.rewards(before, actions, after) - self.ending
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise RatherError(f"That step is not from the spaces the reward model knows: {error}") from error
         return rewards if rewards.ndim else float(rewards)
@@ -50,9 +49,7 @@ class RewardModel:
     def informed(self) -> bool:
         return bool(self._gains.any())
 
-    def features(
-        self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray
-    ) -> Tensor:
+    def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
         before, after = map(self.inputs.standardise, (observations, next_observations))
         features = np.concatenate([before, ACTION_SCALE * actions, after], axis=-1)
         return torch.from_numpy(features.reshape(-1, features.shape[-1]))
@@ -71,10 +68,7 @@ class RewardModel:
         ends = np.cumsum([segment.steps for segment in segments])
         real = np.split(self.outputs(self.segment_features(segments)), ends[:-1], axis=1)
         absorbing = self.absorbing.detach().numpy()
-        return [
-            np.hstack([part, absorbing.repeat(each.padding, 1)])
-            for part, each in zip(real, segments, strict=True)
-        ]
+        return [np.hstack([part, absorbing.repeat(each.padding, 1)]) for part, each in zip(real, segments, strict=True)]
 
     def scores(self, segments: Sequence[Segment]) -> np.ndarray:
         """What the likelihoods take: [members, segments]."""
@@ -83,9 +77,7 @@ class RewardModel:
     def normalised(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - self._centres) * self._gains)
 
-    def rewards(
-        self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray
-    ) -> np.ndarray:
+    def rewards(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> np.ndarray:
         """What a learner is trained on: the mean of the normalised members."""
         outputs = self.outputs(self.features(observations, actions, next_observations))
         return np.asarray(self.normalised(outputs).mean(axis=0).reshape(actions.shape[:-1]))

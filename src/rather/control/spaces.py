@@ -26,13 +26,13 @@ class Leaf:
         self.discrete = "counts" in description
         self.width = int(self.counts.sum()) if self.discrete else self.size
         self._first_columns = self.counts.cumsum() - self.counts
-        self._starts = np.array(description.get("starts", []), int)
+        self.starts = np.array(description.get("starts", []), int)
         # Only actions have bounds. Those that are finite on both sides are mapped to -1 and 1.
         self.low = np.array(description.get("low", ["-inf"] * self.size), float)
         self.high = np.array(description.get("high", ["inf"] * self.size), float)
         self.bounded = np.isfinite(self.low) & np.isfinite(self.high)
         low, high = np.where(self.bounded, self.low, -1), np.where(self.bounded, self.high, 1)
-        self._centre, self._radius = (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
+        self.centre, self.radius = (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
 
     def encode(self, value: Any) -> np.ndarray:
         array = np.asarray(value)
@@ -41,8 +41,8 @@ class Leaf:
             raise ValueError(f"expected shape {self.shape} or a batch of that, and got {array.shape}")
         flat = array.reshape(*batch, self.size)
         if not self.discrete:
-            return np.asarray((flat - self._centre) / self._radius, np.float32)
-        index = flat - self._starts
+            return np.asarray((flat - self.centre) / self.radius, np.float32)
+        index = flat - self.starts
         if not ((index >= 0) & (index < self.counts)).all():
             raise ValueError(f"a value is outside its {self.counts.tolist()} choices")
         vectors = np.zeros((*batch, self.width), np.float32)
@@ -52,9 +52,9 @@ class Leaf:
     def decode(self, vectors: np.ndarray) -> Any:
         if self.discrete:
             groups = np.split(vectors, self._first_columns[1:], axis=-1)
-            flat = np.stack([group.argmax(-1) for group in groups], axis=-1) + self._starts
+            flat = np.stack([group.argmax(-1) for group in groups], axis=-1) + self.starts
         else:
-            flat = (vectors * self._radius + self._centre).clip(self.low, self.high)
+            flat = (vectors * self.radius + self.centre).clip(self.low, self.high)
             flat = flat if self.dtype.kind == "f" else flat.round()
         return flat.reshape(vectors.shape[:-1] + self.shape).astype(self.dtype)[()]
 
@@ -79,6 +79,10 @@ class Layout:
     @property
     def bounded_and_continuous(self) -> bool:
         return all(leaf.bounded.all() for leaf in self.leaves)
+
+    def names(self, prefix: str) -> list[str]:
+        """A name for each array, such as "observations/position" for a part of a Dict."""
+        return ["/".join(map(str, (prefix, *leaf.path))) for leaf in self.leaves]
 
     def within_bounds(self, vectors: np.ndarray) -> np.ndarray:
         return np.asarray(vectors.clip(-self._limits, self._limits))

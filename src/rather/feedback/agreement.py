@@ -71,9 +71,7 @@ def habits(labels: Iterable[Label]) -> dict[str, Habits]:
 def _match(one: Label, other: Label) -> float | None:
     """The share of the verdicts that both gave which point the same way."""
     first, second = one.verdicts(), other.verdicts()
-    return Share.of(
-        [np.sign(first[unit]) == np.sign(second[unit]) for unit in first.keys() & second.keys()]
-    ).value
+    return Share.of([np.sign(first[unit]) == np.sign(second[unit]) for unit in first.keys() & second.keys()]).value
 
 
 def _left_share(label: Label) -> float | None:

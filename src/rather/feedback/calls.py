@@ -22,7 +22,7 @@ class Call(NamedTuple):
 
 def holdout_member(query: Query, members: int) -> int:
     """The member of an ensemble that never trains on this query. Every answer is thus held out once."""
-    return query.id % members
+    return query.id % members if members > 1 else -1  # a lone net trains on everything
 
 
 def held_out_calls(labels: Sequence[Label], scores: Mapping[str, np.ndarray], error: float) -> list[Call]:
@@ -30,6 +30,8 @@ def held_out_calls(labels: Sequence[Label], scores: Mapping[str, np.ndarray], er
     calls = []
     for label in labels:
         member = holdout_member(label.query, len(scores[label.query.items[0]]))
+        if member < 0:
+            continue
         steps = [scores[item][member] for item in label.query.items]
         judged = steps[0] if label.answer.per_step else [each.mean() for each in steps]
         verdicts = {unit: verdict for unit, verdict in label.verdicts().items() if verdict}

@@ -25,9 +25,7 @@ class Leases:
         now = time.time()
         with self._db.transaction():
             self._db.rows("DELETE FROM leases WHERE expires <= ?", now)
-            held = [
-                row[0] for row in self._db.rows("SELECT query FROM leases WHERE rater = ? ORDER BY id", rater)
-            ]
+            held = [row[0] for row in self._db.rows("SELECT query FROM leases WHERE rater = ? ORDER BY id", rater)]
             answered = self._db.value("SELECT answered FROM raters WHERE name = ?", rater) or 0
             while len(held) < count:
                 gold_is_due = (answered + len(held)) % GOLD_EVERY == 0

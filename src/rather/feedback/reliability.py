@@ -27,9 +27,7 @@ def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliabilit
         return dict.fromkeys(tallies, Reliability())
     agreed, differed = np.array(list(tallies.values())).T[..., None, None]
     chance = 0.5 + (CEILINGS[:, None] - 0.5) * SKILLS  # [ceilings, skills]
-    joint = (
-        agreed * np.log(chance) + differed * np.log1p(-chance) + np.log(PRIOR)
-    )  # [raters, ceilings, skills]
+    joint = agreed * np.log(chance) + differed * np.log1p(-chance) + np.log(PRIOR)  # [raters, ceilings, skills]
     by_ceiling = np.logaddexp.reduce(joint, axis=2, keepdims=True)
     ceiling = by_ceiling.sum(axis=0) - np.logaddexp.reduce(by_ceiling.sum(axis=0))
     posterior = np.exp(joint - by_ceiling + ceiling).sum(axis=1)  # [raters, skills]

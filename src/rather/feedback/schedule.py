@@ -9,9 +9,10 @@ from rather.settings import Settings
 
 
 class ScheduleSettings(Settings):
-    first_share: float = Field(0.2, gt=0, le=1, description="of the labels, asked before any training")
-    span: float = Field(0.7, gt=0, lt=1, description="of the steps, over which the rest are asked")
-    slowdown: float = Field(3.0, gt=1, description="the first rate of asking over the last")
+    warm_up: int = Field(3200, ge=1, description="steps before the first query, up to a quarter of all")
+    first_share: float = Field(0.2, ge=0, le=1, description="of the labels, asked before any training")
+    span: float = Field(0.7, gt=0, le=1, description="of the steps, over which the rest are asked")
+    slowdown: float = Field(3.0, ge=1, description="the first rate of asking over the last")
     rounds: int = Field(12, ge=1, description="batches in which a simulated teacher gives the rest")
 
 
@@ -49,5 +50,5 @@ class Schedule:
             return self.start_steps
         share = (labels + 1 - self.first_labels) / (self.labels - self.first_labels)
         slowdown = self.settings.slowdown
-        elapsed: float = (slowdown**share - 1) / (slowdown - 1)
+        elapsed: float = (slowdown**share - 1) / (slowdown - 1) if slowdown > 1 else share
         return self.start_steps + round(elapsed * self.settings.span * (self.steps - self.start_steps))

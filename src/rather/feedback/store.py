@@ -44,9 +44,7 @@ class Store:
         """Adds a query for `wanted` raters, and returns its id. Ids count up from 1."""
         with self.transaction():
             for item in items:
-                self._db.rows(
-                    "INSERT OR IGNORE INTO items VALUES (?, ?, ?)", item.id, json.dumps(item.view), item.data
-                )
+                self._db.rows("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", item.id, json.dumps(item.view), item.data)
             self._db.rows(
                 "INSERT INTO queries (kind, items, step, wanted, suspect) VALUES (?, ?, ?, ?, ?)",
                 *(kind, json.dumps([item.id for item in items]), step, wanted, suspect),
@@ -79,9 +77,7 @@ class Store:
         with self.transaction():
             label = self.label(query, OWNER)
             if gold and (label is None or label.answer.kind == "skip"):
-                raise RatherError(
-                    "Answer this query first: your answer is the right one for a gold question."
-                )
+                raise RatherError("Answer this query first: your answer is the right one for a gold question.")
             self._db.rows("UPDATE queries SET gold = ? WHERE id = ?", gold, query)
             self._db.revise()
 
@@ -138,9 +134,7 @@ class Store:
     def check(self, query: Query, answer: Answer) -> None:
         k, steps = len(query.items), self.view(query.items[0]).get("steps", 0)
         if answer.kind not in (query.kind, "skip") or not answer.fits(k, steps):
-            raise RatherError(
-                f"That answer does not fit a {query.kind} query about {k} item(s) of {steps} steps."
-            )
+            raise RatherError(f"That answer does not fit a {query.kind} query about {k} item(s) of {steps} steps.")
 
     def label(self, query: int, rater: str) -> Label | None:
         return next(iter(self._labels("WHERE labels.query = ? AND labels.rater = ?", query, rater)), None)
@@ -155,9 +149,7 @@ class Store:
 
     def history(self, rater: str, limit: int, offset: int = 0) -> list[Label]:
         """A rater's own answers, newest first."""
-        return self._labels(
-            "WHERE labels.rater = ? ORDER BY labels.answer DESC LIMIT ? OFFSET ?", rater, limit, offset
-        )
+        return self._labels("WHERE labels.rater = ? ORDER BY labels.answer DESC LIMIT ? OFFSET ?", rater, limit, offset)
 
     def label_count(self) -> int:
         return int(self._db.value("SELECT total(answered) FROM raters"))

@@ -28,9 +28,7 @@ class SimulatedRater(Settings):
         weights = self.memory ** np.arange(len(rewards))[::-1]
         return float(rewards @ weights / weights.mean())
 
-    def answer(
-        self, kind: str, scores: np.ndarray, mean: float, spread: float, rng: np.random.Generator
-    ) -> Answer:
+    def answer(self, kind: str, scores: np.ndarray, mean: float, spread: float, rng: np.random.Generator) -> Answer:
         """The answer about items, or steps, with these true scores."""
         noise = self.temperature * (rng.gumbel(size=len(scores)) - np.euler_gamma)
         seen = (scores + noise - mean) / spread

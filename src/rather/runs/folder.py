@@ -18,6 +18,11 @@ FORMAT = 1
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def slug(name: str) -> str:
+    """The name, made fit for a folder."""
+    return re.sub(r"[^\w-]+", "-", name).strip("-")[:60]
+
+
 class Progress(BaseModel):
     """What a trainer tells the page, the terminal and `rather status`."""
 
@@ -48,8 +53,7 @@ class RunFolder:
     @classmethod
     def numbered(cls, name: str) -> Self:
         """The first of runs/NAME-1, runs/NAME-2, ... that does not exist."""
-        stem = re.sub(r"[^\w-]+", "-", name).strip("-")
-        paths = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
+        paths = (Path("runs", f"{slug(name)}-{number}") for number in itertools.count(1))
         return cls(next(path for path in paths if not path.exists()))
 
     @property
@@ -59,8 +63,7 @@ class RunFolder:
     def check_unused(self) -> None:
         if self.holds_run:
             raise RatherError(
-                f"{self.path} already holds a run. "
-                f"Go on with `rather resume {self.path}`, or choose another --out."
+                f"{self.path} already holds a run. Go on with `rather resume {self.path}`, or choose another --out."
             )
         leftovers = {self._lock, self.path / (self._manifest.name + PARTIAL)}
         if self.path.is_file() or set(self.path.glob("*")) - leftovers:

@@ -24,9 +24,7 @@ class Address:
         if self.public_url is not None:
             url = urlsplit(self.public_url)
             if url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/") or url.query:
-                raise RatherError(
-                    "--public-url takes a scheme and a host, like https://rate.example.org, and no path."
-                )
+                raise RatherError("--public-url takes a scheme and a host only, like https://rate.example.org")
         elif self.host not in (None, *LOOPBACK):
             raise RatherError(
                 f"--host {self.host} serves beyond this machine. Add --public-url, the address that raters will use."
@@ -51,9 +49,7 @@ class Address:
             listening = socket.create_server((host, port), family=family)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
-                raise RatherError(
-                    f"Cannot listen on {host}:{port}: {error}. Check --host and --port."
-                ) from error
+                raise RatherError(f"Cannot listen on {host}:{port}: {error}. Check --host and --port.") from error
             if self.port is not None or self.public_url:
                 raise RatherError(f"Port {port} is already in use. Choose another with --port.") from error
             listening = socket.create_server((host, 0), family=family)

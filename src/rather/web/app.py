@@ -26,9 +26,7 @@ pages = APIRouter(include_in_schema=False)
 
 
 def create_app(shared: Site) -> FastAPI:
-    app = FastAPI(
-        title="Rather", version="1", openapi_url=f"{API}/openapi.json", docs_url=None, redoc_url=None
-    )
+    app = FastAPI(title="Rather", version="1", openapi_url=f"{API}/openapi.json", docs_url=None, redoc_url=None)
     app.state.site = shared
     app.include_router(pages)
     app.include_router(rating.router, prefix=API)
@@ -57,9 +55,7 @@ def rating_page(request: Request, shared: ThisSite, bearer: Bearer, token: str |
     shared.admit(token)
     response = RedirectResponse("/", 303)
     public = shared.address.public_origin or ""
-    response.set_cookie(
-        shared.cookie, token, COOKIE_SECONDS, httponly=True, secure=public.startswith("https:")
-    )
+    response.set_cookie(shared.cookie, token, COOKIE_SECONDS, httponly=True, secure=public.startswith("https:"))
     return response
 
 

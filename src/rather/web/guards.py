@@ -13,8 +13,7 @@ MAX_BODY = 64 * 1024
 RATE, BURST = 100, 500  # requests a second, and at once, for each rater
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; media-src 'self' blob:; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'"
+        "default-src 'self'; media-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",

@@ -70,9 +70,7 @@ class Past(BaseModel):
 def brief(site: ThisSite, rater: ThisRater) -> Brief:
     """Who is asking, and what they are to look for."""
     ask, instructions = site.config["ask"], site.config["instructions"]
-    return Brief(
-        run=site.store.id, rater=rater, owner=rater == records.OWNER, ask=ask, instructions=instructions
-    )
+    return Brief(run=site.store.id, rater=rater, owner=rater == records.OWNER, ask=ask, instructions=instructions)
 
 
 @router.get("/progress")
@@ -94,9 +92,7 @@ def progress(site: ThisSite, rater: ThisRater) -> Progress:
 def lease(site: ThisSite, rater: ThisRater) -> list[Shown]:
     """The rater's next two queries, which are kept for them until their leases expire."""
     wanted = site.answers_wanted()
-    ids = site.store.leases.take(
-        rater, HELD if wanted is None else min(HELD, wanted), site.config["lease_seconds"]
-    )
+    ids = site.store.leases.take(rater, HELD if wanted is None else min(HELD, wanted), site.config["lease_seconds"])
     return [_shown(site, site.store.query(id), rater) for id in ids]
 
 
@@ -109,13 +105,7 @@ def answer(submission: Submission, site: ThisSite, rater: ThisRater) -> Receipt:
         site.store.check(query, given)
         given = given.reordered(sides)
     new = site.store.record(
-        submission.key,
-        query.id,
-        rater,
-        given,
-        shown=sides,
-        seconds=submission.seconds,
-        revise=submission.revise,
+        submission.key, query.id, rater, given, shown=sides, seconds=submission.seconds, revise=submission.revise
     )
     return Receipt(new=new, labels=site.store.label_count())
 
@@ -153,6 +143,4 @@ def film_url(name: str) -> str:
 
 def _shown(site: Site, query: records.Query, rater: str) -> Shown:
     ids = [query.items[index] for index in site.store.sides(query, rater)]
-    return Shown(
-        id=query.id, kind=query.kind, items=[site.store.view(id) | {"film": film_url(id)} for id in ids]
-    )
+    return Shown(id=query.id, kind=query.kind, items=[site.store.view(id) | {"film": film_url(id)} for id in ids])

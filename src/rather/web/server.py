@@ -26,12 +26,7 @@ def serve(
     """Prints the owner's URL on standard output, and serves until the block ends."""
     site = Site(folder, store, address, training)
     config = uvicorn.Config(
-        create_app(site),
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        ws="none",
-        timeout_graceful_shutdown=2,
+        create_app(site), log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=2
     )
     server = uvicorn.Server(config)
     thread = Thread(target=server.run, args=([listening],), name="rather-page", daemon=True)
@@ -39,15 +34,10 @@ def serve(
     thread.start()
     try:
         if url.startswith("http:") and address.public_url:
-            print(
-                "Warning: without https, anyone on the network can read the links and answers.",
-                file=sys.stderr,
-            )
+            print("Warning: without https, anyone on the network can read the links and answers.", file=sys.stderr)
         print(url, flush=True)
         if address.open_browser:
-            Thread(
-                target=webbrowser.open, args=(url,), daemon=True
-            ).start()  # some browsers block their caller
+            Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers block their caller
         yield
         if training and time.monotonic() - site.last_visit < FAREWELL_SECONDS:
             time.sleep(FAREWELL_SECONDS)

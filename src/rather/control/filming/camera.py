@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -51,27 +53,24 @@ class Camera:
                 f"{remedy}, or use a simulated --teacher, which needs no pictures."
             ) from error
 
-    def film_clip(self, take: Take, policy: Policy) -> tuple[Segment, bytes]:
+    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
         """The film, and the very steps that it shows."""
         wanted, start = take.segment, len(take.lead_in)
-        recorded = iter([*take.lead_in, *wanted.actions])
+        recorded, rng = cycle([*take.lead_in, *wanted.actions]), np.random.default_rng()
         segment, film = self._shoot(take.seed, lambda _: next(recorded), start, wanted.steps)
         if segment is None or not _same(segment, wanted):
-            # The environment does not repeat itself. Film the policy as it plays, and ask about that.
-            segment, rng = None, np.random.default_rng()
+            # The environment does not repeat itself. Film it as it plays now, and ask about that.
+            act = partial(policy.act, rng=rng) if policy else lambda _: next(recorded)
+            segment = None
             while segment is None:
-                segment, film = self._shoot(
-                    take.seed, lambda x: policy.act(x, rng), start, self._config.clip_steps
-                )
+                segment, film = self._shoot(take.seed, act, start, self._config.clip_steps)
                 start //= 2
         if segment.terminated:
             film.hold_ending(self._frames(segment.steps + segment.padding) - film.frames)
         return segment, film.finish()
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
-        segment, film = self._shoot(
-            seed, policy.act, 0, max(1, round(seconds * self._config.steps_per_second))
-        )
+        segment, film = self._shoot(seed, policy.act, 0, max(1, round(seconds * self._config.steps_per_second)))
         if segment and segment.terminated:
             film.hold_ending(self._frames(round(self._config.steps_per_second)))
         return film.finish()
@@ -96,9 +95,7 @@ class Camera:
         if len(actions) <= start:
             return None, film
         padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
-        return Segment(
-            np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding
-        ), film
+        return Segment(np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding), film
 
     def _frames(self, steps: int) -> int:
         return -(-steps // self._stride)

@@ -67,7 +67,7 @@ class Studio:
         """Runs a job that films, after the earlier ones, in a thread that only waits for the camera."""
         return self._jobs.submit(job, *arguments)
 
-    def film_clip(self, take: Take, policy: Policy) -> tuple[Segment, bytes]:
+    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
         segment, film = self._call("film_clip", take, policy)
         return segment, film
 

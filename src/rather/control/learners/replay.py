@@ -31,9 +31,7 @@ class Replay:
 
     def relabel(self, rewards: Rewards) -> None:
         for start in range(0, len(self._filled), CHUNK):
-            before, actions, after, stored, _ = np.split(
-                self._filled[start : start + CHUNK], self._edges, axis=-1
-            )
+            before, actions, after, stored, _ = np.split(self._filled[start : start + CHUNK], self._edges, axis=-1)
             stored[:, 0] = rewards(before, actions, after)
 
     def state(self) -> State:

@@ -25,13 +25,9 @@ class Sac:
         self._settings, self._gamma, self._rng = config.sac, config.gamma, rng
         observation, action, hidden = spaces.observation.width, spaces.action.width, config.sac.hidden
         self._actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, last_gain=0.1)
-        self._critics, self._targets = (
-            Mlp(2, [observation + action, *hidden, 1], "relu", rng) for _ in range(2)
-        )
+        self._critics, self._targets = (Mlp(2, [observation + action, *hidden, 1], "relu", rng) for _ in range(2))
         self._log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)])
-        self._actor_optimiser = Adam(
-            [*self._actor.parameters, self._log_temperature], config.sac.learning_rate
-        )
+        self._actor_optimiser = Adam([*self._actor.parameters, self._log_temperature], config.sac.learning_rate)
         self._critic_optimiser = Adam(self._critics.parameters, config.sac.learning_rate)
         self._target_weights = flatten(self._targets.parameters).copy_(self._critic_optimiser.weights)
         self._replay = Replay(spaces, config.sac.buffer_megabytes)
@@ -49,45 +45,30 @@ class Sac:
 
     def update(self, ending: float, remaining: float) -> None:
         updates = math.ceil(self._fresh_steps / self._settings.steps_per_update)
-        before, actions, after, rewards, terminated = self._replay.sample(
-            (updates, self._settings.batch), self._rng
-        )
+        before, actions, after, rewards, terminated = self._replay.sample((updates, self._settings.batch), self._rng)
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards + terminated * (self._gamma * ending / (1 - self._gamma))
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
-        arrays = (
-            before,
-            np.concatenate([before, actions], -1),
-            rewards,
-            self._gamma * (1 - terminated),
-            after,
-            *noise,
-        )
+        arrays = (before, np.concatenate([before, actions], -1), rewards, self._gamma * (1 - terminated), after, *noise)
         for index, batch in enumerate(zip(*map(torch.from_numpy, arrays), strict=True)):
             self._update_critics(*batch[1:6])
             if index % 2 == 0:
                 self._update_actor(batch[0], batch[6])
 
-    def _update_critics(
-        self, taken: Tensor, rewards: Tensor, discounts: Tensor, after: Tensor, noise: Tensor
-    ) -> None:
+    def _update_critics(self, taken: Tensor, rewards: Tensor, discounts: Tensor, after: Tensor, noise: Tensor) -> None:
         # The target has no entropy term. It would pay the agent for staying alive, which no rater asked for.
         with torch.no_grad():
             mean, log_std = self._gaussian(after)
             actions = mean.addcmul(log_std.exp(), noise).tanh()
             targets = rewards.addcmul(discounts, self._targets(torch.cat([after, actions], -1)).amin(0))
-        self._critic_optimiser.descend(
-            torch.nn.functional.mse_loss(self._critics(taken), targets.expand(2, -1, -1))
-        )
+        self._critic_optimiser.descend(torch.nn.functional.mse_loss(self._critics(taken), targets.expand(2, -1, -1)))
         self._target_weights.lerp_(self._critic_optimiser.weights, self._settings.tau)
 
     def _update_actor(self, observations: Tensor, noise: Tensor) -> None:
         mean, log_std = self._gaussian(observations)
         actions = mean.addcmul(log_std.exp(), noise).tanh()
         # The entropy of one action dimension: the Gaussian's, and what tanh does to it.
-        entropy = (log_std + (1 + 1e-6 - actions.square()).log()).mean() + 0.5 * math.log(
-            2 * math.pi * math.e
-        )
+        entropy = (log_std + (1 + 1e-6 - actions.square()).log()).mean() + 0.5 * math.log(2 * math.pi * math.e)
         value = self._critics(torch.cat([observations, actions], -1)).amin(0).mean()
         bonus = math.exp(self._log_temperature.item()) * actions.shape[-1] * entropy
         # The temperature steers that entropy to -1.

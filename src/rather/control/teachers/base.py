@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
+from rather.control.episodes import Episode
 from rather.control.plan import Plan
 from rather.control.policy import Policy
 from rather.feedback.records import Label
@@ -21,11 +22,11 @@ class Teacher:
     def __init__(self, plan: Plan, store: Store) -> None:
         self.config, self.store = plan.config, store
 
-    def ask(self, compose: Compose, policy: Policy, step: int, due: int) -> None:
+    def ask(self, compose: Compose, policy: Policy | None, step: int, due: int) -> None:
         """Poses queries, and never waits for a person. Training needs `due` more answers to go on."""
 
-    def show(self, policy: Policy, step: int, final: bool = False) -> None:
-        """Lets the teacher see the agent as it is now."""
+    def show(self, agent: Policy | Episode, step: int, final: bool = False) -> None:
+        """Lets the teacher see the agent as it is now: its policy or, for an outside learner, its last episode."""
 
     def count(self) -> int:
         return self.store.label_count()

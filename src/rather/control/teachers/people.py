@@ -1,15 +1,18 @@
 """Keeps filmed queries ready in the store, for people to answer in their own time."""
 
+import math
 import random
 import time
 from concurrent.futures import Future
 from copy import deepcopy
 from typing import TYPE_CHECKING
 
-from rather.control.filming.camera import Take
+from rather.control.episodes import Episode, Window
+from rather.control.filming.camera import AGENT_SECONDS, Take
 from rather.control.filming.studio import Studio
 from rather.control.plan import Plan
 from rather.control.policy import Policy
+from rather.control.spaces import Spaces
 from rather.control.teachers.base import Compose, Teacher
 from rather.feedback.leases import HELD
 from rather.feedback.store import Store
@@ -28,10 +31,11 @@ class People(Teacher):
     def __init__(self, plan: Plan, store: Store, folder: RunFolder, studio: Studio) -> None:
         super().__init__(plan, store)
         self._folder, self._studio = folder, studio
+        self._spaces = Spaces.from_description(plan.spaces)
         self._filming: list[Future[None]] = []
         self._shown_step, self._shown_at = -plan.config.steps, time.monotonic()
 
-    def ask(self, compose: Compose, policy: Policy, step: int, due: int) -> None:
+    def ask(self, compose: Compose, policy: Policy | None, step: int, due: int) -> None:
         self._studio.check_running()
         for job in [job for job in self._filming if job.done()]:
             self._filming.remove(job)
@@ -46,24 +50,29 @@ class People(Teacher):
                 takes = [Take.of(window) for window in question.windows]
                 self._filming.append(self._studio.later(self._pose, question, takes, deepcopy(policy), step))
 
-    def show(self, policy: Policy, step: int, final: bool = False) -> None:
+    def show(self, agent: Policy | Episode, step: int, final: bool = False) -> None:
         changed = step - self._shown_step >= self.config.steps / AGENT_FILMS
         free = not self._filming or time.monotonic() - self._shown_at > PATIENCE
         if final or (changed and free):
             self._shown_step, self._shown_at = step, time.monotonic()
-            self._filming.append(self._studio.later(self._film_agent, deepcopy(policy), step))
+            self._filming.append(self._studio.later(self._film_agent, deepcopy(agent), step))
         if final:
             self._filming[-1].result()
 
-    def _pose(self, question: "Question", takes: list[Take], policy: Policy, step: int) -> None:
+    def _pose(self, question: "Question", takes: list[Take], policy: Policy | None, step: int) -> None:
         items = []
         for take in takes:
             segment, film = self._studio.film_clip(take, policy)
-            items.append(segment.to_item(policy.spaces, self.config.steps_per_second))
+            items.append(segment.to_item(self._spaces, self.config.steps_per_second))
             write_bytes(self._folder.film(items[-1].id), film)
         invited = sum(rater.invited for rater in self.store.roster.all())
         twice = invited > 1 and random.random() < self.config.overlap
         self.store.ask(question.kind, items, step, wanted=1 + twice, suspect=question.suspect)
 
-    def _film_agent(self, policy: Policy, step: int) -> None:
-        write_bytes(self._folder.agent_film(step), self._studio.film_agent(policy))
+    def _film_agent(self, agent: Policy | Episode, step: int) -> None:
+        if isinstance(agent, Policy):
+            film = self._studio.film_agent(agent)
+        else:
+            opening = Window.cut(agent, 0, math.ceil(AGENT_SECONDS * self.config.steps_per_second))
+            _, film = self._studio.film_clip(Take.of(opening), None)
+        write_bytes(self._folder.agent_film(step), film)

@@ -37,7 +37,7 @@ class Simulated(Teacher):
         self._asked, self._count = plan.start.queries, plan.start.labels
         self._seen = [Moments(), Moments()]  # the scores of clips, and of single steps
 
-    def ask(self, compose: Compose, policy: Policy, step: int, due: int) -> None:
+    def ask(self, compose: Compose, policy: Policy | None, step: int, due: int) -> None:
         if not due:
             return
         # A question and its number, with one rater or, for the overlapping share, with each of two.
@@ -87,10 +87,7 @@ class Simulated(Teacher):
         segment, per_step = windows[0].segment, KINDS[kind].per_step
         if self._judge is not None:
             steps = map(segment.single_step, range(segment.steps))
-            scores = [
-                self._judged(self._judge, each)
-                for each in (steps if per_step else (w.segment for w in windows))
-            ]
+            scores = [self._judged(self._judge, each) for each in (steps if per_step else (w.segment for w in windows))]
         elif per_step:
             scores = windows[0].true_rewards()[: segment.steps].tolist()
         else:
@@ -104,7 +101,5 @@ class Simulated(Teacher):
         score = judge(segment.to_clip(self._spaces))
         number = np.asarray(score)
         if number.size != 1 or number.dtype.kind not in "biuf" or not np.isfinite(number):
-            raise RatherError(
-                f"The judge returned {score!r:.80}. It must return one finite number for a clip."
-            )
+            raise RatherError(f"The judge returned {score!r:.80}. It must return one finite number for a clip.")
         return float(number.item())

@@ -68,9 +68,7 @@ class Ranking(BaseAnswer):
         return cls(ranks=[rank for _, rank in ranked])
 
     def __str__(self) -> str:
-        tiers = [
-            [LETTERS[i] for i, r in enumerate(self.ranks) if r == rank] for rank in sorted({*self.ranks})
-        ]
+        tiers = [[LETTERS[i] for i, r in enumerate(self.ranks) if r == rank] for rank in sorted({*self.ranks})]
         return " > ".join(" = ".join(tier) for tier in tiers)
 
     def fits(self, k: int, steps: int) -> bool:

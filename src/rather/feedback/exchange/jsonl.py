@@ -28,9 +28,7 @@ def read(path: Path, to_item: Callable[[dict[str, Any]], Item]) -> tuple[list[Ro
             rows.append(Row.at(place, fields | {"items": [item["id"] for item in fields["items"]]}))
             items |= {item["id"]: to_item(item) for item in fields["items"] if item["id"] not in items}
         except KeyError as error:
-            raise RatherError(
-                f"{place}: {error} is missing. Is this an export from the same environment?"
-            ) from None
+            raise RatherError(f"{place}: {error} is missing. Is this an export from the same environment?") from None
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise RatherError(
                 f"{place} is not a label for this environment, as `rather export` writes them: {error}"

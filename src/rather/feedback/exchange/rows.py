@@ -65,9 +65,7 @@ def read_lines(path: Path) -> Iterator[str]:
     except OSError as error:
         raise RatherError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
-        raise RatherError(
-            f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
-        ) from error
+        raise RatherError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from error
 
 
 def rows_of(store: Store) -> Iterator[Row]:
@@ -103,9 +101,7 @@ def add_rows(store: Store, rows: Iterable[Row], items: Mapping[str, Item]) -> in
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
                 first = seen.setdefault((known[row.query], row.rater), row)
                 if first.answer != row.answer:
-                    raise RatherError(
-                        f"{row.rater} has another answer to this query at {first.place}. Keep one."
-                    )
+                    raise RatherError(f"{row.rater} has another answer to this query at {first.place}. Keep one.")
                 added += _add(store, known[row.query], row)
             except RatherError as error:
                 raise type(error)(f"{row.place}: {error} Nothing was imported.") from None
@@ -118,9 +114,7 @@ def _find_or_ask(store: Store, row: Row, items: Mapping[str, Item], taken: set[i
         return row.query if row.query in free else free[0]
     for id in row.items:
         if id not in items and not store.has_item(id):
-            raise RatherError(
-                f"This run has no {id}. Put the labels.jsonl that was exported with the file beside it."
-            )
+            raise RatherError(f"This run has no {id}. Put the labels.jsonl that was exported with the file beside it.")
     return store.ask(row.kind, [items.get(id) or store.item(id) for id in row.items], row.step)
 
 
@@ -129,9 +123,7 @@ def _add(store: Store, query: int, row: Row) -> bool:
     changed = standing is None or standing.answer != row.answer
     if changed:
         seconds = None if row.milliseconds is None else row.milliseconds / 1000
-        store.record(
-            uuid.uuid4().hex, query, row.rater, row.answer, shown=row.shown, seconds=seconds, revise=True
-        )
+        store.record(uuid.uuid4().hex, query, row.rater, row.answer, shown=row.shown, seconds=seconds, revise=True)
     if row.excluded:
         store.roster.exclude(row.rater)
     if row.gold and row.rater == OWNER and row.answer.kind != "skip":

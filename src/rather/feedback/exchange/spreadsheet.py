@@ -14,19 +14,7 @@ from rather.feedback.answers import KINDS, Answer, Skip
 from rather.feedback.answers.base import LETTERS
 from rather.feedback.exchange.rows import Row, read_lines
 
-COLUMNS = (
-    "query",
-    "kind",
-    "rater",
-    "answer",
-    "items",
-    "shown",
-    "milliseconds",
-    "step",
-    "gold",
-    "excluded",
-    "time",
-)
+COLUMNS = ("query", "kind", "rater", "answer", "items", "shown", "milliseconds", "step", "gold", "excluded", "time")
 REQUIRED = COLUMNS[:5]
 
 
@@ -36,10 +24,7 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
     writer.writeheader()
     for row in rows:
         cells = {
-            # The apostrophe stops a spreadsheet from taking =SUM(…) as a formula, or 007 as a number.
-            "rater": row.rater
-            if row.rater[0].isalpha() and not re.search("[,;]", row.rater)
-            else _quoted(row.rater),
+            "rater": as_text(row.rater),
             "answer": str(row.answer),
             "items": " ".join(row.items),
             "shown": " ".join(LETTERS[index] for index in row.shown),
@@ -54,15 +39,11 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
 def read(path: Path) -> list[Row]:
     lines = read_lines(path)
     # A title or a "sep=" line may stand above the header.
-    headers = (
-        (n, line) for n, line in enumerate(lines) if {*REQUIRED} <= {*re.findall(r"\w+", line.lower())}
-    )
+    headers = ((n, line) for n, line in enumerate(lines) if {*REQUIRED} <= {*re.findall(r"\w+", line.lower())})
     above, header = next(headers, (0, ""))
     if not header:
         raise RatherError(f"{path} has no header row with the columns {', '.join(REQUIRED)}. Add it.")
-    reader = csv.reader(
-        chain([header], lines), delimiter=max(",;\t|", key=header.count), skipinitialspace=True
-    )
+    reader = csv.reader(chain([header], lines), delimiter=max(",;\t|", key=header.count), skipinitialspace=True)
     names = [name.strip().lower() for name in next(reader)]
     if repeated := [name for name in COLUMNS if names.count(name) > 1]:
         raise RatherError(f"{path} has two columns named {repeated[0]}. Keep one.")
@@ -72,15 +53,11 @@ def read(path: Path) -> list[Row]:
             place = f"{path}, line {above + reader.line_num}"
             filled = {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
             if any(cell.strip() for cell in cells[len(names) :]):
-                raise RatherError(
-                    f"{place} has more cells than the header. Put quotes round a cell with a separator."
-                )
+                raise RatherError(f"{place} has more cells than the header. Put quotes round a cell with a separator.")
             if filled and [cell.strip().lower() for cell in cells] != names:
                 rows.append(Row.at(place, _fields(filled, place)))
     except csv.Error as error:
-        raise RatherError(
-            f"{path}, line {above + reader.line_num}: {error}. Look for an unclosed quote."
-        ) from None
+        raise RatherError(f"{path}, line {above + reader.line_num}: {error}. Look for an unclosed quote.") from None
     return rows
 
 
@@ -104,9 +81,7 @@ def _answer(kind: str, cell: str, place: str) -> Answer:
     try:
         return Skip() if text == "SKIP" or kind not in KINDS else KINDS[kind].from_text(text)
     except ValueError:
-        raise RatherError(
-            f"{place}: {cell!r:.60} is no {kind} answer. Write it like {KINDS[kind].example}."
-        ) from None
+        raise RatherError(f"{place}: {cell!r:.60} is no {kind} answer. Write it like {KINDS[kind].example}.") from None
 
 
 def _whole_number(cell: str) -> str:
@@ -115,9 +90,10 @@ def _whole_number(cell: str) -> str:
     return re.sub(r"\D", "", match[1]) if match else cell
 
 
-def _quoted(name: str) -> str:
-    # A spreadsheet set to another separator would start a new cell after each of these.
-    return "'" + re.sub("([,;])", r"\1'", name)
+def as_text(text: str) -> str:
+    """With apostrophes that stop a spreadsheet from taking =SUM(…) as a formula, or 007 as a number."""
+    # One that is set to another separator would start a new cell after a comma, a semicolon or a tab.
+    return ("" if text[:1].isalpha() else "'") + re.sub("([,;\t])", r"\1'", text)
 
 
 def _unquoted(cell: str) -> str:

@@ -34,7 +34,7 @@ function charts({ metrics, labels_over_time, model }) {
       cover: [0],
     },
     {
-      title: `Held-out accuracy${model ? `: ${Math.round(100 * model.accuracy)}%` : ""}`,
+      title: `Held-out accuracy${model?.accuracy != null ? `: ${Math.round(100 * model.accuracy)}%` : ""}`,
       note: "On answers that a member did not train on.",
       points: accuracy,
       xLabel: "labels",

@@ -1,0 +1,124 @@
+"""Learns a reward from steps that an outside learner takes."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from rather.api.display import Display
+from rather.api.naming import judge_of
+from rather.api.session import Session
+from rather.api.teach import gather_settings
+from rather.control.config import Config
+from rather.control.environments import Environment
+from rather.control.experience import TRAINING_SEEDS
+from rather.control.journal import Journal
+from rather.control.nets import one_thread
+from rather.control.plan import WRAPPER, Plan
+from rather.control.teachers.simulated import Judge
+from rather.control.tutor import IDLE_SECONDS, Tutor
+from rather.errors import RatherError
+from rather.feedback.store import Store
+from rather.runs.folder import PathLike, RunFolder
+from rather.settings import merged
+from rather.web.address import Address
+
+DEFAULT_STEPS = 20_000
+WARM_UP = 1000  # short, because the learner gets no reward until it is over
+CONSULT_EVERY = 64  # steps
+
+
+class Collector(ExitStack):
+    def __init__(
+        self,
+        environment: Environment,
+        copies: int,
+        *,
+        teacher: str | Judge | None = None,
+        out: PathLike | None = None,
+        config: PathLike | None = None,
+        port: int | None = None,
+        host: str | None = None,
+        public_url: str | None = None,
+        no_browser: bool = False,
+        quiet: bool = True,
+        **settings: Any,
+    ) -> None:
+        super().__init__()
+        values = gather_settings(config, env=environment.name, envs=copies, teacher=teacher, **settings)
+        horizon: dict[str, Any] = {} if "steps" in values else {"steps": DEFAULT_STEPS, "schedule": {"span": 1}}
+        values = merged(merged({"schedule": {"warm_up": WARM_UP}}, horizon), values)
+        self.config = Config.from_values(values).adapted_to(environment)
+        if not self.config.learns_reward or self.config.labels_from:
+            raise RatherError("A PreferenceWrapper learns its own reward. For a saved one, use LearnedRewardWrapper.")
+        plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
+        session = Session(
+            self.config,
+            environment,
+            judge_of(plan, teacher or self.config.teacher),
+            Address(host, port, public_url, not no_browser),
+        )
+
+        with ExitStack() as opening:
+            if out is None and not self.config.asks_people:  # people's answers are always kept
+                out = opening.enter_context(tempfile.TemporaryDirectory())
+            self.folder = RunFolder(out) if out else RunFolder.numbered(environment.name)
+            self.folder.check_unused()
+            opening.enter_context(session)
+            opening.enter_context(self.folder.training())
+            self.folder.check_unused()
+            plan.write(self.folder)
+            store = opening.enter_context(Store(self.folder.store))
+            answers = opening.enter_context(session.teacher(self.folder, plan, store))
+            self.tutor = Tutor(plan, answers, np.random.default_rng(self.config.seed))
+            self._journal, self._display = Journal(self.folder, self.tutor), Display(quiet, live=False)
+            opening.callback(self._save)
+            self.push(opening.pop_all())
+        self._seeds = np.random.default_rng(self.config.seed)
+        self._consult_at: float = plan.schedule.start_steps
+
+    def seed(self, given: int | None) -> int | None:
+        """The seed for an episode. To be filmed it must have one, which follows from the last that was given."""
+        if given is not None:
+            self._seeds = np.random.default_rng(given)
+        elif self.config.asks_people:
+            return int(self._seeds.integers(*TRAINING_SEEDS))
+        return given
+
+    def begin(self, copy: int, seed: int | None, observation: Any) -> None:
+        self.tutor.experience.begin(copy, seed or 0, observation)
+
+    def step(self, copies: Sequence[int], actions: Sequence[Any], results: Sequence[tuple[Any, ...]]) -> np.ndarray:
+        """Records a step of these copies, and returns its learned rewards."""
+        experience, model = self.tutor.experience, self.tutor.model
+        before = experience.latest(copies)
+        vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
+        after, *_ = experience.record(copies, vectors, results)
+        if experience.steps >= self._consult_at:
+            with one_thread():
+                self._consult()
+        return np.asarray(model.rewards(before, vectors, after) - model.ending)
+
+    def _consult(self) -> None:
+        """Asks and fits, and holds the learner for as long as it is ahead of the answers."""
+        tutor = self.tutor
+        tutor.survey()
+        while True:
+            tutor.ask(None)
+            fit = tutor.fit() if tutor.has_news() else None
+            if episodes := tutor.experience.recent_episodes():
+                tutor.teacher.show(episodes[-1], tutor.experience.steps)
+            self._display.update(self._journal.note(fit))
+            if tutor.finished or not tutor.out_of_steps:
+                break
+            if fit is None:
+                time.sleep(IDLE_SECONDS)
+        self._consult_at = float("inf") if tutor.finished else tutor.experience.steps + CONSULT_EVERY
+        if tutor.finished:
+            self._save()
+
+    def _save(self) -> None:
+        self._journal.close(finished=self.tutor.finished)

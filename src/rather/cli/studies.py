@@ -1,0 +1,59 @@
+"""Commands about many runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import rather
+from rather.cli.options import Config, Env, EnvAgain, Labels, Learner, Preset, Quiet, Steps, TrueReward
+
+
+def study(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="Base settings, variants or a grid, and seeds.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="The study's folder. By default runs/FILE.")] = None,
+    workers: Annotated[int | None, Option(help="Runs at once. By default, what cores and memory allow.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the runs, and start none.")] = False,
+    quiet: Quiet = False,
+) -> None:
+    """Run variants over seeds, or go on with a study that was stopped."""
+    result = rather.study(**locals())
+    if dry_run:
+        for cell in result.cells:
+            state = "done" if result.is_done(cell) else "to do"
+            print(state, cell.variant, cell.task, f"seed {cell.seed}", cell.run, sep="\t")
+        return
+    for run, error in result.failures.items():
+        print(f"{run} failed: {error}")
+    print(f"For the results: rather report {result.path}")
+    raise Exit(1 if result.failures else 0)
+
+
+def report(
+    path: Annotated[Path, Argument(metavar="DIR", help="A run or a study.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default `report` in that folder.")] = None,
+    episodes: Annotated[int, Option(help="How many to score a single run on.")] = 50,
+    env: EnvAgain = None,
+) -> None:
+    """Write one HTML file of results, and its tables as CSV and Markdown."""
+    print(rather.report(**locals()))
+
+
+def tune(
+    env: Env = None,
+    teacher: Annotated[str | None, Option(help="A simulated teacher, or module:function.")] = None,
+    labels: Labels = None,
+    steps: Steps = None,
+    learner: Learner = None,
+    true_reward: TrueReward = None,
+    preset: Preset = None,
+    config: Config = None,
+    space: Annotated[Path | None, Option(metavar="FILE.toml", help="The settings to vary, and their ranges.")] = None,
+    trials: Annotated[int, Option(help="Trials in all, earlier ones included.")] = 20,
+    seeds: Annotated[int, Option(help="Runs in each trial.")] = 2,
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default runs/tuning-ENV.")] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Search for better settings, and write them as a file for --config."""
+    print(rather.tune(**locals()))

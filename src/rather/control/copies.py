@@ -1,0 +1,39 @@
+"""Copies of an environment that step together."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from rather.control.environments import Environment
+
+
+class Copies(Protocol):
+    count: int
+
+    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """The observation, reward, terminated and truncated of each copy."""
+
+    def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
+        """Resets one copy and plays `actions`. Gives the last observation, or None if they end the episode."""
+
+    def close(self) -> None: ...
+
+
+class LocalCopies:
+    def __init__(self, environment: Environment, count: int, max_steps: int) -> None:
+        self.count = count
+        self._envs = [environment.make(max_steps) for _ in range(count)]
+
+    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
+        return [env.step(action)[:4] for env, action in zip(self._envs, actions, strict=True)]
+
+    def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
+        observation, _ = self._envs[index].reset(seed=seed)
+        for action in actions:
+            observation, _, terminated, truncated, _ = self._envs[index].step(action)
+            if terminated or truncated:
+                return None
+        return observation
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()

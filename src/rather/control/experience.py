@@ -1,0 +1,102 @@
+"""The recent episodes of several copies of an environment, whoever steps them."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rather.control.config import Config
+from rather.control.episodes import Episode, Window, sample_windows
+from rather.control.spaces import Spaces
+from rather.errors import RatherError
+from rather.runs.checkpoints import State
+
+KEEPSAKES = 32  # episodes kept from all through the run, to compare suspect clips with
+RECENT_CLIPS = 160  # how far back queries reach, in clip lengths over all copies
+TRAINING_SEEDS = (2**20, 2**31)  # evaluation uses the seeds below
+
+
+class Experience:
+    def __init__(self, spaces: Spaces, config: Config) -> None:
+        self.spaces, self._config = spaces, config
+        self.steps, self._ticks = 0, 0
+        self.playing: dict[int, Episode] = {}  # by copy
+        self._played: deque[Episode] = deque()
+        self._keepsakes: list[Episode] = []
+
+    def begin(self, copy: int, seed: int, observation: Any) -> None:
+        if copy in self.playing and not self.playing[copy].over:
+            self._end(self.playing[copy], terminated=False)
+        self.playing[copy] = Episode(seed, self._ticks, list(self.checked([observation])))
+
+    def latest(self, copies: Sequence[int]) -> np.ndarray:
+        return np.array([self.playing[copy].observations[-1] for copy in copies])
+
+    def record(
+        self, copies: Sequence[int], actions: np.ndarray, results: Sequence[tuple[Any, ...]]
+    ) -> tuple[np.ndarray, ...]:
+        """Takes each copy's (observation, reward, terminated, truncated), and gives them back as arrays."""
+        columns = list(zip(*results, strict=True))
+        observations, rewards = self.checked(columns[0]), np.array(columns[1], float).reshape(-1)
+        if not np.isfinite(rewards).all():
+            raise RatherError(f"{self._config.env} returned a reward that is NaN or infinite. Mend it.")
+        terminated, truncated = np.array(columns[2], bool), np.array(columns[3], bool)
+        self.steps, self._ticks = self.steps + len(copies), self._ticks + 1
+        for index, copy in enumerate(copies):
+            episode = self.playing[copy]
+            episode.observations.append(observations[index])
+            episode.actions.append(actions[index])
+            episode.true_rewards.append(rewards[index])
+        for index in np.flatnonzero(terminated | truncated).tolist():
+            self._end(self.playing[copies[index]], bool(terminated[index]))
+        return observations, rewards, terminated, truncated
+
+    def recent_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
+        episodes = [*self._played, *(episode for episode in self.playing.values() if not episode.over)]
+        return sample_windows(episodes, count, self._config.clip_steps, self._recent, rng)
+
+    def earlier_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
+        episodes = self._keepsakes or list(self.playing.values())
+        return sample_windows(episodes, count, self._config.clip_steps, 0, rng)
+
+    def recent_episodes(self) -> Sequence[Episode]:
+        """The last to end, about one for each copy."""
+        return [self._played[-n] for n in range(min(len(self._played), self._config.envs), 0, -1)]
+
+    def checked(self, observations: Sequence[Any]) -> np.ndarray:
+        name = self._config.env
+        try:
+            vectors = self.spaces.observation.encode_each(observations)
+        except (ValueError, KeyError, IndexError, TypeError) as error:
+            raise RatherError(f"{name} gave an observation outside its observation_space: {error}") from error
+        if not np.isfinite(vectors).all():
+            raise RatherError(
+                f"{name} returned an observation that is NaN or infinite, at step {self.steps:,}. "
+                "Mend the environment, then resume: every answer so far is stored."
+            )
+        return vectors
+
+    def state(self) -> State:
+        groups = (self.playing.values(), self._played, self._keepsakes)
+        episodes = [[episode.state() for episode in group] for group in groups]
+        return {"steps": self.steps, "ticks": self._ticks, "episodes": episodes}
+
+    def restore(self, state: State) -> None:
+        self.steps, self._ticks = state["steps"], state["ticks"]
+        playing, played, self._keepsakes = (list(map(Episode.from_state, g)) for g in state["episodes"])
+        self.playing, self._played = dict(enumerate(playing)), deque(played)
+
+    @property
+    def _recent(self) -> int:
+        return self._ticks - max(1, RECENT_CLIPS // self._config.envs) * self._config.clip_steps
+
+    def _end(self, episode: Episode, terminated: bool) -> None:
+        episode.over, episode.terminated = True, terminated
+        if not len(episode):
+            return
+        self._played.append(episode)
+        while self._played[0].began + len(self._played[0]) < self._recent:
+            self._played.popleft()
+        if len(self._keepsakes) <= KEEPSAKES * min(1, self.steps / self._config.steps):
+            self._keepsakes.append(episode)

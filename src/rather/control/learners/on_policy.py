@@ -1,0 +1,121 @@
+"""What the policy-gradient learners share: an actor for any mix of actions, a critic, and advantages."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rather.control.config import OnPolicySettings
+from rather.control.learners.advantages import advantages
+from rather.control.learners.base import Rewards
+from rather.control.moments import Moments
+from rather.control.nets import Adam, Mlp
+from rather.control.policy import LOG_STD_RANGE, Policy
+from rather.control.rollout import Transitions
+from rather.control.spaces import Spaces
+from rather.runs.checkpoints import State
+
+FIRST_LOG_STD = -0.5
+MAX_GRADIENT_NORM = 0.5
+
+
+class Batch(NamedTuple):
+    observations: Tensor
+    samples: Tensor
+    log_probabilities: Tensor  # under the policy that drew the samples
+    gains: Tensor  # advantages, scaled
+    returns: Tensor  # in the critic's units
+
+    def shuffled_parts(self, size: int, rng: np.random.Generator) -> list[Self]:
+        order = torch.from_numpy(rng.permutation(len(self.returns)))
+        return [type(self)(*part) for part in zip(*(column[order].split(size) for column in self), strict=True)]
+
+
+class OnPolicy:
+    """A subclass says how to `_improve` the nets from one batch."""
+
+    def __init__(self, spaces: Spaces, settings: OnPolicySettings, gamma: float, rng: np.random.Generator) -> None:
+        self._common, self._gamma, self._rng, self._layout = settings, gamma, rng, spaces.action
+        self._actor = Mlp(1, [spaces.observation.width, *settings.hidden, spaces.action.width], "tanh", rng, 0.01)
+        self._critic = Mlp(1, [spaces.observation.width, *settings.critic_hidden, 1], "tanh", rng)
+        self._log_std = torch.full([len(spaces.action.continuous)], FIRST_LOG_STD)
+        self._policy_parameters = [*self._actor.parameters, self._log_std]
+        self._optimiser = Adam([*self._policy_parameters, *self._critic.parameters], settings.learning_rate)
+        self._returns = Moments()  # the critic predicts returns in these standard units
+        inputs, log_std = Moments((spaces.observation.width,)), self._log_std.detach().numpy()
+        self.policy = Policy(spaces, inputs, self._actor.shared_layers(), "tanh", log_std)
+        self.horizon = settings.horizon
+
+    def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
+        self.policy.inputs.update(transitions.observations)
+        self._transitions, self._rewards = transitions, rewards
+
+    def relabel(self, rewards: Rewards) -> None:
+        """It keeps no experience."""
+
+    def update(self, ending: float, remaining: float) -> None:
+        steps, values = self._transitions, self.values(self._transitions.observations)
+        next_values = np.where(steps.terminated, ending / (1 - self._gamma), self.values(steps.next_observations))
+        ended = steps.terminated | steps.truncated
+        gains = advantages(self._rewards, values, next_values, ended, self._gamma, self._common.gae_lambda)
+        self._returns.update(values + gains)
+
+        observations, samples = self._rows(steps.observations), torch.from_numpy(steps.samples).flatten(0, 1)
+        with torch.no_grad():
+            log_probabilities, _ = self._evaluate(observations, samples)
+        scaled, returns = map(torch.from_numpy, (self._scaled(gains), self._returns.standardise(values + gains)))
+        self._optimiser.learning_rate = self._common.learning_rate * (0.1 + 0.9 * remaining)
+        self._improve(Batch(observations, samples, log_probabilities, scaled.ravel(), returns.ravel()))
+
+    @torch.no_grad()
+    def values(self, observations: np.ndarray) -> np.ndarray:
+        standard = self._critic(self._rows(observations)).numpy().reshape(observations.shape[:-1])
+        return np.asarray(standard * self._returns.spread + self._returns.mean)
+
+    def _improve(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def _scaled(self, gains: np.ndarray) -> np.ndarray:
+        return np.asarray((gains - gains.mean()) / (gains.std() + 1e-8))
+
+    def _objective(self, batch: Batch, clip: float | None = None) -> Tensor:
+        """The importance-weighted advantage, clipped as in PPO if asked, with the entropy bonus."""
+        log_probabilities, entropy = self._evaluate(batch.observations, batch.samples)
+        ratio = (log_probabilities - batch.log_probabilities).exp()
+        gains = ratio * batch.gains
+        if clip is not None:
+            gains = torch.minimum(gains, ratio.clamp(1 - clip, 1 + clip) * batch.gains)
+        return gains.mean() + self._common.entropy * entropy
+
+    def _value_loss(self, batch: Batch) -> Tensor:
+        return 0.5 * torch.nn.functional.mse_loss(self._critic(batch.observations).ravel(), batch.returns)
+
+    def _evaluate(self, observations: Tensor, samples: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability of each sample and the mean entropy, both up to a constant."""
+        outputs = self._actor(observations)[0]
+        log_probabilities, entropy = torch.zeros(len(samples)), torch.zeros(())
+        if self._layout.continuous:
+            log_std = self._log_std.clamp(*LOG_STD_RANGE)
+            deviations = (samples - outputs)[:, self._layout.continuous] / log_std.exp()
+            log_probabilities, entropy = -0.5 * deviations.square().sum(-1) - log_std.sum(), log_std.sum()
+        for columns in self._layout.choices:
+            logits = outputs[:, columns].log_softmax(-1)
+            log_probabilities = log_probabilities + (logits * samples[:, columns]).sum(-1)
+            entropy = entropy - (logits.exp() * logits).sum(-1).mean()
+        return log_probabilities, entropy
+
+    def _rows(self, observations: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.policy.inputs.standardise(observations)).flatten(0, -2)
+
+    def state(self) -> State:
+        return {
+            "optimiser": self._optimiser.state(),
+            "inputs": self.policy.inputs.state(),
+            "returns": self._returns.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._optimiser.restore(state["optimiser"])
+        self.policy.inputs.restore(state["inputs"])
+        self._returns.restore(state["returns"])

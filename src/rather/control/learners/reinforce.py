@@ -1,0 +1,51 @@
+"""REINFORCE (Williams 1992): one gradient step on the returns of whole episodes, less a baseline or not."""
+
+import numpy as np
+
+from rather.control.config import Config
+from rather.control.learners.on_policy import Batch, OnPolicy
+from rather.control.rollout import Transitions
+from rather.control.spaces import Spaces
+from rather.runs.checkpoints import State
+
+
+class Reinforce(OnPolicy):
+    def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
+        super().__init__(spaces, config.reinforce, config.gamma, rng)
+        self._baseline = config.reinforce.baseline
+        self._unfinished: list[list[np.ndarray]] = [[] for _ in range(config.envs)]  # each copy's columns
+
+    def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
+        """Holds each episode back until it has ended."""
+        super().observe(transitions, rewards)
+        whole = []
+        for copy, earlier in enumerate(self._unfinished):
+            columns = [column[:, copy] for column in (*transitions, rewards)]
+            columns = list(map(np.concatenate, zip(earlier, columns, strict=True))) if earlier else columns
+            steps = Transitions(*columns[:-1])
+            cut = np.flatnonzero(steps.terminated | steps.truncated).max(initial=-1) + 1
+            whole.append([column[:cut] for column in columns])
+            self._unfinished[copy] = [column[cut:] for column in columns]
+        *columns, self._rewards = (np.concatenate(parts)[:, None] for parts in zip(*whole, strict=True))
+        self._transitions = Transitions(*columns)
+
+    def update(self, ending: float, remaining: float) -> None:
+        if self._rewards.size:
+            super().update(ending, remaining)
+
+    def values(self, observations: np.ndarray) -> np.ndarray:
+        return super().values(observations) if self._baseline else np.zeros(observations.shape[:-1])
+
+    def _improve(self, batch: Batch) -> None:
+        self._optimiser.descend(self._baseline * self._value_loss(batch) - self._objective(batch))
+
+    def _scaled(self, gains: np.ndarray) -> np.ndarray:
+        # Not centred, which would be a baseline in itself.
+        return np.asarray(gains / self._returns.spread, np.float32)
+
+    def state(self) -> State:
+        return super().state() | {"unfinished": self._unfinished}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._unfinished = state["unfinished"]

@@ -1,0 +1,79 @@
+"""Trust region policy optimisation (Schulman et al. 2015)."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rather.control.config import Config
+from rather.control.learners.on_policy import Batch, OnPolicy
+from rather.control.spaces import Spaces
+
+DAMPING = 0.1
+CONJUGATE_STEPS = 15
+BACKTRACKS, SHRINK = 10, 0.8
+
+
+class Trpo(OnPolicy):
+    def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
+        super().__init__(spaces, config.trpo, config.gamma, rng)
+        self._settings = config.trpo
+        self._policy_weights = self._optimiser.weights[: sum(each.numel() for each in self._policy_parameters)]
+
+    def _improve(self, batch: Batch) -> None:
+        self._step_policy(batch)
+        for _ in range(self._settings.epochs):
+            for part in batch.shuffled_parts(self._settings.batch, self._rng):
+                self._optimiser.descend(self._value_loss(part))
+
+    def _step_policy(self, batch: Batch) -> None:
+        """Along the natural gradient, as far as improves the objective within the limit on KL."""
+        old = self._actor(batch.observations)[0].detach(), self._log_std.detach().clone()
+        objective = self._objective(batch)
+        gradient = self._gradient(objective)
+        kl_gradient = self._gradient(self._divergence(batch.observations, *old), again=True)
+
+        def fisher(vector: Tensor) -> Tensor:
+            return self._gradient(kl_gradient @ vector) + DAMPING * vector
+
+        direction = conjugate_gradient(fisher, gradient)
+        step = direction * (2 * self._settings.max_kl / (direction @ fisher(direction) + 1e-12)).sqrt()
+        start = self._policy_weights.clone()
+        with torch.no_grad():
+            for attempt in range(BACKTRACKS):
+                self._policy_weights.copy_(start + SHRINK**attempt * step)
+                within = self._divergence(batch.observations, *old) <= self._settings.max_kl
+                if within and self._objective(batch) > objective:
+                    return
+            self._policy_weights.copy_(start)
+
+    def _divergence(self, observations: Tensor, old_outputs: Tensor, old_log_std: Tensor) -> Tensor:
+        """The mean of KL(old policy, present policy)."""
+        outputs, widening = self._actor(observations)[0], self._log_std - old_log_std
+        shifts = (outputs - old_outputs)[:, self._layout.continuous] / self._log_std.exp()
+        total = (widening + 0.5 * ((-2 * widening).exp() + shifts.square() - 1)).sum(-1)
+        for columns in self._layout.choices:
+            before, now = old_outputs[:, columns].log_softmax(-1), outputs[:, columns].log_softmax(-1)
+            total = total + (before.exp() * (before - now)).sum(-1)
+        return total.mean()
+
+    def _gradient(self, value: Tensor, again: bool = False) -> Tensor:
+        parts = torch.autograd.grad(
+            value, self._policy_parameters, retain_graph=True, create_graph=again, materialize_grads=True
+        )
+        return torch.cat([part.ravel() for part in parts])
+
+
+def conjugate_gradient(product: Callable[[Tensor], Tensor], target: Tensor) -> Tensor:
+    """Approaches the x for which product(x) = target, where `product` is a positive definite matrix."""
+    solution, residual, direction = torch.zeros_like(target), target, target
+    for _ in range(CONJUGATE_STEPS):
+        size = residual @ residual
+        if size < 1e-10:
+            break
+        image = product(direction)
+        step = size / (direction @ image)
+        solution, residual = solution + step * direction, residual - step * image
+        direction = residual + (residual @ residual) / size * direction
+    return solution

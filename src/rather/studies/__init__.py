@@ -1,0 +1,1 @@
+"""Many runs: grids, statistics, tuning, Ray and reports."""

@@ -1,0 +1,63 @@
+"""Control runs as jobs: train, then score and diagnose."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from rather.api.loading import load_policy, load_reward
+from rather.api.naming import environment_of
+from rather.api.resume import resume
+from rather.api.run import Run
+from rather.api.teach import teach
+from rather.control.config import Config
+from rather.control.environments import EnvLike
+from rather.control.evaluation import evaluate, random_policy
+from rather.control.plan import Plan
+from rather.errors import RatherError
+from rather.runs.folder import RunFolder
+from rather.runs.metrics import read_metrics
+from rather.studies.jobs import FILM, Job, Result
+
+CURVE = {
+    "steps": "step",
+    "labels": "labels",
+    "seconds": "seconds",
+    "return": "episode/true_return",
+    "predicted": "episode/predicted_return",
+}
+
+
+def check(settings: dict[str, Any]) -> None:
+    if Config.from_values(settings).asks_people:
+        raise RatherError("Many runs cannot wait for a person. Set a simulated `teacher`, or `true_reward`.")
+
+
+def perform(job: Job, folder: Path) -> Result:
+    config = Config.from_values(job.settings)
+    if RunFolder(folder).holds_run:
+        run = resume(folder, env=config.env, teacher=config.teacher, quiet=True)
+    else:
+        run = teach(**job.settings, out=folder, quiet=True)
+    if job.film:
+        with suppress(RatherError):  # a simulated teacher needs no renderer
+            run.film(folder / FILM, seconds=10, env=config.env)
+    return assess(run, job.episodes, config.env)
+
+
+def assess(run: Run, episodes: int, env: EnvLike | None) -> Result:
+    from rather.control.diagnostics import diagnose  # imports PyTorch
+
+    environment, config = environment_of(Plan.read(RunFolder(run)), env), run.config
+    policy, diagnostics = load_policy(run), {}
+    if not config.true_reward:
+        diagnostics = diagnose(load_reward(run), policy, environment, config)
+    with closing(environment.stock(config.max_episode_steps)) as stock:
+        score, floor = (evaluate(each, stock, episodes, 0) for each in (policy, random_policy(stock)))
+    rows = [row for row in read_metrics(run.path) if CURVE["return"] in row]
+    return Result(
+        score=score.mean_return,
+        random_score=floor.mean_return,
+        baseline=config.true_reward,
+        curve=[{name: row[metric] for name, metric in CURVE.items() if metric in row} for row in rows],
+        diagnostics=diagnostics,
+    )

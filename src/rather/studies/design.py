@@ -1,0 +1,96 @@
+"""A study file, and the runs that it stands for."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import product
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+
+from rather.errors import RatherError, unknown
+from rather.runs.folder import slug
+from rather.settings import Settings, merged
+from rather.studies.jobs import Job
+
+FIRST_TUNING_SEED = 500_000  # `rather tune` has the seeds from here, so a study never reports on them
+MAX_RUNS = 100_000
+
+Grid = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
+Seed = Annotated[int, Field(ge=0, lt=FIRST_TUNING_SEED)]
+
+
+class Cell(BaseModel):
+    """One run's place in a study. Cells with equal settings and seed share their run."""
+
+    variant: str
+    family: str  # the named variant, before its grid is spread out
+    axes: dict[str, JsonValue]
+    task: str
+    seed: int
+    run: str
+
+
+class Design(Settings):
+    title: str = ""
+    kind: str = "control"
+    seeds: Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[list[Seed], Field(min_length=1)] = 5
+    episodes: int = Field(50, ge=1)
+    task: str = "env"
+    reference: str = ""
+    gigabytes: float = Field(1, gt=0)
+    base: dict[str, JsonValue] = Field(default_factory=dict)
+    grid: Grid = Field(default_factory=dict)
+    variants: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+
+    def cells(self) -> list[tuple[Cell, Job]]:
+        seeds = range(self.seeds) if isinstance(self.seeds, int) else list(dict.fromkeys(self.seeds))
+        cells: list[tuple[Cell, Job]] = []
+        for family, axes, settings in self._variants(len(seeds)):
+            if "seed" in settings:
+                raise RatherError("A study sets each run's seed. Use `seeds` at the top of the file.")
+            task = str(settings.get(self.task, "task"))
+            variant = " ".join(filter(None, [family, *(f"{key}={value}" for key, value in axes.items())])) or "base"
+            digest = hashlib.sha256(json.dumps([self.kind, self.episodes, settings], sort_keys=True).encode())
+            for seed in seeds:
+                run = f"{slug(task)}-{digest.hexdigest()[:10]}-seed{seed}"
+                job = Job(self.kind, settings | {"seed": seed}, self.episodes, film=seed == seeds[0])
+                cells.append((Cell(variant=variant, family=family, axes=axes, task=task, seed=seed, run=run), job))
+        names = {cell.variant for cell, _ in cells}
+        if self.reference and self.reference not in names:
+            raise RatherError(unknown("reference variant", self.reference, names))
+        return cells
+
+    def _variants(self, seeds: int) -> Iterator[tuple[str, dict[str, JsonValue], dict[str, Any]]]:
+        runs = 0
+        for family, given in (self.variants or {"": {}}).items():
+            overrides = dict(given)
+            try:
+                grid = self.grid | TypeAdapter(Grid).validate_python(overrides.pop("grid", {}))
+            except ValidationError:
+                raise RatherError(f'The grid of {family} must list values, as in "sac.batch" = [64, 256].') from None
+            # A variant's own value holds against the study's grid.
+            grid = {key: values for key, values in grid.items() if key not in overrides}
+            runs += seeds * math.prod(map(len, grid.values()))
+            if runs > MAX_RUNS:
+                raise RatherError(f"A study may have {MAX_RUNS:,} runs. Make the grid smaller.")
+            for values in product(*grid.values()):
+                settings, axes = deepcopy(merged(self.base, overrides)), dict(zip(grid, values, strict=True))
+                for key, value in axes.items():
+                    assign(settings, key, value)
+                axes.pop(self.task, None)
+                yield family, axes, settings
+
+
+def assign(settings: dict[str, Any], key: str, value: Any) -> None:
+    """Sets a dotted key, such as "sac.batch" or "raters.0.flip"."""
+    *path, last = key.split(".")
+    table: Any = settings
+    try:
+        for part in path:
+            table = table[int(part)] if isinstance(table, list) else table.setdefault(part, {})
+        table[last] = value
+    except (ValueError, IndexError, TypeError, AttributeError):
+        raise RatherError(f"The key {key!r} leads to no table. Check it against the base settings.") from None

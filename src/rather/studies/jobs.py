@@ -1,0 +1,51 @@
+"""One run, of whatever kind, as the runner sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, FiniteFloat
+
+from rather.api.naming import find_function
+from rather.errors import RatherError, unknown
+from rather.runs.files import write_json
+
+RESULT, FILM = "result.json", "agent.mp4"
+INPUTS = ("labels_from", "reward_from")  # settings that name files, which must travel with a job
+KINDS = {"control": "rather.studies.control_runs"}  # modules with `check(settings)` and `perform`
+
+
+class Result(BaseModel):
+    score: FiniteFloat
+    random_score: float | None = None  # 0 on the normalised scale
+    baseline: bool = False  # whether such runs are 1 on that scale
+    curve: list[dict[str, float]] = []  # with steps, and any of labels, seconds, return and predicted
+    diagnostics: dict[str, float] = {}
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str  # one of KINDS, or module:function
+    settings: dict[str, Any]
+    episodes: int
+    film: bool
+
+    def check(self) -> None:
+        """Raises what can be known to be wrong before anything runs."""
+        self._performer()
+        if self.kind in KINDS:
+            find_function(f"{KINDS[self.kind]}:check")(self.settings)
+
+    def perform(self, folder: Path) -> str | None:
+        """Runs or resumes in `folder`, and writes the result last. Returns what went wrong, if anything did."""
+        try:
+            write_json(folder / RESULT, Result.model_validate(self._performer()(self, folder)).model_dump())
+        except Exception as error:
+            return str(error) if isinstance(error, RatherError) else f"{type(error).__name__}: {error}"
+        return None
+
+    def _performer(self) -> Callable[["Job", Path], Any]:
+        if ":" not in self.kind and self.kind not in KINDS:
+            raise RatherError(unknown("kind of run", self.kind, [*KINDS, "module:function"]))
+        return find_function(f"{KINDS[self.kind]}:perform" if self.kind in KINDS else self.kind)

@@ -1,0 +1,115 @@
+"""The report's plots, as SVG. Every seed is drawn."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rather.studies.report.findings import Entry, Findings, by_task, by_variant, grouped
+from rather.studies.statistics import aggregate, interquartile_mean
+
+STYLE: Any = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+}
+LINES = 8  # variants in one plot of curves
+
+
+def plots(findings: Findings) -> list[tuple[str, bytes]]:
+    """Captions and pictures."""
+    with matplotlib.rc_context(STYLE):
+        tasks = by_task(findings.entries).items()
+        return [(f"{task}: {words}", _svg(figure)) for task, entries in tasks for words, figure in _figures(entries)]
+
+
+def _figures(entries: list[Entry]) -> Iterator[tuple[str, Figure]]:
+    if len(entries) > 1:
+        yield "final scores. A dot is a seed, and the bar is the IQM's 95% interval.", _scores(entries)
+    families = grouped(entries, lambda entry: entry.cell.family)
+    for family, group in families.items():
+        for axis in group[0].cell.axes:
+            values = [entry.cell.axes[axis] for entry in group]
+            if all(type(value) in (int, float) for value in values) and len(set(values)) > 1:
+                yield f"final score against {axis}. {family}", _against(group, axis)
+
+    # A variant with a grid has its curves to itself, and those without share a plot.
+    for group in grouped(entries, lambda entry: entry.cell.family if entry.cell.axes else "").values():
+        variants = list(by_variant(entry for entry in group if entry.result.curve).items())
+        for start in range(0, len(variants), LINES):
+            yield (
+                "training episodes. A thin line is a seed, and a thick one the IQM.",
+                _curves(variants[start : start + LINES]),
+            )
+
+
+def _scores(entries: list[Entry]) -> Figure:
+    variants = by_variant(entries)
+    figure = Figure((9, 0.8 + 0.3 * len(variants)))
+    axes = figure.subplots()
+    for row, group in enumerate(variants.values()):
+        scores = np.array([entry.result.score for entry in group])
+        estimate = aggregate([scores])
+        axes.plot([estimate.low or estimate.value, estimate.high or estimate.value], [row] * 2, "C0", lw=9, alpha=0.3)
+        axes.plot(estimate.value, row, "C0|", markersize=14)
+        axes.plot(scores, row + np.linspace(-0.15, 0.15, len(scores)), "k.", markersize=4)
+    axes.set_yticks(range(len(variants)), list(variants))
+    axes.set(xlabel="mean return", ylim=(len(variants) - 0.5, -0.5))
+    axes.grid(axis="x", alpha=0.3)
+    return figure
+
+
+def _against(entries: list[Entry], axis: str) -> Figure:
+    figure = Figure((9, 3))
+    axes = figure.subplots()
+    others = grouped(entries, lambda e: " ".join(f"{k}={v}" for k, v in e.cell.axes.items() if k != axis))
+    for colour, (name, group) in enumerate(others.items()):
+        x, y = np.array([(entry.cell.axes[axis], entry.result.score) for entry in group], float).T
+        axes.plot(x, y, f"C{colour}.", alpha=0.4)
+        axes.plot(
+            np.unique(x), [interquartile_mean(y[x == at]) for at in np.unique(x)], f"C{colour}", label=name or "IQM"
+        )
+    if x.min() > 0 and x.max() > 10 * x.min():
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    axes.set_xticks(np.unique(x), [f"{at:g}" for at in np.unique(x)])
+    axes.set(xlabel=axis, ylabel="mean return")
+    axes.legend(frameon=False)
+    return figure
+
+
+def _curves(variants: list[tuple[str, list[Entry]]]) -> Figure:
+    figure = Figure((9, 6))
+    panels = [("steps", "return"), ("labels", "return"), ("seconds", "return"), ("steps", "predicted")]
+    for axes, (x, y) in zip(figure.subplots(2, 2).flat, panels, strict=True):
+        for colour, (name, entries) in enumerate(variants):
+            _draw(axes, entries, x, y, f"C{colour}", name)
+        axes.set(xlabel=x, ylabel="true return" if y == "return" else "predicted return")
+        axes.locator_params(axis="x", nbins=5)
+        axes.set_visible(bool(axes.lines))
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def _draw(axes: Axes, entries: list[Entry], x: str, y: str, colour: str, name: str) -> None:
+    # For each x the last point, since many can share one count of labels.
+    curves = [{point[x]: point[y] for point in entry.result.curve if {x, y} <= point.keys()} for entry in entries]
+    curves = [curve for curve in curves if len(curve) > 1]
+    for curve in curves:
+        axes.plot(list(curve), list(curve.values()), colour, lw=0.5, alpha=0.35)
+    if curves:
+        shared = np.linspace(max(map(min, curves)), min(map(max, curves)), 60)
+        values = np.array([np.interp(shared, list(curve), list(curve.values())) for curve in curves])
+        axes.plot(shared, interquartile_mean(values, axis=0), colour, lw=2, label=name)
+
+
+def _svg(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()

@@ -1,0 +1,49 @@
+"""Puts the report together."""
+
+import tempfile
+from base64 import b64encode
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment
+
+from rather.control.environments import EnvLike
+from rather.errors import RatherError
+from rather.runs.files import write_bytes
+from rather.runs.folder import PathLike
+from rather.studies.report.findings import Findings, by_variant
+from rather.studies.report.plots import plots
+from rather.studies.report.tables import markdown_text, tables
+from rather.studies.runner import MANIFEST
+
+
+def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, env: EnvLike | None = None) -> Path:
+    """Writes report.html, report.md and CSV tables into `out`, and returns the path of the first.
+
+    `episodes` and `env` are for a single run, which is scored now. A study's runs already have their scores.
+    """
+    if episodes < 1:
+        raise RatherError("--episodes must be at least 1.")
+    path = Path(path)
+    target = Path(out) if out else path / "report"
+    with tempfile.TemporaryDirectory() as scratch:
+        is_study = (path / MANIFEST).exists()
+        findings = Findings.of_study(path) if is_study else Findings.of_run(path, episodes, env, Path(scratch))
+        notes, all_tables = list(findings.notes), tables(findings)
+        if any(len({entry.cell.seed for entry in group}) == 1 for group in by_variant(findings.entries).values()):
+            notes.append("One seed cannot show how much runs differ, nor tell two variants apart. Run several.")
+        if is_study and not findings.scales():
+            notes.append("Scores are not normalised, since no true-reward variant here beats a random policy.")
+
+        templates = Environment(autoescape=True)
+        templates.filters["base64"] = lambda data: b64encode(data).decode()
+        page = templates.from_string(files(__package__).joinpath("page.html").read_text())
+        films = [entry for entry in findings.entries if entry.film.is_file()]
+        html = page.render(findings=findings, notes=notes, tables=all_tables, plots=plots(findings), films=films)
+
+    write_bytes(target / "report.html", html.encode())
+    opening = [f"# {markdown_text(findings.title)}\n", *(f"{markdown_text(note)}\n" for note in notes)]
+    write_bytes(target / "report.md", "\n".join(opening + [table.markdown() for table in all_tables]).encode())
+    for table in all_tables:
+        write_bytes(target / f"{table.name}.csv", table.csv())
+    return target / "report.html"

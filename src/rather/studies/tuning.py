@@ -1,0 +1,169 @@
+"""Searches for learner and reward-model settings with Optuna."""
+
+import tempfile
+from contextlib import closing
+from copy import deepcopy
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import tomli_w
+from pydantic import Field, JsonValue
+
+from rather.api.display import Display
+from rather.api.teach import gather_settings, teach
+from rather.control.config import Config
+from rather.control.environments import Environment, EnvLike
+from rather.control.evaluation import evaluate
+from rather.control.policy import Policy
+from rather.control.teachers.simulated import Judge
+from rather.errors import RatherError, import_extra
+from rather.runs.files import write_bytes
+from rather.runs.folder import PathLike, Progress, RunFolder, slug
+from rather.settings import Settings, read_toml
+from rather.studies.control_runs import check
+from rather.studies.design import FIRST_TUNING_SEED, assign
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+CHECKS = 3  # chances to prune in each run, the last at its end
+EPISODES = 20
+
+
+class Range(Settings):
+    low: int | float = 0
+    high: int | float = 0
+    log: bool = False
+    choices: list[JsonValue] = Field(default_factory=list)
+
+    def suggest(self, trial: "Trial", name: str) -> Any:
+        if self.choices:  # by position, because Optuna stores no lists
+            return self.choices[trial.suggest_categorical(name, range(len(self.choices)))]
+        if isinstance(self.low, int) and isinstance(self.high, int):
+            return trial.suggest_int(name, self.low, self.high, log=self.log)
+        return trial.suggest_float(name, self.low, self.high, log=self.log)
+
+
+def _spanning(low: float, high: float) -> dict[str, Any]:
+    return {"low": low, "high": high, "log": True}
+
+
+_STEP_SIZE, _LAMBDA = _spanning(1e-4, 1e-2), {"low": 0.8, "high": 1.0}
+SPACES: dict[str, dict[str, dict[str, Any]]] = {
+    "reward": {"learning_rate": _STEP_SIZE, "weight_decay": _spanning(0.01, 3.0), "updates": _spanning(20, 200)},
+    "sac": {"learning_rate": _STEP_SIZE, "tau": _spanning(0.005, 0.1), "batch": {"choices": [128, 256, 512]}},
+    "ppo": {
+        "learning_rate": _STEP_SIZE,
+        "gae_lambda": _LAMBDA,
+        "epochs": _spanning(2, 20),
+        "clip": _spanning(0.1, 0.4),
+    },
+    "a2c": {"learning_rate": _STEP_SIZE, "gae_lambda": _LAMBDA, "horizon": _spanning(4, 64)},
+    "trpo": {"learning_rate": _STEP_SIZE, "gae_lambda": _LAMBDA, "max_kl": _spanning(0.002, 0.1)},
+    "reinforce": {"learning_rate": _spanning(1e-4, 0.1)},
+}
+
+
+def tune(
+    env: EnvLike | None = None,
+    *,
+    teacher: str | Judge | None = None,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    space: PathLike | None = None,
+    trials: int = 20,
+    seeds: int = 2,
+    quiet: bool = False,
+    **settings: Any,
+) -> Path:
+    """Goes on until `out` holds `trials` trials, and returns the path of the best settings, for `--config`."""
+    optuna = import_extra("optuna", "tune")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    base, display = gather_settings(config, env=env, teacher=teacher, **settings), Display(quiet)
+    check(base)
+    if trials < 1 or seeds < 1:
+        raise RatherError("--trials and --seeds must be at least 1.")
+    asked_for = Config.from_values(base)
+    environment = Environment.find(env or asked_for.env, asked_for.env_kwargs)
+    start = asked_for.adapted_to(environment)
+    ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
+    folder = RunFolder(out or Path("runs", f"tuning-{slug(start.env)}"))
+    storage, best = folder.path / "tuning.db", folder.path / "best.toml"
+    if not storage.exists():
+        folder.check_unused()
+
+    def objective(trial: "Trial") -> float:
+        values, scores = deepcopy(base), list[float]()
+        for name, bounds in ranges.items() if trial.number else []:  # the first trial is the base
+            assign(values, name, bounds.suggest(trial, name))
+        trial.set_user_attr("settings", values)
+
+        def report(progress: Progress, policy: Policy) -> None:
+            if CHECKS * progress.steps // progress.total_steps > len(scores) % CHECKS and len(scores) < due:
+                scores.append(evaluate(policy, stock, EPISODES, FIRST_TUNING_SEED).mean_return)
+                trial.report(scores[-1], len(scores))
+                if len(scores) < CHECKS * seeds and trial.should_prune():
+                    raise optuna.TrialPruned
+
+        finals = []
+        for index in range(seeds):
+            code, due = {"env": env, "teacher": teacher, "seed": FIRST_TUNING_SEED + index}, CHECKS * (index + 1)
+            with tempfile.TemporaryDirectory() as scratch:
+                arguments: dict[str, Any] = values | {key: value for key, value in code.items() if value}
+                run = teach(**arguments, out=scratch, quiet=True, callback=report)
+                finals.append(run.evaluate(EPISODES, seed=FIRST_TUNING_SEED, env=env or start.env).mean_return)
+        return fmean(finals)
+
+    with folder.training(), closing(environment.stock(start.max_episode_steps)) as stock:
+        pruner = optuna.pruners.MedianPruner(n_startup_trials=3)
+        search = optuna.create_study(
+            storage=f"sqlite:///{storage}",
+            study_name="rather",
+            direction="maximize",
+            pruner=pruner,
+            load_if_exists=True,
+        )
+        question = {"base": base, "seeds": seeds, "space": {name: r.model_dump() for name, r in ranges.items()}}
+        if search.user_attrs.get("question", question) != question:
+            raise RatherError(f"{folder.path} holds a search with other settings. Choose another --out.")
+        search.set_user_attr("question", question)
+        while sum("outcome" in trial.user_attrs for trial in search.trials) < trials:
+            search.sampler = optuna.samplers.TPESampler(seed=len(search.trials))
+            trial = search.ask()
+            try:
+                state, value = optuna.trial.TrialState.COMPLETE, objective(trial)
+                outcome = f"mean return {value:,.1f}"
+            except optuna.TrialPruned:
+                state, value, outcome = optuna.trial.TrialState.PRUNED, None, "pruned"
+            except RatherError as error:
+                if not trial.number:
+                    raise
+                state, value, outcome = optuna.trial.TrialState.FAIL, None, f"failed: {error}"
+            trial.set_user_attr("outcome", outcome)
+            search.tell(trial, value, state)
+            display.say(f"Trial {trial.number}: {outcome}")
+        found = search.best_trial.user_attrs["settings"]
+        # What was given as Python objects cannot be named in a file.
+        found = {key: value for key, value in found.items() if not str(value).startswith("python:")}
+        write_bytes(best, tomli_w.dumps(found).encode())
+    display.say(f"The best is trial {search.best_trial.number}. Confirm it on fresh seeds, with a study.")
+    return best
+
+
+def _default_space(config: Config) -> dict[str, Any]:
+    tables = [config.learner, "reward"] if config.learns_reward else [config.learner]
+    space = {f"{table}.{key}": bounds for table in tables for key, bounds in SPACES[table].items()}
+    return space | {"gamma": {"low": 0.9, "high": 0.999}}
+
+
+def _ranges(space: dict[str, Any], base: dict[str, Any]) -> dict[str, Range]:
+    ranges = {name: Range.parse(bounds) for name, bounds in space.items()}
+    for name, bounds in ranges.items():
+        if not bounds.choices and not (0 if bounds.log else -float("inf")) < bounds.low < bounds.high:
+            raise RatherError(f'The range of "{name}" needs `choices`, or `low` below `high` and above 0 for `log`.')
+        for value in bounds.choices or (bounds.low, bounds.high):
+            values = deepcopy(base)
+            assign(values, name, value)
+            check(values)
+    return ranges

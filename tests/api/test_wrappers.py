@@ -1,0 +1,129 @@
+import threading
+import time
+import uuid
+from functools import partial
+from urllib.parse import urlsplit
+
+import gymnasium as gym
+import httpx
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from harness import until
+from stable_baselines3 import PPO
+from toys import Counter, Slider
+
+import rather
+from rather.control.evaluation import evaluate
+from rather.feedback.store import Store
+
+
+def drive(env, steps):
+    """Random steps. Yields each one's rewards."""
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    vector = isinstance(env, gym.vector.VectorEnv)
+    for _ in range(steps):
+        _, rewards, terminated, truncated, _ = env.step(env.action_space.sample())
+        yield rewards
+        if not vector and (terminated or truncated):
+            env.reset()
+        elif vector and env.metadata["autoreset_mode"] is AutoresetMode.DISABLED and any(terminated | truncated):
+            env.reset(options={"reset_mask": terminated | truncated})
+
+
+def test_an_unmodified_outside_learner_learns_from_it():
+    def score(teacher):
+        with rather.PreferenceWrapper(Slider(), teacher=teacher, labels=30, steps=6000) as env:
+            model = PPO("MlpPolicy", env, n_steps=512, learning_rate=2e-3, gamma=0.9, seed=0).learn(6000)
+            assert env.labels == 30
+        return evaluate(lambda seen: model.predict(seen, deterministic=True)[0], Slider(), 20, 0).mean_return
+
+    assert score("oracle") > -8 > -30 > score(lambda clip: -clip.observations.mean())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_gymnasiums_checker(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    with rather.PreferenceWrapper(gym.make("Pendulum-v1"), teacher="oracle") as env:
+        check_env(env, skip_render_check=True)
+        assert env.spec.additional_wrappers[-1].name == "PreferenceWrapper"
+
+
+def test_labels_fall_over_the_first_20000_steps_and_the_folder_outlives_it(tmp_path):
+    with rather.PreferenceWrapper(Slider(), teacher="oracle", labels=30, out=tmp_path, reward={"updates": 5}) as env:
+        counts = [env.labels for _ in drive(env, 21_000)]
+        step = ([0.1], [0], [0.1])
+        assert rather.load_reward(tmp_path)(*step) == env.reward_model(*step)
+    assert (counts[900], counts[1100], counts[-1]) == (0, 8, 30)
+    assert counts[10_000] - counts[1100] > counts[19_000] - counts[10_000] > 0
+    assert rather.Run(tmp_path).status()["finished"]
+    with pytest.raises(rather.RatherError, match="outside learner"):
+        rather.resume(tmp_path)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("terminates", [False, True])
+def test_no_clip_spans_a_reset_in_any_autoreset_mode(mode, terminates):
+    clips = []
+
+    def judge(clip):
+        clips.append(clip)
+        return clip.actions.sum()
+
+    envs = SyncVectorEnv([partial(Counter, 3, terminates), partial(Counter, 4, terminates)], autoreset_mode=mode)
+    env = rather.VectorPreferenceWrapper(envs, teacher=judge, labels=10, steps=200, clip_steps=4, reward={"updates": 2})
+    rewards = np.array(list(drive(env, 160)))
+    assert env.labels == 10
+    assert {episode.true_return for episode in env._collector.tutor.experience._played} == {3, 4}
+    for clip in clips:
+        assert (clip.next_observations == clip.observations + 1).all() and clip.next_observations[-1] >= 3
+        assert clip.terminated == terminates
+    dropped = np.arange(100, 160) % 4 == 3 if mode is AutoresetMode.NEXT_STEP else np.zeros(60, bool)
+    assert ((rewards[100:, 0] == 0) == dropped).all()
+    env.close()
+
+
+@pytest.mark.parametrize("vector", [False, True])
+def test_a_person_paces_the_outside_learner(tmp_path, capsys, vector):
+    settings = {"labels": 4, "steps": 800, "out": tmp_path, "port": 0, "no_browser": True}
+    if vector:
+        env = rather.VectorPreferenceWrapper(SyncVectorEnv([Slider] * 2), **settings)
+    else:
+        env = rather.PreferenceWrapper(Slider(), **settings)
+    url, rewards = urlsplit(capsys.readouterr().out.strip()), []
+    learner = threading.Thread(target=lambda: rewards.extend(drive(env, 900)), daemon=True)
+    learner.start()
+    with httpx.Client(base_url=f"http://{url.netloc}/api/v1", trust_env=False) as client:
+        client.headers["Authorization"] = f"Bearer {url.query.removeprefix('token=')}"
+        until(lambda: client.post("/leases").json())
+        time.sleep(0.5)
+        assert len(rewards) < 200
+        for _ in range(4):
+            query = until(lambda: client.post("/leases").json())[0]["id"]
+            client.post(
+                "/answers", json={"key": uuid.uuid4().hex, "query": query, "answer": {"kind": "choice", "best": 0}}
+            )
+        learner.join(60)
+    assert len(rewards) == 900 and np.any(rewards[-5:])
+
+    # What was filmed is what the learner did.
+    tutor = env._collector.tutor
+    seen = {float(step[0]) for episode in tutor.experience._played for step in episode.observations}
+    assert all(seen.issuperset(clip.observations[:, 0].tolist()) for clip in tutor.segments.values())
+    env.close()
+    with Store(tmp_path / "labels.db") as store:
+        assert store.label_count() == 4
+
+
+def test_a_saved_reward_replaces_the_environments_or_mixes_with_it(run):
+    def rewards(**weights):
+        env = gym.make("Pendulum-v1")
+        return np.array(list(drive(rather.LearnedRewardWrapper(env, run, **weights) if weights else env, 5)))
+
+    learned, own = rewards(weight=1), rewards()
+    assert not np.allclose(learned, own) and learned.std() > 0
+    assert rewards(weight=0.5, env_weight=2) == pytest.approx(0.5 * learned + 2 * own)
+    with pytest.raises(rather.RatherError, match="space is not that of"):
+        rather.LearnedRewardWrapper(gym.make("CartPole-v1"), run)
