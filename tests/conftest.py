@@ -5,6 +5,7 @@ import sys
 
 import harness
 import pytest
+import two_nodes  # noqa: F401 (keeps Ray on loopback, whichever test imports it first)
 from hypothesis import settings
 
 import rather

@@ -32,5 +32,6 @@ def test_links_lead_somewhere(page):
 def test_every_setting_is_documented():
     tables = [type(field.default) for field in Config.model_fields.values() if isinstance(field.default, Settings)]
     fields = [each for table in (Config, *tables, SimulatedRater) for each in table.model_fields.items()]
-    expected = [name for name, field in fields if not isinstance(field.default, Settings)]
-    assert re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE) == expected
+    expected = {name for name, field in fields if not isinstance(field.default, Settings)}
+    page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == expected

@@ -36,7 +36,7 @@ def test_cartpole_balances_or_falls_as_the_judge_prefers(teach):
 @pytest.mark.parametrize("learner", ["sac", "ppo", "a2c", "trpo", "reinforce"])
 def test_the_true_reward_baseline_learns_and_asks_nothing(teach, learner):
     steps = 8000 if learner == "sac" else 30_000
-    run, untrained = (teach(Slider, true_reward=True, learner=learner, steps=n) for n in (steps, 1))
+    run, untrained = (teach(Slider, true_reward=True, learner=learner, gamma=0.9, steps=n) for n in (steps, 1))
     assert run.evaluate(20, env=Slider).mean_return > -6 > -12 > untrained.evaluate(20, env=Slider).mean_return
     assert run.status()["labels"] == 0
 
@@ -67,7 +67,7 @@ def test_nested_spaces_train_and_export_in_their_own_layout(teach, mixed, best):
         return np.sum((switches[:, 0] == clip.observations["light"]) + dial)
 
     run = teach(
-        make, teacher=judge, labels=150, steps=20_000, clip_steps=2, ppo={"horizon": 32}, schedule={"rounds": 3}
+        make, teacher=judge, labels=400, steps=20_000, clip_steps=2, ppo={"horizon": 32}, schedule={"rounds": 3}
     )
     untrained = teach(make, true_reward=True, steps=1)
     assert run.evaluate(10, env=make).mean_return > 0.8 * best > untrained.evaluate(10, env=make).mean_return

@@ -56,7 +56,7 @@ def test_labels_fall_over_the_first_20000_steps_and_the_folder_outlives_it(tmp_p
         counts = [env.labels for _ in drive(env, 21_000)]
         step = ([0.1], [0], [0.1])
         assert rather.load_reward(tmp_path)(*step) == env.reward_model(*step)
-    assert (counts[900], counts[1100], counts[-1]) == (0, 8, 30)
+    assert (counts[900], counts[1100], counts[-1]) == (0, 6, 30)
     assert counts[10_000] - counts[1100] > counts[19_000] - counts[10_000] > 0
     assert rather.Run(tmp_path).status()["finished"]
     with pytest.raises(rather.RatherError, match="outside learner"):

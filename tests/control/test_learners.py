@@ -37,7 +37,7 @@ def test_advantages_by_hand():
 )
 def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, terminates, ending, value):
     quick = {"sac": {"tau": 0.5, "batch": 16}, "ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
-    quick |= {"trpo": quick["ppo"], **dict.fromkeys(("a2c", "reinforce"), {"horizon": 1, "learning_rate": 0.05})}
+    quick |= {"trpo": quick["ppo"]} | {each: {"horizon": 1, "learning_rate": 0.05} for each in ("a2c", "reinforce")}
     learner, rollout = start(partial(Constant, 1, terminates), learner=name, gamma=0.9, **quick)
     with one_thread():
         for _ in range(400 if name in ("a2c", "reinforce") else 60):

@@ -87,7 +87,7 @@ def test_failures_stop_no_other_run_and_the_report_is_honest(study):
     report = rather.report(result.path)
     summary = {(row["variant"], row["task"]): row for row in table(report, "summary")}
     assert float(summary["top", "a"]["IQM"]) == pytest.approx(10.2)
-    assert float(summary["'=low <b>", "2 tasks"]["normalised IQM"]) == pytest.approx(10.2 / 20.2)
+    assert float(summary["'=low <b>", "all 2 tasks"]["normalised IQM"]) == pytest.approx(10.2 / 20.2)
     verdicts = [row["verdict"] for row in table(report, "comparisons")]
     assert verdicts == ["top is better", "these seeds cannot tell them apart", "near is better"]
     for text in (report.read_text(), report.with_suffix(".md").read_text()):

@@ -101,7 +101,7 @@ def _summary(findings: Findings) -> list[dict[str, Value]]:
             rows.append({"variant": variant, "task": task, **numbers, "every seed": scores.tolist()})
         if len(normalised) > 1:
             rows.append(
-                {"variant": variant, "task": f"{len(normalised)} tasks", "normalised IQM": aggregate(normalised)}
+                {"variant": variant, "task": f"all {len(normalised)} tasks", "normalised IQM": aggregate(normalised)}
             )
     return rows
 
