@@ -108,6 +108,7 @@ def test_an_edited_answer_is_imported_and_trained_on(run, export):
         ("labels.csv", b"None,B", b"None,", "line 29: the answer cell is empty"),
         ("labels.csv", b"None,B", b"'007,A", "line 29: 007 has another answer"),
         ("labels.csv", b"None,B,clip-", b"None,B,clip-x", "line 29: This run has no clip-x"),
+        ("labels.csv", b"None,B", b"Nobody,B", "line 29: This is None's answer under a new name"),
         ("labels.csv", b"rater,", b"who,", "no header row"),
         ("labels.csv", "ë".encode(), "ë".encode("cp1252"), "not UTF-8"),
         ("labels.jsonl", b'"actions"', b'"moves"', "line 1: 'actions' is missing"),
@@ -127,3 +128,29 @@ def test_labels_of_another_environment_are_refused(export):
     other = gym.make("MountainCarContinuous-v0")
     with pytest.raises(RatherError, match=r"expected shape \(2,\)"):
         read_labels(export, Spaces.of(other.observation_space, other.action_space))
+
+
+def test_an_old_export_does_not_undo_what_has_happened_since(run, export):
+    with Store(run.path / "labels.db") as store:
+        store.record("changed", 1, "None", Choice(best=0), revise=True)
+        store.record("undone", 1, "Zoë", None)
+        store.roster.exclude("007", False)
+    before = contents(run)
+    with pytest.warns(UserWarning, match=r"2 row\(s\) were left out"):
+        assert run.import_labels(export / "labels.csv") == 0
+    assert contents(run) == before
+
+
+def test_an_imported_edit_can_be_edited_back(run, export):
+    (export / "edited.csv").write_bytes((export / "labels.csv").read_bytes().replace(b"None,B", b"None,C"))
+    assert [run.import_labels(export / name) for name in ("edited.csv", "labels.csv")] == [1, 1]
+
+
+def test_films_travel_with_exported_labels(run, tmp_path):
+    with Store(run.path / "labels.db") as store:
+        film = f"films/{store.query(1).items[0]}.mp4"
+    (run.path / "films").mkdir()
+    (run.path / film).write_bytes(b"film")
+    labels = run.export()[1]
+    new = rather.teach("Pendulum-v1", teacher="oracle", steps=500, labels_from=labels, out=tmp_path / "new", quiet=True)
+    assert (new.path / film).read_bytes() == b"film"

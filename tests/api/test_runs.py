@@ -13,7 +13,10 @@ from toys import Counter, Slider, prefers_right
 
 import rather
 from rather import RatherError
+from rather.api.hints import command
 from rather.control import journal
+from rather.control.config import Config
+from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 
 SHORT = {"teacher": "oracle", "labels": 8, "steps": 3000, "reward": {"updates": 10}, "quiet": True}
@@ -85,7 +88,11 @@ def test_a_finished_run_takes_more_labels(run):
     assert outcome(rather.resume(run, quiet=True)) == before
     with pytest.raises(RatherError, match="use --labels 25"):
         rather.resume(run, labels=5)
-    status = rather.resume(run, labels=25, steps=4000, quiet=True).status()
+    with pytest.raises(RatherError, match="This run is in Pendulum-v1"):
+        rather.resume(run, labels=25, env=partial(gym.make, "Pendulum-v1", g=1))
+    rather.resume(run, labels=25, steps=4000, quiet=True)
+    status = run.status()
+    assert (status["labels"], status["total_labels"]) == (25, 25)
     assert (status["labels"], status["steps"], status["finished"]) == (25, 4000, True)
 
 
@@ -109,6 +116,9 @@ def test_code_must_be_named_again(tmp_path):
     with pytest.raises(RatherError, match="space is not that of this run"):
         rather.resume(tmp_path, env="Pendulum-v1", teacher=prefers_right)
     assert rather.resume(tmp_path, env="toys:Slider", teacher="toys:prefers_right", quiet=True).status()["finished"]
+    hint = partial(command, "resume", RunFolder(tmp_path), labels=9)
+    assert hint(rather.Run(tmp_path).config).endswith("--env toys:Slider --teacher toys:prefers_right --labels 9")
+    assert hint(Config(env="python:make")) == f"rather.resume('{tmp_path}', env=..., labels=9)"
     assert rather.load_policy(tmp_path)([0]).shape == (1,)
 
 

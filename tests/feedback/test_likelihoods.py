@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
 from rather.feedback.likelihood import cross_entropy, with_rater_error
 
+FOR_PEOPLE = [kind for kind in KINDS.values() if kind.by_people]
 numbers = st.floats(-20, 20)
 
 
@@ -53,7 +54,7 @@ def test_worked_values(answer, worths, probability):
     assert math.exp(log_likelihood(answer, np.log(worths))) == pytest.approx(probability)
 
 
-@given(scored_answers(list(KINDS.values())))
+@given(scored_answers(FOR_PEOPLE))
 def test_outcomes_sum_to_one(case):
     answer, scores = case
     assert log_probabilities(type(answer), scores).exp().sum() == pytest.approx(1)
@@ -81,7 +82,7 @@ def test_assumed_error_caps_the_probability():
     assert with_rater_error(certain, torch.tensor(0.1)).exp().tolist() == pytest.approx([0.95, 0.05])
 
 
-@pytest.mark.parametrize("kind", KINDS.values())
+@pytest.mark.parametrize("kind", FOR_PEOPLE)
 def test_huge_scores_give_a_finite_loss_and_gradient(kind):
     scores = torch.tensor([1e4, 0, -1e4][: kind.fixed_k], requires_grad=True)
     outcomes = kind.log_probabilities(scores)

@@ -81,6 +81,13 @@ def test_habits(store):
     assert overall_alpha(store.labels()) < 0
 
 
+def test_steps_that_neither_marked_are_no_agreement(store):
+    query = ask(store, "marks", k=1)
+    store.record("1", query, "a", Marks(marks=[0, 0, 1, 1]))
+    store.record("1", query, "b", Marks(marks=[0, 0, 0, 1]))
+    assert habits(store.labels())["a"].agreement == Share(0.5, 1)
+
+
 def test_random_and_inverted_raters_are_flagged_and_count_for_little():
     found = estimate({"a": (26, 4), "b": (25, 5), "c": (27, 3), "random": (15, 15), "inverted": (4, 26)})
     assert [each.flag for each in found.values()] == [None, None, None, "random", "inverted"]

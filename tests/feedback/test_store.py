@@ -96,10 +96,19 @@ class TestLeases:
         store.record("1", query, "a", LEFT)
         assert store.label_count() == 1
 
-    def test_an_overlapping_query_goes_to_two_raters_only(self, store):
-        query = ask(store, wanted=2)
-        store.record("1", query, "a", LEFT)
-        assert [store.leases.take(name, 1, 60) for name in "abc"] == [[], [query], []]
+    def test_a_shared_query_goes_to_two_raters_once_there_are_two(self, store):
+        store.record("1", ask(store, shared=True), "a", LEFT)
+        assert store.open_count() == 0
+        store.roster.invite("b")
+        store.record("2", ask(store, shared=True), "a", LEFT)
+        assert [store.leases.take(name, 2, 60) for name in "abc"] == [[], [1, 2], []]
+
+    @pytest.mark.parametrize("answer", [None, Skip()])
+    def test_gold_ends_with_the_owners_answer(self, store, answer):
+        store.record("1", ask(store), OWNER, LEFT)
+        store.set_gold(1, True)
+        store.record("2", 1, OWNER, answer, revise=True)
+        assert not store.query(1).gold
 
     def test_suspect_queries_come_first(self, store):
         ordinary, suspect = ask(store), ask(store, suspect=True)

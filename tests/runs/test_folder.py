@@ -54,5 +54,5 @@ def test_a_newer_folder_is_refused(tmp_path):
 
 def test_default_folders_are_numbered(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    RunFolder.numbered("ALE/Pong-v5").path.mkdir(parents=True)
+    assert RunFolder.numbered("ALE/Pong-v5").path.is_dir()
     assert RunFolder.numbered("ALE/Pong-v5").path.as_posix() == "runs/ALE-Pong-v5-2"

@@ -13,7 +13,7 @@ from harness import RATHER, until
 import rather
 from rather import RatherError
 from rather.studies import local
-from rather.studies.design import FIRST_TUNING_SEED
+from rather.studies.design import FIRST_TUNING_SEED, Design
 
 ROOT = Path(__file__).parents[2]
 CONTROL = """
@@ -65,16 +65,31 @@ def test_the_shipped_studies_are_valid(file, tmp_path):
         (CONTROL + 'grid."steps.x" = [1]', "leads to no table"),
         (CONTROL + "grid.seed = [1]", "Use `seeds`"),
         (CONTROL.replace('"oracle"', '"human"'), "cannot wait for a person"),
-        (CONTROL.replace("seeds = 2", f"seeds = [{FIRST_TUNING_SEED}]"), "seeds"),
+        (CONTROL.replace("seeds = 2", f"seeds = [{FIRST_TUNING_SEED}]"), "belong to `rather tune`"),
+        (CONTROL.replace("toys:Slider-v0", "Pendulm-v1"), "Unknown environment"),
+        (CONTROL.replace("{ grid", "{ labels = 3, grid"), "both a value and a grid"),
+        ("task = 'evn'" + CONTROL, "Did you mean 'env'"),
         (CONTROL + "".join(f"grid.x{n} = [1, 2]\n" for n in range(40)), "100,000 runs"),
         ("reference = 'basline'" + CONTROL, "Did you mean 'baseline'"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused_before_anything_runs(study, tmp_path, text, message):
     with pytest.raises(RatherError, match=message):
         study(text)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_variants_own_value_holds_and_no_run_counts_twice():
+    text = 'seeds = 1\ngrid.sac.batch = [8, 16, 8]\nvariants.a.sac.batch = 4\nvariants.b = { "sac.tau" = 1 }'
+    found = [job.settings["sac"] for _, job in Design.parse(tomllib.loads(text)).cells()]
+    assert found == [{"batch": 4}, {"tau": 1, "batch": 8}, {"tau": 1, "batch": 16}]
+
+
+def test_more_episodes_score_the_same_runs_again(study):
+    text = 'kind = "toys:arithmetic"\nseeds = 1\nbase.level = 1\nepisodes = '
+    first, second = study(text + "2"), study(text + "3", dry_run=True)
+    assert first.cells == second.cells and first.is_done(first.cells[0]) and not second.is_done(first.cells[0])
 
 
 def test_workers_fit_in_memory():

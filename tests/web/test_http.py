@@ -166,3 +166,23 @@ def test_a_full_disk_is_not_acknowledged(rater, store, run, monkeypatch):
 
 def test_a_crowd_loses_and_doubles_nothing_across_kills(tmp_path):
     assert crowd_load.crowd(tmp_path, raters=8, each=20, kills=2) == (160, 0, 0)
+
+
+def test_an_excluded_rater_is_asked_no_more(rater, store):
+    ask(store)
+    assert len(rater.post("/api/v1/leases").json()) == 1
+    store.roster.exclude("rater")
+    assert rater.post("/api/v1/leases").json() == [] and store.leases.spare() == 1
+
+
+def test_the_history_knows_what_a_change_replaced(rater, store):
+    query = ask(store)
+    first, second = ({"kind": "choice", "best": best} for best in (0, 1))
+    send(rater, query, first)
+    assert rater.get("/api/v1/history").json()[0]["previous"] is None
+    send(rater, query, second, key="change", revise=True)
+    assert rater.get("/api/v1/history").json()[0]["previous"] == first
+
+
+def test_a_refused_page_reads_as_a_sentence(rater):
+    assert rater.get("/dashboard").text.startswith("Only the run's owner")

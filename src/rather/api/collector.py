@@ -54,6 +54,8 @@ class Collector(ExitStack):
         self.config = Config.from_values(values).adapted_to(environment)
         if not self.config.learns_reward or self.config.labels_from:
             raise RatherError("A PreferenceWrapper learns its own reward. For a saved one, use LearnedRewardWrapper.")
+        if self.config.train_kwargs or self.config.fall_penalty or self.config.policy_from:
+            raise RatherError("train_kwargs, fall_penalty and policy_from are not for a wrapper. Leave them unset.")
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
         session = Session(
             self.config,
@@ -65,9 +67,9 @@ class Collector(ExitStack):
         with ExitStack() as opening:
             if out is None and not self.config.asks_people:  # people's answers are always kept
                 out = opening.enter_context(tempfile.TemporaryDirectory())
+            opening.enter_context(session)
             self.folder = RunFolder(out) if out else RunFolder.numbered(environment.name)
             self.folder.check_unused()
-            opening.enter_context(session)
             opening.enter_context(self.folder.training())
             self.folder.check_unused()
             plan.write(self.folder)
@@ -96,11 +98,11 @@ class Collector(ExitStack):
         experience, model = self.tutor.experience, self.tutor.model
         before = experience.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
-        after, *_ = experience.record(copies, vectors, results)
+        after, own, *_ = experience.record(copies, vectors, results)
         if experience.steps >= self._consult_at:
             with one_thread():
                 self._consult()
-        return np.asarray(model.rewards(before, vectors, after) - model.ending)
+        return np.asarray(model.rewards(before, vectors, after) - model.ending + self.config.env_weight * own)
 
     def _consult(self) -> None:
         """Asks and fits, and holds the learner for as long as it is ahead of the answers."""

@@ -1,8 +1,8 @@
 """Serves a run's page with no trainer behind it."""
 
 from rather.api.display import Display
+from rather.api.hints import command
 from rather.api.interrupts import deferred_interrupt
-from rather.api.session import resume_command
 from rather.control.plan import Plan
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
@@ -30,4 +30,4 @@ def label(
         display.say(f"{store.open_count()} queries are open. Stop with Ctrl-C.")
         while not interrupted.wait(0.5):  # Windows delivers no signal to an endless wait
             pass
-    display.say(f"Every answer is saved. Train on them with: {resume_command(folder, config)}")
+    display.say(f"Every answer is saved. Train on them with: {command('resume', folder, config)}")

@@ -1,5 +1,6 @@
 """Carries labels, with their clips, between runs and files."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,12 @@ def read_labels(source: Path, spaces: Spaces) -> tuple[list[Row], dict[str, Item
     return rows, items
 
 
-def copy_films(source: RunFolder, target: RunFolder, items: dict[str, Item]) -> None:
-    for id in items:
-        if source.film(id).is_file():
-            write_bytes(target.film(id), source.film(id).read_bytes())
+def copy_films(source: Path, target: RunFolder, rows: Iterable[Row]) -> None:
+    """From a run, an export or beside its file, so that the answers can be reviewed."""
+    folder = RunFolder(source.parent if source.is_file() else source)
+    for id in {id for row in rows for id in row.items}:
+        if folder.film(id).is_file() and not target.film(id).exists():
+            write_bytes(target.film(id), folder.film(id).read_bytes())
 
 
 def _from_run(folder: RunFolder, spaces: Spaces) -> tuple[list[Row], dict[str, Item]]:

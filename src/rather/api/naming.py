@@ -10,13 +10,14 @@ from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 
 
-def environment_of(plan: Plan, env: EnvLike | None) -> Environment:
+def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -> Environment:
     if env is None and ":" in plan.config.env:
         raise RatherError(
             f"This run's environment came from code ({plan.config.env}), which a run folder never loads. "
             "Name it again, with --env module:name or with env= in Python."
         )
-    environment = Environment.find(plan.config.env if env is None else env, plan.config.env_kwargs)
+    env = plan.config.env if env is None else env
+    environment = plan.config.training_environment(env) if training else Environment.find(env, plan.config.env_kwargs)
     environment.spaces.check_same(plan.spaces, "this run")
     return environment
 

@@ -1,11 +1,12 @@
 """Goes on with a run, or gives a finished one more to do."""
 
 from rather.api.display import Display
+from rather.api.hints import command
 from rather.api.naming import environment_of, judge_of
 from rather.api.run import Run
-from rather.api.session import Callback, Session, resume_command
+from rather.api.session import Callback, Session
 from rather.control.config import Config, steps_for
-from rather.control.environments import EnvLike
+from rather.control.environments import EnvLike, name_of
 from rather.control.plan import WRAPPER, Plan, Start
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
@@ -28,6 +29,7 @@ def resume(
     public_url: str | None = None,
     no_browser: bool = False,
     ray: str | None = None,
+    device: str | None = None,
     quiet: bool = False,
     callback: Callback | None = None,
 ) -> Run:
@@ -40,20 +42,28 @@ def resume(
         raise RatherError(f"{path} was trained by an outside learner. Use it with --labels-from or --reward-from.")
     with folder.training(), Store(folder.store) as store:
         plan, progress = Plan.read(folder), folder.read_progress()
-        environment, judge = environment_of(plan, env), judge_of(plan, teacher)
+        if ":" not in plan.config.env and env not in (None, plan.config.env):
+            raise RatherError(f"This run is in {plan.config.env}. For another, start a run with --policy-from.")
+        environment, judge = environment_of(plan, env, training=True), judge_of(plan, teacher)
         extended = _extended(plan, progress, store, labels, steps)
         if progress.finished and not extended:
-            more = f"--labels {store.label_count() + 20}" if plan.config.labels else f"--steps {2 * progress.steps}"
-            Display(quiet).say(f"This run has finished. To teach it more: {resume_command(folder, plan.config)} {more}")
-            return Run(path)
+            more = {"labels": store.label_count() + 20} if plan.config.labels else {"steps": 2 * progress.steps}
+            again = command("resume", folder, plan.config, **more)
+            Display(quiet).say(f"This run has finished. To teach it more: {again}")
+            return Run(path, env)
+        # The record follows the code that is in use, which may have moved or been mended.
+        changes = {"env": environment.name, "teacher": judge and name_of(teacher), "device": device}
+        plan = extended or plan
+        config = Config.parse(plan.config.model_dump() | {key: value for key, value in changes.items() if value})
+        plan = plan.model_copy(update={"config": config})
         with Session(plan.config, environment, judge, address) as session:
             copies = session.copies(ray)
             if extended:
                 folder.write_progress(progress.model_copy(update={"finished": False}))
-                extended.write(folder)
                 store.done = False
-            session.train(folder, extended or plan, store, copies, quiet, callback)
-    return Run(path)
+            plan.write(folder)
+            session.train(folder, plan, store, copies, quiet, callback)
+    return Run(path, env)
 
 
 def _extended(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan | None:

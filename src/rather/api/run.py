@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rather.api.labels import read_labels, write_labels
+from rather.api.labels import copy_films, read_labels, write_labels
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
+from rather.control.config import Config
 from rather.control.environments import EnvLike
 from rather.control.evaluation import Evaluation, evaluate
 from rather.control.filming.studio import Studio
 from rather.control.plan import Plan
 from rather.control.spaces import Spaces
 from rather.errors import RatherError, StorageError
-from rather.feedback.exchange.rows import add_rows
+from rather.feedback.exchange.rows import add_rows, rows_of
 from rather.feedback.store import Store
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike, RunFolder
@@ -27,10 +28,18 @@ class Run:
 
     path: Path
 
-    def __init__(self, path: PathLike) -> None:
-        self._folder = RunFolder(path)
-        self._plan = Plan.read(self._folder)
-        self.path, self.config = self._folder.path, self._plan.config
+    def __init__(self, path: PathLike, env: EnvLike | None = None) -> None:
+        self._folder, self._env = RunFolder(path), env
+        self._folder.read_manifest()  # refuses what is not a run
+        self.path = self._folder.path
+
+    @property
+    def config(self) -> Config:
+        return self._plan.config
+
+    @property
+    def _plan(self) -> Plan:
+        return Plan.read(self._folder)  # each time, because a resume changes it
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -56,7 +65,7 @@ class Run:
         """Scores the policy on the environment's own reward, on seeds that training never uses."""
         if episodes < 1 or seed < 0:
             raise RatherError("--episodes must be at least 1, and --seed at least 0.")
-        with closing(environment_of(self._plan, env).stock(self.config.max_episode_steps)) as instance:
+        with closing(environment_of(self._plan, env or self._env).stock(self.config.max_episode_steps)) as instance:
             return evaluate(load_policy(self), instance, episodes, seed)
 
     def film(self, path: PathLike, *, seconds: float = 20, seed: int = 0, env: EnvLike | None = None) -> Path:
@@ -64,7 +73,7 @@ class Run:
         if not 0 < seconds <= 3600 or seed < 0:
             raise RatherError("--seconds must be above 0 and at most 3600, and --seed at least 0.")
         policy = load_policy(self)
-        with Studio(environment_of(self._plan, env), self.config) as studio:
+        with Studio(environment_of(self._plan, env or self._env), self.config) as studio:
             write_bytes(Path(path), studio.film_agent(policy, seed, seconds))
         return Path(path)
 
@@ -75,6 +84,7 @@ class Run:
             raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")
         with Store(self._folder.store) as store:
             written = write_labels(store, target.path)
+            copy_films(self.path, target, rows_of(store))
         for model, copy in ((self._folder.policy, target.policy), (self._folder.reward, target.reward)):
             if model.exists():
                 write_bytes(copy, model.read_bytes())
@@ -96,4 +106,6 @@ class Run:
         """Adds the labels of a run or an export, and returns how many were new or changed."""
         rows, items = read_labels(Path(source), Spaces.from_description(self._plan.spaces))
         with Store(self._folder.store) as store:
-            return add_rows(store, rows, items)
+            added = add_rows(store, rows, items)
+        copy_films(Path(source), self._folder, rows)
+        return added

@@ -1,20 +1,21 @@
 """One sitting of a run: its trainer, store, camera and page, from start to finish or Ctrl-C."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from threading import Event
 from typing import Self, TypeAlias
 
 from rather.api.display import Display
+from rather.api.hints import command
 from rather.api.interrupts import deferred_interrupt
-from rather.api.loading import load_reward
+from rather.api.loading import load_policy, load_reward
 from rather.control.config import Config
 from rather.control.copies import Copies, LocalCopies
 from rather.control.environments import Environment
 from rather.control.filming.studio import Studio
 from rather.control.plan import Plan
 from rather.control.policy import Policy
+from rather.control.pool import PoolCopies, can_pool
 from rather.control.remote import RemoteCopies
 from rather.control.teachers.base import Teacher
 from rather.control.teachers.people import People
@@ -27,13 +28,17 @@ Callback: TypeAlias = Callable[[Progress, Policy], object]
 
 
 class Session(ExitStack):
-    """Entering it claims the port and tries the camera, so that neither can fail once a folder is made."""
+    """Entering it claims the port and tries the device and the camera, so that none fails once a folder is made."""
 
     def __init__(self, config: Config, environment: Environment, judge: Judge | None, address: Address) -> None:
         super().__init__()
         self._config, self._environment, self._judge, self._address = config, environment, judge, address
 
     def __enter__(self) -> Self:
+        if self._config.device != "cpu":
+            from rather.control.nets import check_device
+
+            check_device(self._config.device)
         if self._config.asks_people:
             with ExitStack() as claimed:
                 self._socket = claimed.enter_context(self._address.listen())
@@ -42,7 +47,9 @@ class Session(ExitStack):
         return self
 
     def copies(self, ray: str | None) -> Copies:
-        """The environments to train in, here or on a Ray cluster."""
+        """The environments to train in: on a Ray cluster, in EnvPool, or one after another."""
+        if not ray and can_pool(self._environment.name, self._config):
+            return self.enter_context(closing(PoolCopies(self._config)))
         making = self._environment, self._config.envs, self._config.max_episode_steps
         copies: Copies = RemoteCopies(*making, ray) if ray else LocalCopies(*making)
         return self.enter_context(closing(copies))
@@ -66,7 +73,7 @@ class Session(ExitStack):
     def train(
         self, folder: RunFolder, plan: Plan, store: Store, copies: Copies, quiet: bool, callback: Callback | None
     ) -> None:
-        display, again = Display(quiet), resume_command(folder, plan.config)
+        display, config = Display(quiet), plan.config
 
         def report(progress: Progress, policy: Policy) -> None:
             display.update(progress)
@@ -74,16 +81,21 @@ class Session(ExitStack):
                 callback(progress, policy)
 
         display.say(f"Run folder: {folder.path}")
+        if plan.warm_up_ticks * config.envs >= config.steps:
+            display.say(f"Nothing will be learned: the first {plan.warm_up_ticks * config.envs:,} steps only explore.")
         try:
             with deferred_interrupt() as interrupted, self.teacher(folder, plan, store) as teacher, display:
                 _run(folder, plan, copies, teacher, interrupted, report)
         except KeyboardInterrupt:
-            display.say(f"Stopped, with every answer saved. Go on with: {again}")
+            display.say(f"Stopped, with every answer saved. Go on with: {command('resume', folder, config)}")
             raise
-        path = shlex.quote(str(folder.path))
-        display.say(f"Finished. Try: rather eval {path}, rather watch {path} or rather export {path}")
-        if plan.config.asks_people:
-            display.say(f"To teach it more: {again} --labels {store.label_count() + 20}")
+        if folder.read_progress().steps < config.steps:
+            display.say("No agent was trained, because no answer preferred one thing to another.")
+        else:
+            display.say(f"Finished. To score it: {command('eval', folder, config)}")
+            display.say(f"To see it: {command('watch', folder, config)}")
+        if config.asks_people:
+            display.say(f"To teach it more: {command('resume', folder, config, labels=store.label_count() + 20)}")
 
 
 def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interrupted: Event, report: Callback) -> None:
@@ -93,6 +105,8 @@ def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interr
     from rather.control.nets import one_thread
 
     loop = Loop(plan, copies, teacher, load_reward(folder.path) if plan.config.reward_from else None)
+    if plan.config.policy_from and not folder.checkpoint.exists():
+        loop.learner.adopt(load_policy(folder.path))
     journal, policy = Journal(folder, loop.tutor, loop), loop.learner.policy
     with one_thread():
         for fit in loop.turns():
@@ -102,11 +116,3 @@ def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interr
                 raise KeyboardInterrupt
     teacher.show(policy, loop.tutor.experience.steps, final=True)
     report(journal.close(finished=True), policy)
-
-
-def resume_command(folder: RunFolder, config: Config) -> str:
-    """It names again whatever came from code."""
-    words = ["rather", "resume", str(folder.path)]
-    for flag, name in (("--env", config.env), ("--teacher", config.teacher)):
-        words += [flag, name.replace("python:", "MODULE:")] if ":" in name else []
-    return shlex.join(words)

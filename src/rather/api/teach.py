@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from rather.api.labels import copy_films, read_labels
-from rather.api.loading import load_reward
+from rather.api.loading import load_policy, load_reward
 from rather.api.naming import judge_of
 from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config import Config
-from rather.control.environments import Environment, EnvLike, name_of
+from rather.control.environments import EnvLike, name_of
 from rather.control.plan import Plan, Start
+from rather.control.policy import Policy
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 from rather.feedback.exchange.rows import Row, add_rows
@@ -46,38 +47,44 @@ def teach(
     `ray` is the address of a cluster to step the environments on.
     `callback(progress, policy)` is called after each turn of the loop.
     """
-    if env is not None and not isinstance(env, str) and not callable(env):
-        raise RatherError("Give an id, or a function that makes the environment: Rather needs several copies.")
-    values = gather_settings(config, env=env, teacher=teacher, **settings)
+    values = gather_settings(config, env=env and name_of(env), teacher=teacher, **settings)
     asked_for, address = Config.from_values(values), Address(host, port, public_url, not no_browser)
-    folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
-    folder.check_unused()
+    if out:
+        RunFolder(out).check_unused()
 
-    environment = Environment.find(env or asked_for.env, asked_for.env_kwargs)
+    environment = asked_for.training_environment(env or asked_for.env)
     rows, items = read_labels(Path(asked_for.labels_from), environment.spaces) if asked_for.labels_from else ([], {})
     if rows:
-        asked_for = Config.from_values(values | {"labels": _budget(values.get("labels"), rows, items)})
+        budget = _budget(asked_for.labels if "labels" in values else None, rows, items)
+        asked_for = Config.from_values(values | {"labels": budget})
     reward = load_reward(asked_for.reward_from) if asked_for.reward_from else None
     if reward:
         environment.spaces.check_same(reward.spaces.describe(), asked_for.reward_from)
+    policy = load_policy(asked_for.policy_from) if asked_for.policy_from else None
+    if policy:
+        environment.spaces.check_same(policy.spaces.describe(), asked_for.policy_from)
+        asked_for = _shaped_like(policy, asked_for)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
     judge = judge_of(plan, teacher or plan.config.teacher)
 
     with Session(plan.config, environment, judge, address) as session:
         copies = session.copies(ray)
+        folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
         session.enter_context(folder.training())
         folder.check_unused()  # again, now that no other process can be here
         if reward:
             save_state(folder.reward, reward.state())
+        if policy:
+            save_state(folder.policy, policy.state())
         if rows:
-            copy_films(RunFolder(plan.config.labels_from), folder, items)
+            copy_films(Path(plan.config.labels_from), folder, rows)
             with Store(folder.store) as store:
                 add_rows(store, rows, items)
                 plan = plan.model_copy(update={"start": Start.now(store, steps=0)})
         plan.write(folder)
         with Store(folder.store) as store:
             session.train(folder, plan, store, copies, quiet, callback)
-    return Run(folder.path)
+    return Run(folder.path, env)
 
 
 def gather_settings(config: PathLike | None, **keywords: Any) -> dict[str, Any]:
@@ -90,6 +97,16 @@ def _as_setting(value: Any) -> Any:
     if isinstance(value, Path | Run):
         return value.__fspath__()
     return name_of(value) if callable(value) else value
+
+
+def _shaped_like(policy: Policy, config: Config) -> Config:
+    """With the learner and the layer widths that can train this policy."""
+    given, hidden = config.model_dump(exclude_unset=True), tuple(len(biases) for _, biases in policy.layers[:-1])
+    own = "sac" if policy.log_std is None else "ppo"
+    learner = given.get("learner", own)
+    if (learner == "sac") != (own == "sac") or given.get(learner, {}).get("hidden", hidden) != hidden:
+        raise RatherError(f"The policy in {config.policy_from} needs --learner {own}, with hidden = {list(hidden)}.")
+    return Config.parse(merged(given, {"learner": learner, learner: {"hidden": hidden}}))
 
 
 def _budget(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 import gymnasium as gym
@@ -112,6 +112,12 @@ class VectorPreferenceWrapper(VectorWrapper, Learning):
     def close(self, **options: Any) -> None:
         self._collector.close()
         super().close(**options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     def _begin(self, mask: np.ndarray, seeds: list[int | None], observations: Any) -> None:
         self._ended = self._ended & ~mask

@@ -1,6 +1,7 @@
 """The `rather` command."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +35,7 @@ def options(version: Annotated[bool, typer.Option("--version", help="Print the v
 
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for module:Id and module:function
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="rather")
     except RatherError as error:

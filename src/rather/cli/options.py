@@ -10,12 +10,13 @@ PAGE = "The page"
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 Env = Annotated[str | None, Argument(metavar="ENV", help="A Gymnasium id, module:Id or module:factory.")]
 Labels = Annotated[int | None, Option(help="Answers in all. By default 30.")]
-Steps = Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label.")]
+Steps = Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label, and 60,000 at least.")]
 Learner = Annotated[str | None, Option(help="sac (the default for continuous actions), ppo, a2c, trpo or reinforce.")]
 TrueReward = Annotated[bool | None, Option("--true-reward", help="The baseline: use the environment's reward.")]
-Preset = Annotated[str | None, Option(metavar="NAME", help="A published set-up: xie.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="A published set-up: christiano2017 or xie.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, which options override.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Step the environments on this Ray cluster.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="Where the nets train: cpu (the default), cuda or mps.")]
 EnvAgain = Annotated[
     str | None, Option("--env", help="The run's environment, if it came from code: module:Id or module:factory.")
 ]

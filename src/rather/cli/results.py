@@ -1,8 +1,6 @@
 """Commands that look at a run, or carry things in and out of it."""
 
 import json
-import sys
-import warnings
 import webbrowser
 from dataclasses import asdict
 from pathlib import Path
@@ -66,10 +64,7 @@ def export(
     env: EnvAgain = None,
 ) -> None:
     """Write the policy, as ONNX too, the reward model, the labels and a film."""
-    with warnings.catch_warnings(record=True) as caught:
-        print(*rather.Run(path).export(out, env=env), sep="\n")
-    for warning in caught:
-        print(f"Warning: {warning.message}", file=sys.stderr)
+    print(*rather.Run(path).export(out, env=env), sep="\n")
 
 
 def import_labels(

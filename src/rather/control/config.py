@@ -1,13 +1,15 @@
 """Every setting of a run, and the defaults that follow from the environment."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from rather.control.environments import Environment
+from rather.control.environments import Environment, EnvLike
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings
@@ -26,6 +28,10 @@ class RewardSettings(Settings):
     hidden: Hidden = Field((64, 64), description="layer widths")
     learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
     weight_decay: float = Field(1.0, ge=0, description="decoupled, as in AdamW")
+    l2: float = Field(0, ge=0, description="the first weight of an L2 penalty that adapts to the validation loss")
+    bootstrap: bool = Field(False, description="each member trains on a sample drawn with replacement")
+    summed: bool = Field(False, description="a clip's score is the sum of its rewards, not 10 times their mean")
+    candidates: int = Field(20, ge=1, le=1000, description="groups of clips drawn for each query; 1 asks at random")
     updates: int = Field(80, ge=1, description="gradient steps in a fit, at the least")
     batch: int = Field(32, ge=1, description="answers in a gradient step")
     points: int = Field(12, ge=1, description="steps sampled from a clip in a gradient step")
@@ -78,6 +84,8 @@ class ReinforceSettings(OnPolicySettings):
 class Config(Settings):
     env: str = Field(description="a Gymnasium id, module:Id or module:factory")
     env_kwargs: dict[str, JsonValue] = Field({}, description="passed to the environment")
+    train_kwargs: dict[str, JsonValue] = Field({}, description="passed too, but not when the policy is scored")
+    fall_penalty: float = Field(0, ge=0, description="if set, training runs on past terminations at this true cost")
     preset: str = Field("", description="a published set-up, which other settings override")
     seed: int = Field(0, ge=0, description="with a simulated teacher, one seed gives one result")
 
@@ -94,10 +102,15 @@ class Config(Settings):
     true_reward: bool = Field(False, description="train on the environment's reward, and ask nothing")
     labels_from: str = Field("", description="a run or an export whose labels this run starts with")
     reward_from: str = Field("", description="a run or an export whose reward is used, asking nothing")
+    policy_from: str = Field("", description="a run or an export whose policy this run starts with")
+    env_weight: float = Field(0, description="how much of the environment's reward is added to the learned one")
 
     learner: str = Field("sac", description="sac for bounded continuous actions, otherwise ppo")
     steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
     envs: int = Field(16, ge=1, le=1024, description="copies of the environment")
+    envpool: bool = Field(True, description="step MuJoCo tasks in EnvPool, where that can be done")
+    threads: int = Field(0, ge=0, le=1024, description="EnvPool's threads; 0 is one for each core")
+    device: str = Field("cpu", description="where the nets train: cpu, cuda, cuda:N or mps")
     gamma: float = Field(0.99, gt=0, lt=1, description="the discount: 1 - 5 / time limit, within 0.9 to 0.99")
     max_episode_steps: int = Field(10_000, ge=1, description="in training: the environment's time limit, or 10,000")
     steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: 1 / dt, or render_fps")
@@ -116,10 +129,12 @@ class Config(Settings):
         """From a user's settings, laid over the preset that they name."""
         if "env" not in values:
             raise RatherError("Name an environment, as in `rather teach Pendulum-v1`.")
-        preset = str(values.get("preset", ""))
-        if preset and preset not in PRESETS:
-            raise RatherError(unknown("preset", preset, PRESETS))
-        return cls.parse(merged(read_toml(PRESETS[preset]) if preset else {}, values))
+        name = str(values.get("preset", ""))
+        if name and name not in PRESETS:
+            raise RatherError(unknown("preset", name, PRESETS))
+        preset = read_toml(PRESETS[name]) if name else {}
+        particular = preset.pop("for", {}).get(str(values["env"]), {})
+        return cls.parse(merged(merged(preset, particular), values))
 
     @field_validator("answer", mode="before")
     @classmethod
@@ -135,6 +150,12 @@ class Config(Settings):
         for kind in self.answer:
             if kind not in KINDS:
                 raise ValueError(unknown("kind of answer", kind, KINDS))
+            if self.asks_people and not KINDS[kind].by_people:
+                raise ValueError(f"No person can give --answer {kind}. Add --teacher oracle, or a judge.")
+        if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", self.device):
+            raise ValueError(unknown("device", self.device, ("cpu", "cuda", "mps")))
+        if self.true_reward and self.env_weight:
+            raise ValueError("--env-weight mixes in the reward that --true-reward uses alone. Choose one.")
         if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):
             raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
         if self.raters and self.teacher == HUMAN:
@@ -152,6 +173,9 @@ class Config(Settings):
     @property
     def asks_people(self) -> bool:
         return self.learns_reward and self.teacher == HUMAN
+
+    def training_environment(self, env: EnvLike) -> Environment:
+        return replace(Environment.find(env, self.env_kwargs | self.train_kwargs), fall_penalty=self.fall_penalty)
 
     def adapted_to(self, environment: Environment) -> Self:
         """With a value that suits the environment for each setting that was left unset."""

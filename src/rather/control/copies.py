@@ -1,24 +1,36 @@
 """Copies of an environment that step together."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from rather.control.environments import Environment
+from rather.runs.checkpoints import State
 
 
-class Copies(Protocol):
+class Copies(ABC):
     count: int
 
+    @abstractmethod
     def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
         """The observation, reward, terminated and truncated of each copy."""
 
+    @abstractmethod
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         """Resets one copy and plays `actions`. Gives the last observation, or None if they end the episode."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
+    def state(self) -> State:
+        """What it needs to replay an episode, beside the seed and the actions."""
+        return {}
 
-class LocalCopies:
+    def restore(self, state: State) -> None:
+        return
+
+
+class LocalCopies(Copies):
     def __init__(self, environment: Environment, count: int, max_steps: int) -> None:
         self.count = count
         self._envs = [environment.make(max_steps) for _ in range(count)]

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeAlias
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from rather.control.robots import redirect_warnings
 from rather.control.spaces import Spaces
 from rather.errors import RatherError, missing_extra
 
@@ -33,10 +34,13 @@ class Environment:
     spaces: Spaces
     time_limit: int | None
     steps_per_second: float
+    fall_penalty: float = 0
 
     @classmethod
     def find(cls, env: EnvLike, kwargs: dict[str, Any]) -> Self:
-        name = env if isinstance(env, str) else name_of(env)
+        if not isinstance(env, str) and not callable(env):
+            raise RatherError("Give an id, or a function that makes the environment: Rather needs several copies.")
+        name = name_of(env)
         try:
             factory = _factory_for_id(env, kwargs) if isinstance(env, str) else partial(env, **kwargs)
             sample = factory()
@@ -47,7 +51,7 @@ class Environment:
                 f"Unknown environment {name!r}. {error} For one of your own, name it as module:Id."
             ) from error
         except Exception as error:
-            if not isinstance(env, str):
+            if ":" in name:
                 raise  # the user's own code, whose traceback they will want
             raise RatherError(f"Could not make {name} with --env-kwargs {kwargs}: {error}") from error
         if not isinstance(sample, gym.Env):
@@ -71,15 +75,29 @@ class Environment:
             env = self.factory()
             if filming and env.render_mode is None:
                 env.unwrapped.render_mode = "rgb_array"
+        if self.fall_penalty:
+            env = Unending(env, self.fall_penalty)
         if self.time_limit is None:
             return gym.wrappers.TimeLimit(env, max_steps)
         env.set_wrapper_attr(TIME_LIMIT, max_steps)
         return env
 
 
-def name_of(function: Callable[..., Any]) -> str:
-    """A description for the config. The colon marks it as code, which a run folder never loads."""
-    return f"python:{getattr(function, '__name__', type(function).__name__)}"
+class Unending(gym.Wrapper[Any, Any, Any, Any]):
+    """Runs on through what would be a termination, and takes a penalty off the reward of each such step."""
+
+    def __init__(self, env: Env, penalty: float) -> None:
+        super().__init__(env)
+        self._penalty = penalty
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, float(reward) - self._penalty * terminated, False, truncated, info
+
+
+def name_of(given: object) -> str:
+    """A description for the config. A colon marks code, which a run folder never loads."""
+    return given if isinstance(given, str) else f"python:{getattr(given, '__name__', type(given).__name__)}"
 
 
 def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
@@ -90,6 +108,8 @@ def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
             return partial(found, **kwargs)
     if name.startswith("ALE/") or "NoFrameskip" in name:
         import_module("ale_py")  # registers the games
+    if "mujoco" in str(getattr(gym.registry.get(attribute), "entry_point", "")):
+        redirect_warnings()
     with gym.make(name, **kwargs) as env:
         spec = env.spec
     assert spec is not None

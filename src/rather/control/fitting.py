@@ -12,11 +12,11 @@ from rather.control.clips import Segment
 from rather.control.config import RewardSettings
 from rather.control.moments import Moments
 from rather.control.nets import Adam
-from rather.control.reward import SHARPNESS, RewardModel
+from rather.control.regularisation import AdaptiveL2
+from rather.control.reward import RewardModel
 from rather.feedback import reliability
 from rather.feedback.answers import KINDS
-from rather.feedback.calls import Call, held_out_calls, holdout_member, tally
-from rather.feedback.likelihood import cross_entropy
+from rather.feedback.calls import Call, held_out_calls, sample_counts, tally
 from rather.feedback.records import Label
 
 MIN_EPOCHS = 4
@@ -39,13 +39,13 @@ class Table:
     targets: Tensor  # [rows, outcomes]
     weights: np.ndarray  # [rows], summing to 1 for each answer
     raters: np.ndarray  # [rows]
-    trained_on: Tensor  # [members, rows]
+    counts: Tensor  # [members, rows]: how often a row is in a member's sample
 
 
 class Fitter:
     def __init__(self, model: RewardModel, settings: RewardSettings, rng: np.random.Generator) -> None:
-        self._model, self._settings, self._rng = model, settings, rng
-        self.optimiser = Adam(model.parameters, settings.learning_rate, settings.weight_decay)
+        self._model, self._settings, self._rng, self._tensor = model, settings, rng, model.net.tensor
+        self.optimiser = Adam(model.parameters, settings.learning_rate, settings.weight_decay, settings.l2)
 
     def fit(self, labels: Sequence[Label], segments: Mapping[str, Segment]) -> Fit | None:
         """Trains on from where the last fit ended. Returns None if no answer prefers anything."""
@@ -63,8 +63,9 @@ class Fitter:
         raters = reliability.estimate(tally(self._calls(labels, clips))) if self._model.informed else {}
         errors = [self._errors(table, raters) for table in tables]
         updates = max(self._settings.updates, MIN_EPOCHS * len(labels) // self._settings.batch)
+        l2 = AdaptiveL2(self.optimiser)
         for _ in range(updates):
-            losses = [self._loss(table, error, features) for table, error in zip(tables, errors, strict=True)]
+            losses = [self._loss(table, error, features, l2) for table, error in zip(tables, errors, strict=True)]
             loss = torch.stack(losses).sum() / len(labels)
             self.optimiser.descend(loss)
 
@@ -78,14 +79,14 @@ class Fitter:
         for label in labels:
             query = label.query
             whole = [(firsts[id], clips[id].steps, clips[id].steps + clips[id].padding) for id in query.items]
-            trained_on = np.arange(self._settings.members) != holdout_member(query, self._settings.members)
+            counts = sample_counts(query, self._settings.members, self._settings.bootstrap)
             for outcomes, step, weight in label.answer.targets(len(whole)):
                 spans = whole if step is None else [(whole[0][0] + step, 1, 1)]
-                rows[query.kind, len(spans)].append((spans, outcomes, weight, label.rater, trained_on))
+                rows[query.kind, len(spans)].append((spans, outcomes, weight, label.rater, counts))
         tables = []
         for (kind, _), group in rows.items():
-            spans_, targets, weights, raters, mask = map(np.array, zip(*group, strict=True))
-            tables.append(Table(kind, spans_, torch.from_numpy(targets), weights, raters, torch.from_numpy(mask.T)))
+            spans_, targets, weights, raters, counts = map(np.array, zip(*group, strict=True))
+            tables.append(Table(kind, spans_, self._tensor(targets), weights, raters, self._tensor(counts.T)))
         return tables
 
     def _errors(self, table: Table, raters: Mapping[str, reliability.Reliability]) -> Tensor:
@@ -93,16 +94,17 @@ class Fitter:
         weigh = self._settings.weigh_raters
         trust = np.array([raters[name].weight if weigh and name in raters else 1 for name in table.raters])
         errors = 1 - (1 - self._settings.rater_error) * trust
-        return torch.from_numpy(errors.clip(MIN_ERROR, 1 - MIN_ERROR)).float()
+        return self._tensor(errors.clip(MIN_ERROR, 1 - MIN_ERROR).astype(np.float32))
 
-    def _loss(self, table: Table, errors: Tensor, features: Tensor) -> Tensor:
+    def _loss(self, table: Table, errors: Tensor, features: Tensor, l2: AdaptiveL2) -> Tensor:
         """An estimate, from one batch, of the table's loss summed over answers and members."""
         answers = table.weights.sum()
         count = min(self._settings.batch, len(table.weights))
         rows = self._rng.choice(len(table.weights), count, p=table.weights / answers)
-        log_probabilities = KINDS[table.kind].log_probabilities(self._sampled_scores(table.spans[rows], features))
-        losses = cross_entropy(log_probabilities, table.targets[rows], errors[rows])
-        return (losses * table.trained_on[:, rows]).sum() * float(answers / count)
+        scores, counts = self._sampled_scores(table.spans[rows], features), table.counts[:, rows]
+        losses = KINDS[table.kind].losses(scores, table.targets[rows], errors[rows])
+        l2.observe(losses, counts)
+        return (losses * counts).sum() * float(answers / count)
 
     def _sampled_scores(self, spans: np.ndarray, features: Tensor) -> Tensor:
         """Scores [members, rows, k] from a few steps of a random crop, so that long clips cost no more."""
@@ -114,10 +116,10 @@ class Fitter:
         strata = (np.arange(points) + self._rng.random((len(spans), 1, points))) / points
         steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
         outputs = self._model.net(features[(first + np.minimum(steps, real - 1)).ravel()])[..., 0]
-        outputs = torch.where(torch.from_numpy(steps < real).ravel(), outputs, self._model.absorbing)
-        return SHARPNESS * outputs.view(-1, *steps.shape).mean(-1)
+        outputs = torch.where(self._tensor(steps < real).ravel(), outputs, self._model.absorbing)
+        return self._model.sharpness * outputs.view(-1, *steps.shape).mean(-1)
 
     def _calls(self, labels: Sequence[Label], clips: Mapping[str, Segment]) -> list[Call]:
         outputs = self._model.step_outputs(list(clips.values()))
-        scores = {id: SHARPNESS * each for id, each in zip(clips, outputs, strict=True)}
-        return held_out_calls(labels, scores, self._settings.rater_error)
+        scores = {id: self._model.sharpness * each for id, each in zip(clips, outputs, strict=True)}
+        return held_out_calls(labels, scores, self._settings.rater_error, self._settings.bootstrap)

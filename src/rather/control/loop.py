@@ -15,7 +15,7 @@ from rather.control.rollout import Rollout
 from rather.control.spaces import Spaces
 from rather.control.teachers.base import Teacher
 from rather.control.tutor import IDLE_SECONDS, Tutor
-from rather.runs.checkpoints import State
+from rather.runs.checkpoints import State, Stateful
 
 
 class Loop:
@@ -23,7 +23,7 @@ class Loop:
         self._plan, self._rng = plan, np.random.default_rng(plan.config.seed)
         self.learner = LEARNERS[plan.config.learner](Spaces.from_description(plan.spaces), plan.config, self._rng)
         self.tutor = Tutor(plan, teacher, self._rng, fixed)
-        self._rollout = Rollout(copies, self.tutor.experience, self._rng)
+        self._rollout = Rollout(copies, self.tutor.experience, self._rng, plan.config.env_weight)
 
     def turns(self) -> Iterator[Fit | None]:
         """Runs to the end, and yields wherever the state can be saved."""
@@ -48,7 +48,8 @@ class Loop:
         schedule = self.tutor.schedule
         left = schedule.steps - self.tutor.experience.steps
         self._play(min(self.learner.horizon, math.ceil(left / self._plan.config.envs)))
-        self.learner.update(self.tutor.model.ending, left / (schedule.steps - schedule.start_steps))
+        remaining = left / (schedule.steps - schedule.start_steps)
+        self.learner.update(self.tutor.model.ending, remaining, self.tutor.experience.steps < self._plan.held_steps)
 
     def _play(self, ticks: int) -> None:
         steps, rewards = self._rollout.collect(self.learner.policy, ticks)
@@ -57,10 +58,12 @@ class Loop:
         self.learner.observe(steps, rewards)
 
     def state(self) -> State:
-        return {"rng": self._rng.bit_generator.state, "learner": self.learner.state(), "tutor": self.tutor.state()}
+        return {"rng": self._rng.bit_generator.state} | {name: part.state() for name, part in self._parts().items()}
 
     def restore(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
-        self.learner.restore(state["learner"])
-        self.tutor.restore(state["tutor"])
-        self._rollout.catch_up()
+        for name, part in self._parts().items():
+            part.restore(state[name])
+
+    def _parts(self) -> dict[str, Stateful]:
+        return {"learner": self.learner, "tutor": self.tutor, "rollout": self._rollout}

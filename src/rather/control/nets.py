@@ -1,6 +1,6 @@
 """Small networks and their optimiser. Both spend few calls, since calls cost more than arithmetic here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rather.control.policy import Layers
+from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 ACTIVATIONS = {"relu": torch.relu_, "tanh": torch.tanh_, "leaky_relu": torch.nn.functional.leaky_relu_}
@@ -17,14 +19,20 @@ class Mlp:
     """`members` independent perceptrons, run as one batched product: [rows, in] to [members, rows, out]."""
 
     def __init__(
-        self, members: int, sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float = 1
+        self,
+        members: int,
+        sizes: Sequence[int],
+        activation: str,
+        rng: np.random.Generator,
+        device: str = "cpu",
+        last_gain: float = 1,
     ) -> None:
-        self.members, self.activation = members, activation
+        self.members, self.activation, self._device = members, activation, torch.device(device)
         self.layers: list[tuple[Tensor, Tensor]] = []
         for inputs, outputs in pairwise(sizes):
             gain = last_gain if len(self.layers) == len(sizes) - 2 else 1
             weights, biases = (
-                torch.from_numpy(rng.uniform(-gain, gain, (members, rows, outputs)) / inputs**0.5).float()
+                self.tensor((rng.uniform(-gain, gain, (members, rows, outputs)) / inputs**0.5).astype(np.float32))
                 for rows in (inputs, 1)
             )
             self.layers.append((weights, biases))
@@ -37,9 +45,24 @@ class Mlp:
         weights, biases = self.layers[-1]
         return torch.baddbmm(biases, hidden, weights)
 
-    def shared_layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The first member as arrays that follow its training. Call it once the optimiser exists."""
-        return [(weights.detach().numpy()[0], biases.detach().numpy()[0, 0]) for weights, biases in self.layers]
+    def tensor(self, values: np.ndarray) -> Tensor:
+        """On the net's device."""
+        return torch.from_numpy(values).to(self._device)
+
+    def first_member(self) -> Layers:
+        return [(array(weights)[0].copy(), array(biases)[0, 0].copy()) for weights, biases in self.layers]
+
+    def load(self, layers: Layers) -> None:
+        overwrite(self.parameters, [part for layer in layers for part in layer])
+
+
+def array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().cpu().numpy()
+
+
+def overwrite(tensors: Iterable[Tensor], arrays: Iterable[np.ndarray]) -> None:
+    for tensor, values in zip(tensors, arrays, strict=True):
+        tensor.detach().copy_(torch.from_numpy(values))
 
 
 def flatten(parameters: Sequence[Tensor]) -> Tensor:
@@ -53,34 +76,45 @@ def flatten(parameters: Sequence[Tensor]) -> Tensor:
 class Adam:
     """AdamW on one flat vector. torch.optim takes two seconds to import, and many calls a step."""
 
-    def __init__(self, parameters: Sequence[Tensor], learning_rate: float, weight_decay: float = 0) -> None:
-        self.learning_rate, self._weight_decay = learning_rate, weight_decay
+    def __init__(
+        self, parameters: Sequence[Tensor], learning_rate: float, weight_decay: float = 0, l2: float = 0
+    ) -> None:
+        self.learning_rate, self.weight_decay, self.l2 = learning_rate, weight_decay, l2
         self.weights = flatten(parameters)
         self._parameters = [parameter.requires_grad_() for parameter in parameters]
         self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
-        self._count = 0
+        self.count = 0
 
     def descend(self, loss: Tensor, max_norm: float | None = None) -> None:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         gradient = torch.cat([part.ravel() for part in gradients])
+        if self.l2:
+            gradient.add_(self.weights, alpha=self.l2)
         if max_norm is not None:
             gradient *= max_norm / max(float(gradient.norm()), max_norm)
-        self._count += 1
+        self.count += 1
         self._mean.lerp_(gradient, 0.1)
         self._square.lerp_(gradient.square_(), 0.001)
-        scale = (self._square / (1 - 0.999**self._count)).sqrt_().add_(1e-8)
-        if self._weight_decay:
-            self.weights.mul_(1 - self.learning_rate * self._weight_decay)
-        self.weights.addcdiv_(self._mean, scale, value=-self.learning_rate / (1 - 0.9**self._count))
+        scale = (self._square / (1 - 0.999**self.count)).sqrt_().add_(1e-8)
+        if self.weight_decay:
+            self.weights.mul_(1 - self.learning_rate * self.weight_decay)
+        self.weights.addcdiv_(self._mean, scale, value=-self.learning_rate / (1 - 0.9**self.count))
 
     def state(self) -> State:
         vectors = torch.stack([self.weights, self._mean, self._square])
-        return {"vectors": vectors.numpy(), "count": self._count}
+        return {"vectors": array(vectors), "count": self.count, "l2": self.l2}
 
     def restore(self, state: State) -> None:
-        for tensor, saved in zip((self.weights, self._mean, self._square), state["vectors"], strict=True):
-            tensor.copy_(torch.from_numpy(saved))
-        self._count = state["count"]
+        overwrite((self.weights, self._mean, self._square), state["vectors"])
+        self.count, self.l2 = state["count"], state["l2"]
+
+
+def check_device(name: str) -> None:
+    try:
+        torch.zeros(1, device=name)
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0][:120]
+        raise RatherError(f"PyTorch cannot use the device {name} here ({cause}). Use --device cpu.") from error
 
 
 @contextmanager

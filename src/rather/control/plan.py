@@ -11,6 +11,7 @@ from rather.runs.folder import FORMAT, RunFolder
 from rather.settings import Settings
 
 WRAPPER = "wrapper"  # the kind of a run whose learner was an outside one
+MAX_HELD_STEPS = 100_000
 
 
 class Start(Settings):
@@ -45,6 +46,12 @@ class Plan(Settings):
         """Steps of each environment that the untrained policy takes, for the first queries."""
         config = self.config
         return max(config.clip_steps, min(config.schedule.warm_up, config.steps // 4) // config.envs)
+
+    @property
+    def held_steps(self) -> int:
+        """Until when a starting policy is left as it is. Untrained critics would only spoil it."""
+        held = min(self.config.steps // 5, MAX_HELD_STEPS) if self.config.policy_from else 0
+        return self.warm_up_ticks * self.config.envs + held
 
     @property
     def schedule(self) -> Schedule:

@@ -1,7 +1,7 @@
 """A policy as NumPy arrays: quick to call, and loaded without PyTorch."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 LOG_STD_RANGE = (-5.0, 1.0)
+Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and biases [out]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +20,7 @@ class Policy:
 
     spaces: Spaces
     inputs: Moments
-    layers: list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and biases [out]
+    layers: Layers
     activation: str  # "relu" or "tanh"
     # Without it the last layer gives log standard deviations after the means, and actions go through tanh.
     log_std: np.ndarray | None

@@ -44,6 +44,6 @@ class Questioner:
                 # Beside earlier behaviour, since two clips of one exploit would look equal.
                 chosen = [windows[next(best_first)], *self._experience.earlier_windows(k - 1, self._rng)]
             else:
-                chosen = [windows[pick] for pick in most_disputed(scores, k, self._rng)]
+                chosen = [windows[n] for n in most_disputed(scores, k, self._config.reward.candidates, self._rng)]
             questions.append(Question(kind, chosen, suspect))
         return questions

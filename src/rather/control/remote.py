@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from rather.control.copies import LocalCopies
+from rather.control.copies import Copies, LocalCopies
 from rather.control.environments import Environment
 from rather.errors import RatherError, import_extra
 
@@ -31,7 +31,7 @@ def connected(address: str) -> Iterator[Any]:
         yield ray
 
 
-class RemoteCopies:
+class RemoteCopies(Copies):
     """One actor for each free core of the cluster, up to one for each copy."""
 
     def __init__(self, environment: Environment, count: int, max_steps: int, address: str) -> None:

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from rather.control.clips import Segment
 from rather.control.moments import Moments
-from rather.control.nets import Mlp
+from rather.control.nets import Mlp, array, overwrite
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
-SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length
+SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length, by default
 ACTION_SCALE = 0.3  # with few labels, noise in the actions is the easiest thing to overfit
 CHUNK = 2048  # rows in a forward pass, which keeps it in the cache
 
@@ -25,11 +25,20 @@ class RewardModel:
     An episode's end is worth 0 on this scale, so a learner can treat termination in the usual way.
     """
 
-    def __init__(self, spaces: Spaces, members: int, hidden: Sequence[int], rng: np.random.Generator) -> None:
-        self.spaces = spaces
+    def __init__(
+        self,
+        spaces: Spaces,
+        members: int,
+        hidden: Sequence[int],
+        rng: np.random.Generator,
+        device: str = "cpu",
+        sharpness: float = SHARPNESS,
+    ) -> None:
+        self.spaces, self.sharpness = spaces, sharpness
         self.inputs = Moments((spaces.observation.width,))
-        self.net = Mlp(members, [2 * spaces.observation.width + spaces.action.width, *hidden, 1], "leaky_relu", rng)
-        self.absorbing = torch.zeros(members, 1)  # each member's output for the absorbing state
+        sizes = [2 * spaces.observation.width + spaces.action.width, *hidden, 1]
+        self.net = Mlp(members, sizes, "leaky_relu", rng, device)
+        self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
         self.parameters = [*self.net.parameters, self.absorbing]
         self._hidden = list(hidden)
         # Until there is something to learn from, every reward is 0.
@@ -52,7 +61,7 @@ class RewardModel:
     def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
         before, after = map(self.inputs.standardise, (observations, next_observations))
         features = np.concatenate([before, ACTION_SCALE * actions, after], axis=-1)
-        return torch.from_numpy(features.reshape(-1, features.shape[-1]))
+        return self.net.tensor(features.reshape(-1, features.shape[-1]))
 
     def segment_features(self, segments: Sequence[Segment]) -> Tensor:
         parts = [(each.observations[:-1], each.actions, each.observations[1:]) for each in segments]
@@ -61,18 +70,18 @@ class RewardModel:
     @torch.no_grad()
     def outputs(self, features: Tensor) -> np.ndarray:
         """What each member makes of each row: [members, rows]."""
-        return torch.cat([self.net(chunk)[..., 0] for chunk in features.split(CHUNK)], dim=1).numpy()
+        return array(torch.cat([self.net(chunk)[..., 0] for chunk in features.split(CHUNK)], dim=1))
 
     def step_outputs(self, segments: Sequence[Segment]) -> list[np.ndarray]:
         """For each segment, [members, steps + padding]."""
         ends = np.cumsum([segment.steps for segment in segments])
         real = np.split(self.outputs(self.segment_features(segments)), ends[:-1], axis=1)
-        absorbing = self.absorbing.detach().numpy()
+        absorbing = array(self.absorbing)
         return [np.hstack([part, absorbing.repeat(each.padding, 1)]) for part, each in zip(real, segments, strict=True)]
 
     def scores(self, segments: Sequence[Segment]) -> np.ndarray:
         """What the likelihoods take: [members, segments]."""
-        return np.stack([SHARPNESS * outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1)
+        return np.stack([self.sharpness * outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1)
 
     def normalised(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - self._centres) * self._gains)
@@ -88,8 +97,8 @@ class RewardModel:
         self._centres = outputs.mean(axis=1, keepdims=True)
         self._gains = 1 / (outputs.std(axis=1, keepdims=True) + 1e-3)
         if not saw_ending:  # with no word on it, an ending is neither good nor bad
-            self.absorbing.detach().copy_(torch.from_numpy(self._centres))
-        self.ending = float(self.normalised(self.absorbing.detach().numpy()).mean())
+            overwrite([self.absorbing], [self._centres])
+        self.ending = float(self.normalised(array(self.absorbing)).mean())
 
     def silence(self) -> None:
         self._gains, self.ending = np.zeros_like(self._gains), 0.0
@@ -100,7 +109,7 @@ class RewardModel:
             "members": self.net.members,
             "hidden": self._hidden,
             "inputs": self.inputs.state(),
-            "parameters": [parameter.detach().numpy() for parameter in self.parameters],
+            "parameters": list(map(array, self.parameters)),
             "centres": self._centres,
             "gains": self._gains,
             "ending": self.ending,
@@ -115,6 +124,5 @@ class RewardModel:
 
     def restore(self, state: State) -> None:
         self.inputs.restore(state["inputs"])
-        for parameter, saved in zip(self.parameters, state["parameters"], strict=True):
-            parameter.detach().copy_(torch.from_numpy(saved))
+        overwrite(self.parameters, state["parameters"])
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]

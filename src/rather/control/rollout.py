@@ -8,6 +8,7 @@ from rather.control.copies import Copies
 from rather.control.experience import TRAINING_SEEDS, Experience
 from rather.control.policy import Policy
 from rather.errors import RatherError
+from rather.runs.checkpoints import State
 
 
 class Transitions(NamedTuple):
@@ -19,11 +20,12 @@ class Transitions(NamedTuple):
     next_observations: np.ndarray  # at the end of an episode, its last observation
     terminated: np.ndarray
     truncated: np.ndarray
+    mixed_in: np.ndarray  # the share of the environment's reward that the user asked for, by default none
 
 
 class Rollout:
-    def __init__(self, copies: Copies, experience: Experience, rng: np.random.Generator) -> None:
-        self._copies, self.experience, self._rng = copies, experience, rng
+    def __init__(self, copies: Copies, experience: Experience, rng: np.random.Generator, env_weight: float = 0) -> None:
+        self._copies, self.experience, self._rng, self._env_weight = copies, experience, rng, env_weight
         self._layout, self._everyone = experience.spaces.action, range(copies.count)
         for copy in self._everyone:
             self._begin(copy)
@@ -31,10 +33,14 @@ class Rollout:
     def collect(self, policy: Policy, ticks: int) -> tuple[Transitions, np.ndarray]:
         """Steps every copy `ticks` times. The true rewards come apart from the transitions."""
         *columns, true_rewards = map(np.stack, zip(*(self._step(policy) for _ in range(ticks)), strict=True))
-        return Transitions(*columns), true_rewards
+        return Transitions._make([*columns, (self._env_weight * true_rewards).astype(np.float32)]), true_rewards
 
-    def catch_up(self) -> None:
+    def state(self) -> State:
+        return self._copies.state()
+
+    def restore(self, state: State) -> None:
         """Replays each restored episode to where it stood. A copy that does not repeat itself starts anew."""
+        self._copies.restore(state)
         for copy, episode in list(self.experience.playing.items()):
             last = self._copies.reset(copy, episode.seed, list(map(self._layout.decode, episode.actions)))
             if last is None or not np.array_equal(self.experience.checked([last]), episode.observations[-1:]):

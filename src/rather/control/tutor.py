@@ -9,7 +9,7 @@ from rather.control.fitting import Fit, Fitter
 from rather.control.plan import Plan
 from rather.control.policy import Policy
 from rather.control.questions import Questioner
-from rather.control.reward import RewardModel
+from rather.control.reward import SHARPNESS, RewardModel
 from rather.control.spaces import Spaces
 from rather.control.teachers.base import Teacher
 from rather.runs.checkpoints import State, Stateful
@@ -25,7 +25,8 @@ class Tutor:
     ) -> None:
         self.config, self.schedule, self.teacher, self._rng = plan.config, plan.schedule, teacher, rng
         spaces, settings = Spaces.from_description(plan.spaces), plan.config.reward
-        self.model = fixed or RewardModel(spaces, settings.members, settings.hidden, rng)
+        sharpness = plan.config.clip_steps if settings.summed else SHARPNESS
+        self.model = fixed or RewardModel(spaces, settings.members, settings.hidden, rng, plan.config.device, sharpness)
         self.experience, self.watchdog = Experience(spaces, plan.config), Watchdog()
         self._questioner = Questioner(plan.config, self.experience, self.model, self.watchdog, rng)
         self._fitter = Fitter(self.model, settings, rng)

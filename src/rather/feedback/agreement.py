@@ -69,9 +69,10 @@ def habits(labels: Iterable[Label]) -> dict[str, Habits]:
 
 
 def _match(one: Label, other: Label) -> float | None:
-    """The share of the verdicts that both gave which point the same way."""
+    """The share of the verdicts that both gave which point the same way, less steps that neither marked."""
     first, second = one.verdicts(), other.verdicts()
-    return Share.of([np.sign(first[unit]) == np.sign(second[unit]) for unit in first.keys() & second.keys()]).value
+    units = [unit for unit in first.keys() & second.keys() if first[unit] or second[unit] or not one.answer.per_step]
+    return Share.of([np.sign(first[unit]) == np.sign(second[unit]) for unit in units]).value
 
 
 def _left_share(label: Label) -> float | None:

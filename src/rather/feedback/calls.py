@@ -20,19 +20,27 @@ class Call(NamedTuple):
     weight: float  # the calls of one answer share a weight of 1
 
 
-def holdout_member(query: Query, members: int) -> int:
-    """The member of an ensemble that never trains on this query. Every answer is thus held out once."""
-    return query.id % members if members > 1 else -1  # a lone net trains on everything
+def sample_counts(query: Query, members: int, bootstrap: bool) -> np.ndarray:
+    """How often this query is in each member's training sample. The same query always gives the same.
+
+    A bootstrap sample of a growing set has Poisson counts, which leave out 1/e of it. Otherwise every query
+    is held out from just one member, and a lone net trains on everything.
+    """
+    if bootstrap:
+        return np.random.default_rng(query.id).poisson(1, members).astype(np.float32)
+    return np.array((np.arange(members) != query.id % members) | (members == 1), np.float32)
 
 
-def held_out_calls(labels: Sequence[Label], scores: Mapping[str, np.ndarray], error: float) -> list[Call]:
+def held_out_calls(
+    labels: Sequence[Label], scores: Mapping[str, np.ndarray], error: float, bootstrap: bool = False
+) -> list[Call]:
     """`scores` has [members, steps] for each item, whose mean over steps is the item's score."""
     calls = []
     for label in labels:
-        member = holdout_member(label.query, len(scores[label.query.items[0]]))
-        if member < 0:
+        counts = sample_counts(label.query, len(scores[label.query.items[0]]), bootstrap)
+        if counts.all():
             continue
-        steps = [scores[item][member] for item in label.query.items]
+        steps = [scores[item][counts.argmin()] for item in label.query.items]
         judged = steps[0] if label.answer.per_step else [each.mean() for each in steps]
         verdicts = {unit: verdict for unit, verdict in label.verdicts().items() if verdict}
         for (first, *second), verdict in verdicts.items():

@@ -28,7 +28,15 @@ class Roster:
         """A new secret token for a rater other than the owner."""
         if name.casefold() == OWNER:
             raise RatherError(f"The name {name!r} is kept for the run's owner. Choose another.")
-        return self._issue(name)
+        with self._db.transaction():
+            self._db.rows("UPDATE queries SET wanted = 2 WHERE shared AND wanted = 1")
+            return self._issue(name)
+
+    def has_guests(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM tokens WHERE rater != ?", OWNER))
+
+    def is_excluded(self, name: str) -> bool:
+        return bool(self._db.value("SELECT excluded FROM raters WHERE name = ?", name))
 
     def owner_token(self) -> str:
         """A new token for the owner. Earlier ones go on working, so that an open page outlives a resume."""
@@ -50,6 +58,7 @@ class Roster:
         with self._db.transaction():
             self._check_known(name)
             self._db.rows("UPDATE raters SET excluded = ? WHERE name = ?", excluded, name)
+            self._db.rows("DELETE FROM leases WHERE rater = ?", name)
             self._db.revise()
 
     def _issue(self, name: str) -> str:

@@ -13,6 +13,7 @@ class ScheduleSettings(Settings):
     first_share: float = Field(0.2, ge=0, le=1, description="of the labels, asked before any training")
     span: float = Field(0.7, gt=0, le=1, description="of the steps, over which the rest are asked")
     slowdown: float = Field(3.0, ge=1, description="the first rate of asking over the last")
+    half_rate: int = Field(0, ge=0, description="in place of that, the steps after which the rate has halved")
     rounds: int = Field(12, ge=1, description="batches in which a simulated teacher gives the rest")
 
 
@@ -49,6 +50,7 @@ class Schedule:
         if labels < self.first_labels:
             return self.start_steps
         share = (labels + 1 - self.first_labels) / (self.labels - self.first_labels)
-        slowdown = self.settings.slowdown
+        span, half_rate = self.settings.span * (self.steps - self.start_steps), self.settings.half_rate
+        slowdown = 1 + span / half_rate if half_rate else self.settings.slowdown
         elapsed: float = (slowdown**share - 1) / (slowdown - 1) if slowdown > 1 else share
-        return self.start_steps + round(elapsed * self.settings.span * (self.steps - self.start_steps))
+        return self.start_steps + round(elapsed * span)

@@ -17,6 +17,7 @@ CREATE TABLE queries (
     items TEXT NOT NULL,  -- a JSON list of item ids
     step INTEGER NOT NULL,
     wanted INTEGER NOT NULL,  -- how many raters should answer; 0 if it cannot be shown
+    shared INTEGER NOT NULL,  -- wants two raters, once there are two
     given INTEGER NOT NULL DEFAULT 0,
     gold INTEGER NOT NULL DEFAULT 0,
     suspect INTEGER NOT NULL DEFAULT 0
@@ -37,6 +38,7 @@ CREATE TABLE answers (
     time REAL NOT NULL,
     UNIQUE (rater, key)
 );
+CREATE INDEX answers_by_query ON answers (query, rater);
 CREATE TRIGGER never_changed BEFORE UPDATE ON answers BEGIN SELECT raise(ABORT, 'answers are kept'); END;
 CREATE TRIGGER never_deleted BEFORE DELETE ON answers BEGIN SELECT raise(ABORT, 'answers are kept'); END;
 

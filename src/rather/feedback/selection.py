@@ -2,8 +2,6 @@
 
 import numpy as np
 
-CANDIDATES = 20  # groups drawn for each query asked
-
 
 def disagreement(scores: np.ndarray) -> np.ndarray:
     """How far an ensemble's members differ about groups of items: [members, groups, k] to [groups].
@@ -16,7 +14,7 @@ def disagreement(scores: np.ndarray) -> np.ndarray:
     return np.asarray(scores.var(axis=0).sum(axis=-1))
 
 
-def most_disputed(scores: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    """The k items to ask about, out of those that the members scored as [members, items]."""
-    groups = np.array([rng.choice(scores.shape[1], k, replace=False) for _ in range(CANDIDATES)])
+def most_disputed(scores: np.ndarray, k: int, candidates: int, rng: np.random.Generator) -> np.ndarray:
+    """The best of `candidates` random groups of k items, which the members scored as [members, items]."""
+    groups = np.array([rng.choice(scores.shape[1], k, replace=False) for _ in range(candidates)])
     return np.asarray(groups[disagreement(scores[:, groups]).argmax()])

@@ -40,14 +40,15 @@ class Store:
 
     # Queries
 
-    def ask(self, kind: str, items: Sequence[Item], step: int, wanted: int = 1, suspect: bool = False) -> int:
-        """Adds a query for `wanted` raters, and returns its id. Ids count up from 1."""
+    def ask(self, kind: str, items: Sequence[Item], step: int, shared: bool = False, suspect: bool = False) -> int:
+        """Adds a query, for two raters if it is `shared`, and returns its id. Ids count up from 1."""
         with self.transaction():
             for item in items:
                 self._db.rows("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", item.id, json.dumps(item.view), item.data)
+            wanted = 2 if shared and self.roster.has_guests() else 1
             self._db.rows(
-                "INSERT INTO queries (kind, items, step, wanted, suspect) VALUES (?, ?, ?, ?, ?)",
-                *(kind, json.dumps([item.id for item in items]), step, wanted, suspect),
+                "INSERT INTO queries (kind, items, step, wanted, shared, suspect) VALUES (?, ?, ?, ?, ?, ?)",
+                *(kind, json.dumps([item.id for item in items]), step, wanted, shared, suspect),
             )
             return self.query_count()
 
@@ -128,6 +129,8 @@ class Store:
             self._db.rows("DELETE FROM leases WHERE query = ? AND rater = ?", query, rater)
             if answer is not None:
                 self._db.rows("INSERT INTO labels VALUES (?, ?, ?)", query, rater, row)
+            if rater == OWNER and (answer is None or answer.kind == "skip"):
+                self._db.rows("UPDATE queries SET gold = 0 WHERE id = ?", query)
             self._db.revise()
         return True
 
@@ -138,6 +141,13 @@ class Store:
 
     def label(self, query: int, rater: str) -> Label | None:
         return next(iter(self._labels("WHERE labels.query = ? AND labels.rater = ?", query, rater)), None)
+
+    def sent(self, query: int, rater: str) -> list[tuple[str, Answer | None]]:
+        """The key and the answer of everything that a rater sent about a query, newest first."""
+        rows = self._db.rows(
+            "SELECT key, answer FROM answers WHERE query = ? AND rater = ? ORDER BY id DESC", query, rater
+        )
+        return [(key, answer and ANSWER.validate_json(answer)) for key, answer in rows]
 
     def labels(self) -> list[Label]:
         """Every answer that stands, oldest first."""

@@ -40,7 +40,7 @@ class SimulatedRater(Settings):
             seen = -seen
         if rng.random() < self.shrug:
             seen = np.zeros(len(scores))
-        return KINDS[kind].from_scores(seen, self.margin + ROUNDING)
+        return KINDS[kind].from_scores(seen if KINDS[kind].by_people else mean + spread * seen, self.margin + ROUNDING)
 
 
 TEACHERS: dict[str, Sequence[dict[str, float]]] = {

@@ -1,10 +1,9 @@
 """Where each part of a run lives, and who may write there."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -52,9 +51,13 @@ class RunFolder:
 
     @classmethod
     def numbered(cls, name: str) -> Self:
-        """The first of runs/NAME-1, runs/NAME-2, ... that does not exist."""
-        paths = (Path("runs", f"{slug(name)}-{number}") for number in itertools.count(1))
-        return cls(next(path for path in paths if not path.exists()))
+        """Makes the first of runs/NAME-1, runs/NAME-2, ... that does not exist, so that no other process can."""
+        number = 0
+        while True:
+            path = Path("runs", f"{slug(name)}-{(number := number + 1)}")
+            with writing(path), suppress(FileExistsError):
+                path.mkdir(parents=True)
+                return cls(path)
 
     @property
     def holds_run(self) -> bool:
@@ -62,9 +65,7 @@ class RunFolder:
 
     def check_unused(self) -> None:
         if self.holds_run:
-            raise RatherError(
-                f"{self.path} already holds a run. Go on with `rather resume {self.path}`, or choose another --out."
-            )
+            raise RatherError(f"{self.path} already holds a run. Choose another --out, or see `rather resume --help`.")
         leftovers = {self._lock, self.path / (self._manifest.name + PARTIAL)}
         if self.path.is_file() or set(self.path.glob("*")) - leftovers:
             raise RatherError(f"{self.path} exists and is not an empty folder. Choose another --out.")

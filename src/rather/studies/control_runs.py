@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rather.api.loading import load_policy, load_reward
-from rather.api.naming import environment_of
+from rather.api.naming import environment_of, find_function
 from rather.api.resume import resume
 from rather.api.run import Run
 from rather.api.teach import teach
@@ -27,9 +27,18 @@ CURVE = {
 }
 
 
-def check(settings: dict[str, Any]) -> None:
-    if Config.from_values(settings).asks_people:
+def unattended(settings: dict[str, Any]) -> Config:
+    config = Config.from_values(settings)
+    if config.asks_people:
         raise RatherError("Many runs cannot wait for a person. Set a simulated `teacher`, or `true_reward`.")
+    return config
+
+
+def check(settings: dict[str, Any]) -> None:
+    config = unattended(settings)
+    config.adapted_to(config.training_environment(config.env))
+    if ":" in config.teacher:
+        find_function(config.teacher)
 
 
 def perform(job: Job, folder: Path) -> Result:
@@ -37,7 +46,8 @@ def perform(job: Job, folder: Path) -> Result:
     if RunFolder(folder).holds_run:
         run = resume(folder, env=config.env, teacher=config.teacher, quiet=True)
     else:
-        run = teach(**job.settings, out=folder, quiet=True)
+        settings: dict[str, Any] = {"threads": 1}  # the other cores have runs of their own
+        run = teach(**settings | job.settings, out=folder, quiet=True)
     if job.film:
         with suppress(RatherError):  # a simulated teacher needs no renderer
             run.film(folder / FILM, seconds=10, env=config.env)

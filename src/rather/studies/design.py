@@ -8,18 +8,28 @@ from copy import deepcopy
 from itertools import product
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationError
 
 from rather.errors import RatherError, unknown
 from rather.runs.folder import slug
-from rather.settings import Settings, merged
+from rather.settings import Settings
 from rather.studies.jobs import Job
 
 FIRST_TUNING_SEED = 500_000  # `rather tune` has the seeds from here, so a study never reports on them
 MAX_RUNS = 100_000
 
-Grid = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
-Seed = Annotated[int, Field(ge=0, lt=FIRST_TUNING_SEED)]
+
+def dotted(table: Any) -> Any:
+    """Nested tables as one, with keys such as "sac.batch". TOML nests a dotted key unless it is quoted."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= {f"{key}.{inner}": v for inner, v in dotted(value).items()} if isinstance(value, dict) else {key: value}
+    return flat
+
+
+Grid = Annotated[dict[str, Annotated[list[JsonValue], Field(min_length=1)]], BeforeValidator(dotted)]
 
 
 class Cell(BaseModel):
@@ -36,7 +46,7 @@ class Cell(BaseModel):
 class Design(Settings):
     title: str = ""
     kind: str = "control"
-    seeds: Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[list[Seed], Field(min_length=1)] = 5
+    seeds: Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[list[int], Field(min_length=1)] = 5
     episodes: int = Field(50, ge=1)
     task: str = "env"
     reference: str = ""
@@ -47,13 +57,17 @@ class Design(Settings):
 
     def cells(self) -> list[tuple[Cell, Job]]:
         seeds = range(self.seeds) if isinstance(self.seeds, int) else list(dict.fromkeys(self.seeds))
+        if max(seeds) >= FIRST_TUNING_SEED:
+            raise RatherError(f"The seeds from {FIRST_TUNING_SEED:,} belong to `rather tune`. Use lower ones.")
         cells: list[tuple[Cell, Job]] = []
         for family, axes, settings in self._variants(len(seeds)):
             if "seed" in settings:
                 raise RatherError("A study sets each run's seed. Use `seeds` at the top of the file.")
+            if "task" in self.model_fields_set and self.task not in settings:
+                raise RatherError(unknown("setting for `task`:", self.task, settings))
             task = str(settings.get(self.task, "task"))
             variant = " ".join(filter(None, [family, *(f"{key}={value}" for key, value in axes.items())])) or "base"
-            digest = hashlib.sha256(json.dumps([self.kind, self.episodes, settings], sort_keys=True).encode())
+            digest = hashlib.sha256(json.dumps([self.kind, settings], sort_keys=True).encode())
             for seed in seeds:
                 run = f"{slug(task)}-{digest.hexdigest()[:10]}-seed{seed}"
                 job = Job(self.kind, settings | {"seed": seed}, self.episodes, film=seed == seeds[0])
@@ -68,18 +82,26 @@ class Design(Settings):
         for family, given in (self.variants or {"": {}}).items():
             overrides = dict(given)
             try:
-                grid = self.grid | TypeAdapter(Grid).validate_python(overrides.pop("grid", {}))
+                own: dict[str, list[JsonValue]] = TypeAdapter(Grid).validate_python(overrides.pop("grid", {}))
             except ValidationError:
                 raise RatherError(f'The grid of {family} must list values, as in "sac.batch" = [64, 256].') from None
-            # A variant's own value holds against the study's grid.
-            grid = {key: values for key, values in grid.items() if key not in overrides}
+            fixed = dotted(overrides)
+            if both := own.keys() & fixed.keys():
+                raise RatherError(f"The variant {family} has both a value and a grid for {min(both)}. Keep one.")
+            # A variant's own value holds against the study's grid. A repeated value would count its runs twice.
+            grid = {
+                key: list({json.dumps(value): value for value in values}.values())
+                for key, values in (self.grid | own).items()
+                if key not in fixed
+            }
             runs += seeds * math.prod(map(len, grid.values()))
             if runs > MAX_RUNS:
                 raise RatherError(f"A study may have {MAX_RUNS:,} runs. Make the grid smaller.")
             for values in product(*grid.values()):
-                settings, axes = deepcopy(merged(self.base, overrides)), dict(zip(grid, values, strict=True))
-                for key, value in axes.items():
-                    assign(settings, key, value)
+                settings: dict[str, Any] = {}
+                axes = dict(zip(grid, values, strict=True))
+                for key, value in (*dotted(self.base).items(), *fixed.items(), *axes.items()):
+                    assign(settings, key, deepcopy(value))
                 axes.pop(self.task, None)
                 yield family, axes, settings
 

@@ -12,12 +12,13 @@ from rather.errors import RatherError, unknown
 from rather.runs.files import write_json
 
 RESULT, FILM = "result.json", "agent.mp4"
-INPUTS = ("labels_from", "reward_from")  # settings that name files, which must travel with a job
+INPUTS = ("labels_from", "reward_from", "policy_from")  # settings that name files, which must travel with a job
 KINDS = {"control": "rather.studies.control_runs"}  # modules with `check(settings)` and `perform`
 
 
 class Result(BaseModel):
     score: FiniteFloat
+    episodes: int = 0  # behind the score
     random_score: float | None = None  # 0 on the normalised scale
     baseline: bool = False  # whether such runs are 1 on that scale
     curve: list[dict[str, float]] = []  # with steps, and any of labels, seconds, return and predicted
@@ -40,7 +41,8 @@ class Job:
     def perform(self, folder: Path) -> str | None:
         """Runs or resumes in `folder`, and writes the result last. Returns what went wrong, if anything did."""
         try:
-            write_json(folder / RESULT, Result.model_validate(self._performer()(self, folder)).model_dump())
+            result = Result.model_validate(self._performer()(self, folder))
+            write_json(folder / RESULT, result.model_dump() | {"episodes": self.episodes})
         except Exception as error:
             return str(error) if isinstance(error, RatherError) else f"{type(error).__name__}: {error}"
         return None

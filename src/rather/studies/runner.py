@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rather.api.display import Display
 from rather.errors import RatherError
-from rather.runs.files import write_json
+from rather.runs.files import read_json, write_json
 from rather.runs.folder import PathLike, RunFolder
 from rather.settings import read_toml
 from rather.studies.cluster import perform_on_ray
@@ -20,10 +20,12 @@ MANIFEST, FORMAT = "study.json", 1
 class Study:
     path: Path
     cells: list[Cell]
+    episodes: int
     failures: dict[str, str]  # by the run's name
 
     def is_done(self, cell: Cell) -> bool:
-        return (self.path / "runs" / cell.run / RESULT).exists()
+        result = self.path / "runs" / cell.run / RESULT
+        return result.exists() and read_json(result)["episodes"] == self.episodes
 
 
 def study(
@@ -41,7 +43,7 @@ def study(
     """
     design, display = Design.parse(read_toml(Path(file))), Display(quiet)
     planned = design.cells()
-    for cell, job in planned:
+    for cell, job in {(cell.variant, cell.task): (cell, job) for cell, job in planned}.values():
         try:
             job.check()
         except RatherError as mistake:
@@ -51,7 +53,7 @@ def study(
     folder = RunFolder(out or Path("runs", Path(file).stem))
     if not (folder.path / MANIFEST).exists():
         folder.check_unused()
-    result = Study(folder.path, [cell for cell, _ in planned], {})
+    result = Study(folder.path, [cell for cell, _ in planned], design.episodes, {})
     if dry_run:
         return result
 
@@ -63,6 +65,8 @@ def study(
     with folder.training():
         write_manifest()
         jobs = {folder.path / "runs" / cell.run: job for cell, job in planned if not result.is_done(cell)}
+        for run in jobs:
+            (run / RESULT).unlink(missing_ok=True)  # scored on another number of episodes
         names = {cell.run: f"{cell.variant}, {cell.task}, seed {cell.seed}" for cell in result.cells}
         display.say(f"{len(names) - len(jobs)} of {len(names)} runs are already done in {folder.path}")
         if ray and jobs:

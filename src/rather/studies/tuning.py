@@ -21,7 +21,7 @@ from rather.errors import RatherError, import_extra
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike, Progress, RunFolder, slug
 from rather.settings import Settings, read_toml
-from rather.studies.control_runs import check
+from rather.studies.control_runs import unattended
 from rather.studies.design import FIRST_TUNING_SEED, assign
 
 if TYPE_CHECKING:
@@ -81,10 +81,9 @@ def tune(
     optuna = import_extra("optuna", "tune")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     base, display = gather_settings(config, env=env, teacher=teacher, **settings), Display(quiet)
-    check(base)
     if trials < 1 or seeds < 1:
         raise RatherError("--trials and --seeds must be at least 1.")
-    asked_for = Config.from_values(base)
+    asked_for = unattended(base)
     environment = Environment.find(env or asked_for.env, asked_for.env_kwargs)
     start = asked_for.adapted_to(environment)
     ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
@@ -93,9 +92,9 @@ def tune(
     if not storage.exists():
         folder.check_unused()
 
-    def objective(trial: "Trial") -> float:
+    def objective(trial: "Trial", first: bool) -> float:
         values, scores = deepcopy(base), list[float]()
-        for name, bounds in ranges.items() if trial.number else []:  # the first trial is the base
+        for name, bounds in [] if first else ranges.items():  # the first trial is the base
             assign(values, name, bounds.suggest(trial, name))
         trial.set_user_attr("settings", values)
 
@@ -128,16 +127,16 @@ def tune(
         if search.user_attrs.get("question", question) != question:
             raise RatherError(f"{folder.path} holds a search with other settings. Choose another --out.")
         search.set_user_attr("question", question)
-        while sum("outcome" in trial.user_attrs for trial in search.trials) < trials:
+        while (ended := sum("outcome" in trial.user_attrs for trial in search.trials)) < trials:
             search.sampler = optuna.samplers.TPESampler(seed=len(search.trials))
             trial = search.ask()
             try:
-                state, value = optuna.trial.TrialState.COMPLETE, objective(trial)
+                state, value = optuna.trial.TrialState.COMPLETE, objective(trial, not ended)
                 outcome = f"mean return {value:,.1f}"
             except optuna.TrialPruned:
                 state, value, outcome = optuna.trial.TrialState.PRUNED, None, "pruned"
             except RatherError as error:
-                if not trial.number:
+                if not ended:
                     raise
                 state, value, outcome = optuna.trial.TrialState.FAIL, None, f"failed: {error}"
             trial.set_user_attr("outcome", outcome)
@@ -158,12 +157,15 @@ def _default_space(config: Config) -> dict[str, Any]:
 
 
 def _ranges(space: dict[str, Any], base: dict[str, Any]) -> dict[str, Range]:
-    ranges = {name: Range.parse(bounds) for name, bounds in space.items()}
+    try:
+        ranges = {name: Range.parse(bounds) for name, bounds in space.items()}
+    except RatherError as error:
+        raise RatherError(f'{error} Write a range as "sac.tau" = {{ low = 0.01, high = 0.1 }}, in quotes.') from None
     for name, bounds in ranges.items():
         if not bounds.choices and not (0 if bounds.log else -float("inf")) < bounds.low < bounds.high:
             raise RatherError(f'The range of "{name}" needs `choices`, or `low` below `high` and above 0 for `log`.')
         for value in bounds.choices or (bounds.low, bounds.high):
             values = deepcopy(base)
             assign(values, name, value)
-            check(values)
+            unattended(values)
     return ranges

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import fastapi
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from rather.errors import RatherError, StorageError
@@ -37,6 +38,12 @@ def create_app(shared: Site) -> FastAPI:
     @app.exception_handler(RatherError)
     async def refused(request: Request, error: RatherError) -> Response:
         return JSONResponse({"detail": str(error)}, STATUS.get(type(error), 422))
+
+    @app.exception_handler(HTTPException)
+    async def barred(request: Request, error: HTTPException) -> Response:
+        if request.url.path.startswith(API):
+            return await http_exception_handler(request, error)
+        return PlainTextResponse(error.detail, error.status_code, error.headers)  # a person reads it
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:

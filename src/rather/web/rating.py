@@ -63,6 +63,7 @@ class Receipt(BaseModel):
 class Past(BaseModel):
     query: Shown
     answer: Answer
+    previous: Answer | None = Field(description="the answer that this one replaced")
     gold: bool = Field(description="always false, except for the owner")
 
 
@@ -80,7 +81,7 @@ def progress(site: ThisSite, rater: ThisRater) -> Progress:
     films = list(site.folder.agent_films().values())
     live = {
         "labels": site.store.label_count(),
-        "accepting": site.answers_wanted() != 0,
+        "accepting": site.answers_wanted(rater) != 0,
         "training": site.training,
         "agent_film": film_url(films[-1]) if films else None,
         "notices": saved.notices if rater == records.OWNER else [],
@@ -91,7 +92,7 @@ def progress(site: ThisSite, rater: ThisRater) -> Progress:
 @router.post("/leases")
 def lease(site: ThisSite, rater: ThisRater) -> list[Shown]:
     """The rater's next two queries, which are kept for them until their leases expire."""
-    wanted = site.answers_wanted()
+    wanted = site.answers_wanted(rater)
     ids = site.store.leases.take(rater, HELD if wanted is None else min(HELD, wanted), site.config["lease_seconds"])
     return [_shown(site, site.store.query(id), rater) for id in ids]
 
@@ -118,14 +119,7 @@ def history(
     offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0,
 ) -> list[Past]:
     """The rater's own answers, newest first."""
-    return [
-        Past(
-            query=_shown(site, label.query, rater),
-            answer=label.answer.reordered(np.argsort(site.store.sides(label.query, rater)).tolist()),
-            gold=label.query.gold and rater == records.OWNER,
-        )
-        for label in site.store.history(rater, limit, offset)
-    ]
+    return [_past(site, label) for label in site.store.history(rater, limit, offset)]
 
 
 @router.post("/queries/{query}/unplayable")
@@ -139,6 +133,18 @@ def unplayable(query: QueryId, site: ThisSite, rater: ThisRater) -> bool:
 
 def film_url(name: str) -> str:
     return f"/films/{name}.mp4"
+
+
+def _past(site: Site, label: records.Label) -> Past:
+    query, rater = label.query, label.rater
+    places = np.argsort(site.store.sides(query, rater)).tolist()
+    previous = next((answer for _, answer in site.store.sent(query.id, rater)[1:]), None)
+    return Past(
+        query=_shown(site, query, rater),
+        answer=label.answer.reordered(places),
+        previous=previous and previous.reordered(places),
+        gold=query.gold and rater == records.OWNER,
+    )
 
 
 def _shown(site: Site, query: records.Query, rater: str) -> Shown:

@@ -37,8 +37,10 @@ class Site:
             )
         return rater
 
-    def answers_wanted(self) -> int | None:
-        """How many more the trainer needs, or None if there is no limit."""
+    def answers_wanted(self, rater: str) -> int | None:
+        """How many more the trainer could use from this rater, or None if there is no limit."""
+        if self.store.roster.is_excluded(rater):
+            return 0
         if not self.training:
             return None
         return 0 if self.store.done else max(0, self.config["labels"] - self.store.label_count())
@@ -62,4 +64,4 @@ ThisRater = Annotated[str, Depends(rater)]
 
 async def owner(name: ThisRater) -> None:
     if name != OWNER:
-        raise HTTPException(403, "Only the run's owner can do that.")
+        raise HTTPException(403, "Only the run's owner can do that. If that is you, open the printed link again.")

@@ -1,7 +1,5 @@
 """Plays an episode again and films part of it."""
 
-import ctypes.util
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +15,7 @@ from rather.control.environments import Environment
 from rather.control.episodes import Window
 from rather.control.filming.video import Film
 from rather.control.policy import Policy
+from rather.control.robots import choose_headless_backend, set_stage
 from rather.errors import RatherError
 
 AGENT_SECONDS = 10
@@ -38,11 +37,12 @@ class Take:
 
 class Camera:
     def __init__(self, environment: Environment, config: Config) -> None:
-        _choose_headless_backend()
+        choose_headless_backend()
         self._spaces, self._config = environment.spaces, config
         self._stride = max(1, int(config.steps_per_second / FRAME_RATE))
         try:
             self._env = environment.make(config.max_episode_steps, filming=True)
+            set_stage(self._env.unwrapped)
             self._env.reset(seed=0)
             self._picture()
         except Exception as error:
@@ -88,6 +88,8 @@ class Camera:
             actions.append(self._spaces.action.within_bounds(act(observations[-1])))
             observation, _, terminated, truncated, _ = self._env.step(self._spaces.action.decode(actions[-1]))
             observations.append(self._spaces.observation.encode(observation))
+            if step == 0:
+                self._picture()  # MuJoCo lays an endless floor where its camera was in the picture before
             if step >= 0 and (step % self._stride == 0 or terminated):
                 film.add(self._picture())
             if terminated or truncated:
@@ -110,9 +112,3 @@ class Camera:
 def _same(replayed: Segment, wanted: Segment) -> bool:
     alike = (replayed.steps, replayed.terminated) == (wanted.steps, wanted.terminated)
     return alike and np.allclose(replayed.observations, wanted.observations, rtol=1e-4, atol=1e-5)
-
-
-def _choose_headless_backend() -> None:
-    """With no display, MuJoCo's first choice aborts the process. Other systems need no help."""
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
-        os.environ.setdefault("MUJOCO_GL", "egl" if ctypes.util.find_library("EGL") else "osmesa")

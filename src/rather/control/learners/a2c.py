@@ -9,7 +9,7 @@ from rather.control.spaces import Spaces
 
 class A2c(OnPolicy):
     def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config.a2c, config.gamma, rng)
+        super().__init__(spaces, config, config.a2c, rng)
 
     def _improve(self, batch: Batch) -> None:
         self._optimiser.descend(self._value_loss(batch) - self._objective(batch), MAX_GRADIENT_NORM)

@@ -13,13 +13,16 @@ Rewards: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Learner(Protocol):
-    policy: Policy  # shares its weights with the learner, so it is always current
+    policy: Policy  # one object, which each update brings up to date
     horizon: int  # steps of each environment between updates
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None: ...
 
-    def update(self, ending: float, remaining: float) -> None:
+    def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         """Learns. Each step after a termination earns `ending`; `remaining` is the share of the run left."""
+
+    def adopt(self, policy: Policy) -> None:
+        """Starts from a policy of its own form."""
 
     def relabel(self, rewards: Rewards) -> None:
         """Replaces the rewards of the experience that it keeps."""

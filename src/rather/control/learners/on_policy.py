@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rather.control.config import OnPolicySettings
+from rather.control.config import Config, OnPolicySettings
 from rather.control.learners.advantages import advantages
 from rather.control.learners.base import Rewards
 from rather.control.moments import Moments
-from rather.control.nets import Adam, Mlp
+from rather.control.nets import Adam, Mlp, array, overwrite
 from rather.control.policy import LOG_STD_RANGE, Policy
 from rather.control.rollout import Transitions
 from rather.control.spaces import Spaces
@@ -28,23 +28,24 @@ class Batch(NamedTuple):
     returns: Tensor  # in the critic's units
 
     def shuffled_parts(self, size: int, rng: np.random.Generator) -> list[Self]:
-        order = torch.from_numpy(rng.permutation(len(self.returns)))
+        order = torch.from_numpy(rng.permutation(len(self.returns))).to(self.returns.device)
         return [type(self)(*part) for part in zip(*(column[order].split(size) for column in self), strict=True)]
 
 
 class OnPolicy:
     """A subclass says how to `_improve` the nets from one batch."""
 
-    def __init__(self, spaces: Spaces, settings: OnPolicySettings, gamma: float, rng: np.random.Generator) -> None:
-        self._common, self._gamma, self._rng, self._layout = settings, gamma, rng, spaces.action
-        self._actor = Mlp(1, [spaces.observation.width, *settings.hidden, spaces.action.width], "tanh", rng, 0.01)
-        self._critic = Mlp(1, [spaces.observation.width, *settings.critic_hidden, 1], "tanh", rng)
-        self._log_std = torch.full([len(spaces.action.continuous)], FIRST_LOG_STD)
+    def __init__(self, spaces: Spaces, config: Config, settings: OnPolicySettings, rng: np.random.Generator) -> None:
+        self._common, self._gamma, self._rng, self._layout = settings, config.gamma, rng, spaces.action
+        width, device = spaces.observation.width, config.device
+        self._actor = Mlp(1, [width, *settings.hidden, spaces.action.width], "tanh", rng, device, last_gain=0.01)
+        self._critic = Mlp(1, [width, *settings.critic_hidden, 1], "tanh", rng, device)
+        self._log_std = torch.full([len(spaces.action.continuous)], FIRST_LOG_STD, device=device)
         self._policy_parameters = [*self._actor.parameters, self._log_std]
         self._optimiser = Adam([*self._policy_parameters, *self._critic.parameters], settings.learning_rate)
         self._returns = Moments()  # the critic predicts returns in these standard units
-        inputs, log_std = Moments((spaces.observation.width,)), self._log_std.detach().numpy()
-        self.policy = Policy(spaces, inputs, self._actor.shared_layers(), "tanh", log_std)
+        self._acting_log_std = array(self._log_std).copy()
+        self.policy = Policy(spaces, Moments((width,)), self._actor.first_member(), "tanh", self._acting_log_std)
         self.horizon = settings.horizon
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
@@ -54,27 +55,48 @@ class OnPolicy:
     def relabel(self, rewards: Rewards) -> None:
         """It keeps no experience."""
 
-    def update(self, ending: float, remaining: float) -> None:
+    def adopt(self, policy: Policy) -> None:
+        assert policy.log_std is not None
+        self._actor.load(policy.layers)
+        overwrite([self._log_std], [policy.log_std])
+        self.policy.inputs.restore(policy.inputs.state())
+        self._publish()
+
+    def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         steps, values = self._transitions, self.values(self._transitions.observations)
         next_values = np.where(steps.terminated, ending / (1 - self._gamma), self.values(steps.next_observations))
         ended = steps.terminated | steps.truncated
-        gains = advantages(self._rewards, values, next_values, ended, self._gamma, self._common.gae_lambda)
+        rewards = self._rewards + steps.mixed_in
+        gains = advantages(rewards, values, next_values, ended, self._gamma, self._common.gae_lambda)
         self._returns.update(values + gains)
 
-        observations, samples = self._rows(steps.observations), torch.from_numpy(steps.samples).flatten(0, 1)
+        observations, samples = self._rows(steps.observations), self._actor.tensor(steps.samples).flatten(0, 1)
         with torch.no_grad():
             log_probabilities, _ = self._evaluate(observations, samples)
-        scaled, returns = map(torch.from_numpy, (self._scaled(gains), self._returns.standardise(values + gains)))
+        scaled, returns = map(self._actor.tensor, (self._scaled(gains), self._returns.standardise(values + gains)))
         self._optimiser.learning_rate = self._common.learning_rate * (0.1 + 0.9 * remaining)
-        self._improve(Batch(observations, samples, log_probabilities, scaled.ravel(), returns.ravel()))
+        batch = Batch(observations, samples, log_probabilities, scaled.ravel(), returns.ravel())
+        if critic_only:
+            self._fit_critic(batch)
+        else:
+            self._improve(batch)
+            self._publish()
 
     @torch.no_grad()
     def values(self, observations: np.ndarray) -> np.ndarray:
-        standard = self._critic(self._rows(observations)).numpy().reshape(observations.shape[:-1])
+        standard = array(self._critic(self._rows(observations))).reshape(observations.shape[:-1])
         return np.asarray(standard * self._returns.spread + self._returns.mean)
 
     def _improve(self, batch: Batch) -> None:
         raise NotImplementedError
+
+    def _fit_critic(self, batch: Batch, epochs: int = 4, size: int = 256) -> None:
+        for _ in range(epochs):
+            for part in batch.shuffled_parts(size, self._rng):
+                self._optimiser.descend(self._value_loss(part))
+
+    def _publish(self) -> None:
+        self.policy.layers[:], self._acting_log_std[:] = self._actor.first_member(), array(self._log_std)
 
     def _scaled(self, gains: np.ndarray) -> np.ndarray:
         return np.asarray((gains - gains.mean()) / (gains.std() + 1e-8))
@@ -94,7 +116,7 @@ class OnPolicy:
     def _evaluate(self, observations: Tensor, samples: Tensor) -> tuple[Tensor, Tensor]:
         """The log-probability of each sample and the mean entropy, both up to a constant."""
         outputs = self._actor(observations)[0]
-        log_probabilities, entropy = torch.zeros(len(samples)), torch.zeros(())
+        log_probabilities, entropy = samples.new_zeros(len(samples)), samples.new_zeros(())
         if self._layout.continuous:
             log_std = self._log_std.clamp(*LOG_STD_RANGE)
             deviations = (samples - outputs)[:, self._layout.continuous] / log_std.exp()
@@ -106,7 +128,7 @@ class OnPolicy:
         return log_probabilities, entropy
 
     def _rows(self, observations: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.policy.inputs.standardise(observations)).flatten(0, -2)
+        return self._actor.tensor(self.policy.inputs.standardise(observations)).flatten(0, -2)
 
     def state(self) -> State:
         return {
@@ -119,3 +141,4 @@ class OnPolicy:
         self._optimiser.restore(state["optimiser"])
         self.policy.inputs.restore(state["inputs"])
         self._returns.restore(state["returns"])
+        self._publish()

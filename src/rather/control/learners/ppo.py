@@ -9,7 +9,7 @@ from rather.control.spaces import Spaces
 
 class Ppo(OnPolicy):
     def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config.ppo, config.gamma, rng)
+        super().__init__(spaces, config, config.ppo, rng)
         self._settings = config.ppo
 
     def _improve(self, batch: Batch) -> None:

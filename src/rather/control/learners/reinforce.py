@@ -11,7 +11,7 @@ from rather.runs.checkpoints import State
 
 class Reinforce(OnPolicy):
     def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config.reinforce, config.gamma, rng)
+        super().__init__(spaces, config, config.reinforce, rng)
         self._baseline = config.reinforce.baseline
         self._unfinished: list[list[np.ndarray]] = [[] for _ in range(config.envs)]  # each copy's columns
 
@@ -29,9 +29,9 @@ class Reinforce(OnPolicy):
         *columns, self._rewards = (np.concatenate(parts)[:, None] for parts in zip(*whole, strict=True))
         self._transitions = Transitions(*columns)
 
-    def update(self, ending: float, remaining: float) -> None:
+    def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         if self._rewards.size:
-            super().update(ending, remaining)
+            super().update(ending, remaining, critic_only)
 
     def values(self, observations: np.ndarray) -> np.ndarray:
         return super().values(observations) if self._baseline else np.zeros(observations.shape[:-1])

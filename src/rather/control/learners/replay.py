@@ -11,10 +11,10 @@ CHUNK = 16_384
 
 
 class Replay:
-    """One row a transition: observation, action, next observation, reward, terminated."""
+    """One row a transition: observation, action, next observation, reward, mixed in, terminated."""
 
     def __init__(self, spaces: Spaces, megabytes: int) -> None:
-        widths = [spaces.observation.width, spaces.action.width, spaces.observation.width, 1, 1]
+        widths = [spaces.observation.width, spaces.action.width, spaces.observation.width, 1, 1, 1]
         self._edges = np.cumsum(widths)[:-1]
         # The system gives it memory only as rows are written.
         self._rows = np.empty((megabytes * 2**20 // (4 * sum(widths)), sum(widths)), np.float32)
@@ -22,7 +22,7 @@ class Replay:
 
     def add(self, steps: Transitions, rewards: np.ndarray) -> None:
         columns = (steps.observations, steps.actions, steps.next_observations)
-        rows = np.concatenate([*columns, rewards[..., None], steps.terminated[..., None]], axis=-1)
+        rows = np.concatenate([*columns, np.stack([rewards, steps.mixed_in, steps.terminated], axis=-1)], axis=-1)
         self._rows[(self._added + np.arange(rewards.size)) % len(self._rows)] = rows.reshape(rewards.size, -1)
         self._added += rewards.size
 
@@ -31,7 +31,7 @@ class Replay:
 
     def relabel(self, rewards: Rewards) -> None:
         for start in range(0, len(self._filled), CHUNK):
-            before, actions, after, stored, _ = np.split(self._filled[start : start + CHUNK], self._edges, axis=-1)
+            before, actions, after, stored, *_ = np.split(self._filled[start : start + CHUNK], self._edges, axis=-1)
             stored[:, 0] = rewards(before, actions, after)
 
     def state(self) -> State:

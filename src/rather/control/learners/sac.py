@@ -10,7 +10,7 @@ from rather.control.config import Config
 from rather.control.learners.base import Rewards
 from rather.control.learners.replay import Replay
 from rather.control.moments import Moments
-from rather.control.nets import Adam, Mlp, flatten
+from rather.control.nets import Adam, Mlp, array, flatten, overwrite
 from rather.control.policy import LOG_STD_RANGE, Policy
 from rather.control.rollout import Transitions
 from rather.control.spaces import Spaces
@@ -18,21 +18,24 @@ from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
+BOLD_UPDATES = 10_000  # after these the step size falls as 1 / √updates, so that a long run settles
 
 
 class Sac:
     def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
         self._settings, self._gamma, self._rng = config.sac, config.gamma, rng
         observation, action, hidden = spaces.observation.width, spaces.action.width, config.sac.hidden
-        self._actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, last_gain=0.1)
-        self._critics, self._targets = (Mlp(2, [observation + action, *hidden, 1], "relu", rng) for _ in range(2))
-        self._log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)])
+        self._actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, config.device, last_gain=0.1)
+        self._critics, self._targets = (
+            Mlp(2, [observation + action, *hidden, 1], "relu", rng, config.device) for _ in range(2)
+        )
+        self._log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)], device=config.device)
         self._actor_optimiser = Adam([*self._actor.parameters, self._log_temperature], config.sac.learning_rate)
         self._critic_optimiser = Adam(self._critics.parameters, config.sac.learning_rate)
         self._target_weights = flatten(self._targets.parameters).copy_(self._critic_optimiser.weights)
         self._replay = Replay(spaces, config.sac.buffer_megabytes)
         self._fresh_steps = 0
-        self.policy = Policy(spaces, Moments((observation,)), self._actor.shared_layers(), "relu", None)
+        self.policy = Policy(spaces, Moments((observation,)), self._actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * config.sac.steps_per_update / config.envs)
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
@@ -43,17 +46,26 @@ class Sac:
     def relabel(self, rewards: Rewards) -> None:
         self._replay.relabel(rewards)
 
-    def update(self, ending: float, remaining: float) -> None:
+    def adopt(self, policy: Policy) -> None:
+        self._actor.load(policy.layers)
+        self.policy.layers[:] = self._actor.first_member()
+        self.policy.inputs.restore(policy.inputs.state())
+
+    def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         updates = math.ceil(self._fresh_steps / self._settings.steps_per_update)
-        before, actions, after, rewards, terminated = self._replay.sample((updates, self._settings.batch), self._rng)
+        rate = self._settings.learning_rate / math.sqrt(max(1, self._critic_optimiser.count / BOLD_UPDATES))
+        self._actor_optimiser.learning_rate = self._critic_optimiser.learning_rate = rate
+        shape = updates, self._settings.batch
+        before, actions, after, rewards, mixed_in, terminated = self._replay.sample(shape, self._rng)
         before, after = map(self.policy.inputs.standardise, (before, after))
-        rewards = rewards + terminated * (self._gamma * ending / (1 - self._gamma))
+        rewards = rewards + mixed_in + terminated * (self._gamma * ending / (1 - self._gamma))
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, self._gamma * (1 - terminated), after, *noise)
-        for index, batch in enumerate(zip(*map(torch.from_numpy, arrays), strict=True)):
+        for index, batch in enumerate(zip(*map(self._actor.tensor, arrays), strict=True)):
             self._update_critics(*batch[1:6])
-            if index % 2 == 0:
+            if index % 2 == 0 and not critic_only:
                 self._update_actor(batch[0], batch[6])
+        self.policy.layers[:] = self._actor.first_member()
 
     def _update_critics(self, taken: Tensor, rewards: Tensor, discounts: Tensor, after: Tensor, noise: Tensor) -> None:
         # The target has no entropy term. It would pay the agent for staying alive, which no rater asked for.
@@ -82,7 +94,7 @@ class Sac:
         return {
             "actor": self._actor_optimiser.state(),
             "critics": self._critic_optimiser.state(),
-            "targets": self._target_weights.numpy(),
+            "targets": array(self._target_weights),
             "inputs": self.policy.inputs.state(),
             "replay": self._replay.state(),
         }
@@ -90,6 +102,7 @@ class Sac:
     def restore(self, state: State) -> None:
         self._actor_optimiser.restore(state["actor"])
         self._critic_optimiser.restore(state["critics"])
-        self._target_weights.copy_(torch.from_numpy(state["targets"]))
+        overwrite([self._target_weights], [state["targets"]])
+        self.policy.layers[:] = self._actor.first_member()
         self.policy.inputs.restore(state["inputs"])
         self._replay.restore(state["replay"])

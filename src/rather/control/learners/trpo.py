@@ -17,15 +17,13 @@ BACKTRACKS, SHRINK = 10, 0.8
 
 class Trpo(OnPolicy):
     def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config.trpo, config.gamma, rng)
+        super().__init__(spaces, config, config.trpo, rng)
         self._settings = config.trpo
         self._policy_weights = self._optimiser.weights[: sum(each.numel() for each in self._policy_parameters)]
 
     def _improve(self, batch: Batch) -> None:
         self._step_policy(batch)
-        for _ in range(self._settings.epochs):
-            for part in batch.shuffled_parts(self._settings.batch, self._rng):
-                self._optimiser.descend(self._value_loss(part))
+        self._fit_critic(batch, self._settings.epochs, self._settings.batch)
 
     def _step_policy(self, batch: Batch) -> None:
         """Along the natural gradient, as far as improves the objective within the limit on KL."""

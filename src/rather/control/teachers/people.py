@@ -65,9 +65,9 @@ class People(Teacher):
             segment, film = self._studio.film_clip(take, policy)
             items.append(segment.to_item(self._spaces, self.config.steps_per_second))
             write_bytes(self._folder.film(items[-1].id), film)
-        invited = sum(rater.invited for rater in self.store.roster.all())
-        twice = invited > 1 and random.random() < self.config.overlap
-        self.store.ask(question.kind, items, step, wanted=1 + twice, suspect=question.suspect)
+        self.store.ask(
+            question.kind, items, step, shared=random.random() < self.config.overlap, suspect=question.suspect
+        )
 
     def _film_agent(self, agent: Policy | Episode, step: int) -> None:
         if isinstance(agent, Policy):

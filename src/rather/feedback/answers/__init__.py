@@ -9,12 +9,13 @@ from rather.feedback.answers.graded import Graded
 from rather.feedback.answers.marks import Marks
 from rather.feedback.answers.ranking import Ranking
 from rather.feedback.answers.rating import Rating
+from rather.feedback.answers.returns import Returns
 from rather.feedback.answers.skip import Skip
 
-Asked: TypeAlias = Choice | Ranking | Graded | Rating | Marks
+Asked: TypeAlias = Choice | Ranking | Graded | Rating | Marks | Returns
 Answer: TypeAlias = Annotated[Asked | Skip, Field(discriminator="kind")]
 
 KINDS: dict[str, type[Asked]] = {kind.model_fields["kind"].default: kind for kind in get_args(Asked)}
 ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 
-__all__ = ["ANSWER", "KINDS", "Answer", "Choice", "Graded", "Marks", "Ranking", "Rating", "Skip"]
+__all__ = ["ANSWER", "KINDS", "Answer", "Choice", "Graded", "Marks", "Ranking", "Rating", "Returns", "Skip"]

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from rather.feedback.likelihood import cross_entropy
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -27,12 +29,18 @@ class BaseAnswer(BaseModel):
 
     fixed_k: ClassVar[int | None] = None  # how many items it is about, unless the run chooses
     per_step: ClassVar[bool] = False
+    by_people: ClassVar[bool] = True  # if not, it is simulated from scores in their own units
     example: ClassVar[str]  # of the text form
 
     @staticmethod
     def log_probabilities(scores: Tensor) -> Tensor:
         """From item scores [..., k] to the log-probability of each outcome [..., outcomes]."""
         raise NotImplementedError
+
+    @classmethod
+    def losses(cls, scores: Tensor, targets: Tensor, errors: Tensor) -> Tensor:
+        """Of each answer, given the chance that it is a random one."""
+        return cross_entropy(cls.log_probabilities(scores), targets, errors)
 
     def targets(self, k: int) -> list[Target]:
         raise NotImplementedError

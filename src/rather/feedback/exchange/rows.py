@@ -1,8 +1,9 @@
 """A label as it travels between runs."""
 
 import uuid
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,6 +16,7 @@ from rather.feedback.roster import check_name
 from rather.feedback.store import Store
 
 MAX_BYTES = 2**31
+IMPORTED = "imported "  # begins the key of an imported answer, and of none from the page
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
@@ -87,24 +89,40 @@ def rows_of(store: Store) -> Iterator[Row]:
         )
 
 
-def add_rows(store: Store, rows: Iterable[Row], items: Mapping[str, Item]) -> int:
+def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> int:
     """Stores all the rows or none, and returns how many were new or changed. `items` has those it lacks."""
     # For each content, the store's id for each of the file's query numbers. One content can be asked twice.
     ids: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     seen: dict[tuple[int, str], Row] = {}
-    added = 0
+    added, outdated = 0, []
     with store.transaction():
+        old_queries, old_raters = store.query_count(), {rater.name for rater in store.roster.all()}
+        absent = old_raters - {row.rater for row in rows}
         for row in rows:
             try:
                 known = ids[row.kind, *row.items]
                 if row.query not in known:
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
-                first = seen.setdefault((known[row.query], row.rater), row)
+                query = known[row.query]
+                first = seen.setdefault((query, row.rater), row)
                 if first.answer != row.answer:
                     raise RatherError(f"{row.rater} has another answer to this query at {first.place}. Keep one.")
-                added += _add(store, known[row.query], row)
+                if row.rater not in old_raters:
+                    _check_not_renamed(store, query, row, absent)
+                if _is_outdated(store, query, row):
+                    outdated.append(row.place)
+                else:
+                    added += _add(store, query, row)
+                # What the owner has decided in this run stands.
+                if row.excluded and row.rater not in old_raters:
+                    store.roster.exclude(row.rater)
+                if row.gold and query > old_queries and row.rater == OWNER and row.answer.kind != "skip":
+                    store.set_gold(query, True)
             except RatherError as error:
                 raise type(error)(f"{row.place}: {error} Nothing was imported.") from None
+    if outdated:
+        message = f"{len(outdated)} row(s) were left out, as the rater has since changed or undone that answer."
+        warnings.warn(f"{message} The first is {outdated[0]}.", stacklevel=2)
     return added
 
 
@@ -118,14 +136,25 @@ def _find_or_ask(store: Store, row: Row, items: Mapping[str, Item], taken: set[i
     return store.ask(row.kind, [items.get(id) or store.item(id) for id in row.items], row.step)
 
 
+def _check_not_renamed(store: Store, query: int, row: Row, absent: set[str]) -> None:
+    for label in filter(None, (store.label(query, name) for name in absent)):
+        if label.seconds is not None and (label.answer, round(1000 * label.seconds)) == (row.answer, row.milliseconds):
+            raise RatherError(
+                f"This is {label.rater}'s answer under a new name, and would count twice. Keep the old name."
+            )
+
+
+def _is_outdated(store: Store, query: int, row: Row) -> bool:
+    """Whether the rater themselves has replaced this very answer."""
+    (key, last), *earlier = store.sent(query, row.rater) or [(IMPORTED, None)]
+    return not key.startswith(IMPORTED) and row.answer != last and row.answer in [answer for _, answer in earlier]
+
+
 def _add(store: Store, query: int, row: Row) -> bool:
     standing = store.label(query, row.rater)
     changed = standing is None or standing.answer != row.answer
     if changed:
         seconds = None if row.milliseconds is None else row.milliseconds / 1000
-        store.record(uuid.uuid4().hex, query, row.rater, row.answer, shown=row.shown, seconds=seconds, revise=True)
-    if row.excluded:
-        store.roster.exclude(row.rater)
-    if row.gold and row.rater == OWNER and row.answer.kind != "skip":
-        store.set_gold(query, True)
+        key = IMPORTED + uuid.uuid4().hex
+        store.record(key, query, row.rater, row.answer, shown=row.shown, seconds=seconds, revise=True)
     return changed

@@ -28,7 +28,7 @@ class Entry:
     @property
     def early(self) -> float | None:
         """The mean training return over the start of the run."""
-        curve = self.result.curve
+        curve = [point for point in self.result.curve if {"steps", "return"} <= point.keys()]
         returns = [point["return"] for point in curve if point["steps"] <= EARLY * curve[-1]["steps"]]
         return fmean(returns) if returns else None
 

@@ -100,11 +100,12 @@ def _curves(variants: list[tuple[str, list[Entry]]]) -> Figure:
 def _draw(axes: Axes, entries: list[Entry], x: str, y: str, colour: str, name: str) -> None:
     # For each x the last point, since many can share one count of labels.
     curves = [{point[x]: point[y] for point in entry.result.curve if {x, y} <= point.keys()} for entry in entries]
-    curves = [curve for curve in curves if len(curve) > 1]
+    curves = [curve for curve in curves if curve]
     for curve in curves:
-        axes.plot(list(curve), list(curve.values()), colour, lw=0.5, alpha=0.35)
+        axes.plot(list(curve), list(curve.values()), colour, lw=0.5, alpha=0.35, marker="." * (len(curve) == 1))
     if curves:
-        shared = np.linspace(max(map(min, curves)), min(map(max, curves)), 60)
+        start, end = max(map(min, curves)), min(map(max, curves))
+        shared = np.linspace(start, end, 60 if start < end else 0)  # only where every seed has data
         values = np.array([np.interp(shared, list(curve), list(curve.values())) for curve in curves])
         axes.plot(shared, interquartile_mean(values, axis=0), colour, lw=2, label=name)
 

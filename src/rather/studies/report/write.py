@@ -33,7 +33,9 @@ def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, e
         if any(len({entry.cell.seed for entry in group}) == 1 for group in by_variant(findings.entries).values()):
             notes.append("One seed cannot show how much runs differ, nor tell two variants apart. Run several.")
         if is_study and not findings.scales():
-            notes.append("Scores are not normalised, since no true-reward variant here beats a random policy.")
+            notes.append("Scores are not normalised. That needs a `true_reward` variant which beats a random policy.")
+        if any(r.curve and not (r.baseline or r.diagnostics) for r in (entry.result for entry in findings.entries)):
+            notes.append("Where the true reward of a step never varies, it cannot be compared with the learned one.")
 
         templates = Environment(autoescape=True)
         templates.filters["base64"] = lambda data: b64encode(data).decode()

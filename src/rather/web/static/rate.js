@@ -50,8 +50,9 @@ function draw() {
   if (card) presentText("These clips cannot be played yet. Rather will try again, or press S to pass over them.");
   else if (!progress) presentText("Loading…");
   else if (!progress.training) presentText("There are no open queries for you. Thank you.");
+  else if (progress.finished && progress.steps < progress.total_steps) presentText("No agent was trained: no answer preferred anything.");
   else if (progress.finished) presentText("Training has finished and the agent is saved. Thank you.");
-  else if (!progress.accepting) presentText("That is all the answers. The agent is finishing its training.");
+  else if (!progress.accepting) presentText("No more answers are needed from you. The agent is still training.");
   else presentText("Filming the next clips…");
 }
 
@@ -163,6 +164,10 @@ for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
 for (const closer of document.querySelectorAll("[data-closes]")) {
   closer.addEventListener("click", () => closer.closest("dialog").close());
 }
+// Time spent reading, or in another tab, is not time spent judging.
+const restartClock = () => (shownAt = performance.now());
+document.addEventListener("visibilitychange", restartClock);
+document.addEventListener("close", restartClock, { capture: true });
 
 if (brief.ask) $("goal").textContent = brief.ask;
 $("who").textContent = brief.owner ? "" : brief.rater;

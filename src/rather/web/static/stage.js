@@ -34,7 +34,7 @@ export function present({ query: { id, kind, items }, videos, previous }, submit
     return el("figure", form.pick ? { className: "pickable", onclick: () => form.pick(index) } : {}, clip, caption);
   });
   fill(figures, form.controls, { query: id, kind, clips: k });
-  $("prompt").textContent = kinds[kind].prompt(k);
+  $("prompt").textContent = kinds[kind].prompt(k) + (previous ? ` Your answer was: ${describe(previous, k)}.` : "");
   return form;
 }
 

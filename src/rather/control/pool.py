@@ -1,0 +1,68 @@
+"""Copies of a MuJoCo task in EnvPool, which steps them on every core."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from rather.control.config import Config
+from rather.control.copies import Copies
+from rather.runs.checkpoints import State
+
+# Those that a test shows to step as Gymnasium's do. Its Ant's rewards and contacts differ a little.
+ROBOTS = "HalfCheetah Hopper InvertedDoublePendulum InvertedPendulum Reacher Swimmer Walker2d"
+MATCHING = [f"{name}-v5" for name in ROBOTS.split()]
+
+
+def can_pool(name: str, config: Config) -> bool:
+    """Not for people, because EnvPool takes no seed for an episode, and filming replays from one."""
+    stock = name in MATCHING and not (config.env_kwargs or config.train_kwargs or config.fall_penalty)
+    return config.envpool and stock and not config.asks_people and find_spec("envpool") is not None
+
+
+class PoolCopies(Copies):
+    """A copy's nth episode follows from the run's seed, so a resume counts its way back to it."""
+
+    def __init__(self, config: Config) -> None:
+        self.count, self._config = config.envs, config
+        self._open()
+
+    def _open(self) -> None:
+        config, self._resets = self._config, np.zeros(self.count, int)
+        self._pool = import_module("envpool").make_gymnasium(
+            config.env,
+            num_envs=config.envs,
+            num_threads=config.threads,
+            max_episode_steps=config.max_episode_steps,
+            seed=int(np.random.default_rng(config.seed).integers(2**30)),  # copy n has this plus n
+        )
+
+    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
+        observations, *others, _ = self._pool.step(np.array(actions, float))
+        return list(zip(observations, *(column.tolist() for column in others), strict=True))
+
+    def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
+        copy = np.array([index], np.int32)
+        self._resets[index] += 1
+        observations, _ = self._pool.reset(copy)
+        for action in actions:
+            observations, _, terminated, truncated, _ = self._pool.step(np.array([action], float), copy)
+            if terminated or truncated:
+                return None
+        return observations[0]
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def state(self) -> State:
+        return {"resets": self._resets}
+
+    def restore(self, state: State) -> None:
+        """Leaves each copy one reset short, for the replay of its episode."""
+        wanted = state.get("resets", self._resets) - 1
+        self._open()
+        while (behind := self._resets < wanted).any():
+            self._pool.reset(np.flatnonzero(behind).astype(np.int32))
+            self._resets += behind

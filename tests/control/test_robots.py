@@ -1,0 +1,112 @@
+import signal
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from harness import RATHER
+from toys import set_up
+
+import rather
+from rather.control.config import Config
+from rather.control.pool import MATCHING, PoolCopies, can_pool
+
+
+def state_behind(env, observation):
+    """Positions and velocities that a first observation stands for."""
+    robot, name = env.unwrapped, env.spec.name
+    if name == "Reacher":
+        angles = np.arctan2(observation[2:4], observation[:2])
+        return np.r_[angles, observation[4:6]], np.r_[observation[6:8], 0, 0]
+    if name == "InvertedDoublePendulum":
+        return np.r_[observation[0], np.arctan2(observation[1:3], observation[3:5])], observation[5:8]
+    hidden = {"Ant": 2, "Swimmer": 2, "InvertedPendulum": 0}.get(name, 1)
+    values = np.r_[np.zeros(hidden), observation]
+    return values[: robot.model.nq], values[robot.model.nq :][: robot.model.nv]
+
+
+@pytest.mark.parametrize("name", MATCHING)
+def test_envpool_steps_as_the_stock_environment_does(name):
+    plan, environment = set_up(name, envs=1, threads=1)
+    pool, env, rng = PoolCopies(plan.config), environment.stock(1000), np.random.default_rng(0)
+    for _ in range(3):
+        env.reset(seed=0)
+        env.unwrapped.set_state(*state_behind(env, pool.reset(0, seed=0)))
+        for action in rng.uniform(-1, 1, (20, *env.action_space.shape)).astype(np.float32):
+            (pooled,), stock = pool.step([action]), env.step(action)
+            assert pooled[0] == pytest.approx(stock[0], abs=1e-3)
+            assert pooled[1:] == (pytest.approx(stock[1], abs=1e-3), *stock[2:4])
+            if stock[2]:
+                break
+
+
+@pytest.mark.parametrize(
+    ("settings", "pooled"),
+    [
+        ({}, True),
+        ({"envpool": False}, False),
+        ({"teacher": "human"}, False),
+        ({"env_kwargs": {"healthy_reward": 2}}, False),
+        ({"fall_penalty": 1}, False),
+    ],
+)
+def test_envpool_is_used_only_where_it_matches(settings, pooled):
+    assert can_pool("Hopper-v5", Config.parse({"env": "Hopper-v5", "teacher": "oracle"} | settings)) == pooled
+
+
+def test_a_run_in_envpool_resumes_exactly(tmp_path):
+    def interrupt(progress, policy):
+        if progress.steps > 1500:
+            signal.raise_signal(signal.SIGINT)
+
+    teach = partial(rather.teach, "Hopper-v5", true_reward=True, steps=3000, envs=4, quiet=True)
+    with pytest.raises(KeyboardInterrupt):
+        teach(out=tmp_path / "broken", callback=interrupt, threads=2)
+    runs = rather.resume(tmp_path / "broken", quiet=True), teach(out=tmp_path / "whole", threads=1)
+    plain = teach(out=tmp_path / "plain", envpool=False)
+    resumed, whole, other = ((run.path / "policy.safetensors").read_bytes() for run in (*runs, plain))
+    assert resumed == whole != other
+
+
+def test_the_papers_hopper_never_ends_and_pays_for_falling_but_not_for_torque():
+    config = Config.from_values({"env": "Hopper-v5", "preset": "christiano2017"})
+    ours, stock = config.training_environment(config.env).make(1000), gym.make("Hopper-v5")
+    ours.reset(seed=0), stock.reset(seed=0)
+    fell = False
+    while not fell:
+        (_, reward, ended, *_), (_, usual, fell, _, info) = ours.step(np.ones(3)), stock.step(np.ones(3))
+        assert not ended and reward == pytest.approx(usual - info["reward_ctrl"] - 10 * fell)
+    assert (config.clip_steps, config.trpo.entropy, config.reward.members) == (60, 0.01, 3)
+
+
+def test_mujoco_prints_nothing_and_leaves_no_log(tmp_path):
+    words = ["teach", "HalfCheetah-v5", "--true-reward", "--steps", "100", "--quiet", "--out", "run"]
+    for command in (words, ["eval", "run", "--episodes", "1", "--json"]):
+        finished = subprocess.run([*RATHER, *command], cwd=tmp_path, capture_output=True, text=True, check=True)
+        assert "WARNING" not in finished.stdout + finished.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+LOOK_FAR_AWAY = """
+import sys, numpy as np
+from toys import set_up
+from rather.control.filming.camera import Camera
+plan, environment = set_up(sys.argv[1])
+camera = Camera(environment, plan.config)
+robot = camera._env.unwrapped
+robot.set_state(robot.data.qpos + 500 * (np.arange(robot.model.nq) == 0), robot.data.qvel)
+picture = [camera._picture() for _ in range(2)][-1].astype(int)
+print((picture[..., 0] - picture[..., 2] > 25).mean(), picture[-30:].std())
+camera.close()
+"""
+
+
+@pytest.mark.parametrize("name", ["Ant-v5", "HalfCheetah-v5", "Hopper-v5", "Swimmer-v5", "Walker2d-v5"])
+def test_the_camera_follows_a_robot_over_an_endless_chequered_floor(opengl, name):
+    # In a process of its own, as in a run: OpenGL contexts do not mix.
+    printed = subprocess.check_output([sys.executable, "-c", LOOK_FAR_AWAY, name], cwd=Path(__file__).parents[1])
+    brown, contrast = map(float, printed.split())
+    assert brown > 0.003 and contrast > 20
