@@ -36,6 +36,8 @@ class RewardSettings(Settings):
     batch: int = Field(32, ge=1, description="answers in a gradient step")
     points: int = Field(12, ge=1, description="steps sampled from a clip in a gradient step")
     crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
+    # With few labels, noise in the actions is the easiest thing to overfit.
+    action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
 

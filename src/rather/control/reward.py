@@ -15,7 +15,6 @@ from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length, by default
-ACTION_SCALE = 0.3  # with few labels, noise in the actions is the easiest thing to overfit
 CHUNK = 2048  # rows in a forward pass, which keeps it in the cache
 
 
@@ -33,8 +32,9 @@ class RewardModel:
         rng: np.random.Generator,
         device: str = "cpu",
         sharpness: float = SHARPNESS,
+        action_scale: float = 1,
     ) -> None:
-        self.spaces, self.sharpness = spaces, sharpness
+        self.spaces, self.sharpness, self._action_scale = spaces, sharpness, action_scale
         self.inputs = Moments((spaces.observation.width,))
         sizes = [2 * spaces.observation.width + spaces.action.width, *hidden, 1]
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
@@ -60,7 +60,7 @@ class RewardModel:
 
     def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
         before, after = map(self.inputs.standardise, (observations, next_observations))
-        features = np.concatenate([before, ACTION_SCALE * actions, after], axis=-1)
+        features = np.concatenate([before, self._action_scale * actions, after], axis=-1)
         return self.net.tensor(features.reshape(-1, features.shape[-1]))
 
     def segment_features(self, segments: Sequence[Segment]) -> Tensor:
@@ -108,6 +108,7 @@ class RewardModel:
             "spaces": self.spaces.describe(),
             "members": self.net.members,
             "hidden": self._hidden,
+            "action_scale": self._action_scale,
             "inputs": self.inputs.state(),
             "parameters": list(map(array, self.parameters)),
             "centres": self._centres,
@@ -124,5 +125,6 @@ class RewardModel:
 
     def restore(self, state: State) -> None:
         self.inputs.restore(state["inputs"])
+        self._action_scale = state["action_scale"]
         overwrite(self.parameters, state["parameters"])
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]
