@@ -53,7 +53,7 @@ def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
     for _ in range(40):
         learner.observe(steps, rewards)
     learner.relabel(lambda before, actions, after: 7 * after[:, 0])
-    _, _, after, stored, _ = learner._replay.sample((5000,), np.random.default_rng(0))
+    _, _, after, stored, *_ = learner._replay.sample((5000,), np.random.default_rng(0))
     assert np.array_equal(stored, 7 * after)
 
 

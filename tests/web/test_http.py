@@ -126,7 +126,8 @@ def test_sides_are_undone_in_the_store_and_redone_in_the_history(rater, store, k
         first, other = label.shown[:2]
         assert label.verdicts()[min(first, other), max(first, other)] == (1 if first < other else -1)
         assert label.seconds == 2.5
-        assert rater.get("/api/v1/history").json()[0] == {"query": shown, "answer": given.model_dump(), "gold": False}
+        latest = rater.get("/api/v1/history").json()[0]
+        assert latest == {"query": shown, "answer": given.model_dump(), "previous": None, "gold": False}
 
 
 def test_a_rater_cannot_see_or_undo_anothers_answer(owner, rater, store):

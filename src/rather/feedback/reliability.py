@@ -39,6 +39,6 @@ def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliabilit
 
 
 def _flag(belief: np.ndarray) -> str | None:
-    if belief[SKILLS < 0].sum() > 0.5:
+    if belief[SKILLS < 0].sum() > 0.9:  # a run of bad luck can make a random rater look so
         return "inverted"
     return "random" if belief[SKILLS <= 0.5].sum() > 0.6 else None
