@@ -1,4 +1,9 @@
-"""Returns for every seed, beside the baselines and the control, and how often the exploitation warning fires."""
+"""Returns for every seed, beside the baselines and the control, and how often the exploitation warning fires.
+
+Name environments as arguments to run only those.
+"""
+
+import sys
 
 from harness import over_seeds
 
@@ -30,6 +35,8 @@ def measure(run):
 
 if __name__ == "__main__":
     for env, seeds, settings in CASES:
+        if sys.argv[1:] and env not in sys.argv[1:]:
+            continue
         returns, warned = zip(*over_seeds(measure, range(seeds), env, **settings), strict=True)
         described = ", ".join(f"{key} {getattr(value, '__name__', value)}" for key, value in settings.items())
         print(f"{env}, {described}: {list(returns)}; warned in {sum(warned)} of {seeds}", flush=True)

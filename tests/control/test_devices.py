@@ -2,9 +2,9 @@
 
 import pytest
 import torch
-from toys import Slider, Switchboard
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
+from toys import Slider, Switchboard
 
 import rather
 

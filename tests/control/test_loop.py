@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -71,4 +72,14 @@ def test_contradiction_needs_a_climb_and_confident_misses(predicted, newest, war
     watchdog = Watchdog()
     watchdog.predicted = predicted
     watchdog.review([Call(query, "a", 0.9 if query < 30 else newest, 1) for query in range(40)])
+    assert (watchdog.warning is not None) == warned
+
+
+@pytest.mark.parametrize(("doubted", "warned"), [(slice(5), True), (slice(5, 20), False)])
+def test_members_may_differ_on_the_worth_of_an_ending_but_not_of_steps(doubted, warned):
+    outputs, watchdog = np.full((2, 20), 4.0), Watchdog()
+    outputs[0, doubted] += 3
+    model = SimpleNamespace(step_outputs=lambda segments: [outputs], normalised=lambda outputs: outputs)
+    for _ in range(3):
+        watchdog.survey(model, [SimpleNamespace(steps=5, padding=15)])
     assert (watchdog.warning is not None) == warned
