@@ -68,7 +68,7 @@ class OnPolicy:
         ended = steps.terminated | steps.truncated
         rewards = self._rewards + steps.mixed_in
         gains = advantages(rewards, values, next_values, ended, self._gamma, self._common.gae_lambda)
-        self._returns.update(values + gains)
+        self._rescale(rewards, values + gains)
 
         observations, samples = self._rows(steps.observations), self._actor.tensor(steps.samples).flatten(0, 1)
         with torch.no_grad():
@@ -97,6 +97,9 @@ class OnPolicy:
 
     def _publish(self) -> None:
         self.policy.layers[:], self._acting_log_std[:] = self._actor.first_member(), array(self._log_std)
+
+    def _rescale(self, rewards: np.ndarray, returns: np.ndarray) -> None:
+        self._returns.update(returns)
 
     def _scaled(self, gains: np.ndarray) -> np.ndarray:
         return np.asarray((gains - gains.mean()) / (gains.std() + 1e-8))
