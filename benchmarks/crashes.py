@@ -63,7 +63,7 @@ def with_a_simulated_teacher(out, kills, rng, *options):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
-        count, lost, finished = with_a_client(out, KILLS, random.Random(0), "--labels", 150, "--steps", 60_000)
+        count, lost, finished = with_a_client(out, KILLS, random.Random(0), "--labels", 300, "--steps", 100_000)
         print(f"a client, {KILLS} kills: {count} answers acknowledged, {lost} lost, finished: {finished}", flush=True)
     with tempfile.TemporaryDirectory() as out:
         landed, same = with_a_simulated_teacher(out, KILLS, random.Random(0), "--labels", "150")
