@@ -84,6 +84,7 @@ def resave(table, **dialect):
         lambda table: resave([[*reversed(row), "note", ""] for row in table]),
         lambda table: resave([table[0], *([*row[:3], row[3].lower(), *row[4:]] for row in table[1:])]),
         lambda table: resave(table, delimiter=";").replace(";1234;", ";1.234;").replace(";0;1;", ";FALSE;TRUE;"),
+        lambda table: resave(table).replace(",1234,", ",1234.0,").replace(",0,1,", ",0.0,1.0,"),
     ],
 )
 def test_a_csv_as_a_spreadsheet_saves_it_reads_the_same(export, save):

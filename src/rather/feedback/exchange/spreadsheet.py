@@ -16,6 +16,7 @@ from rather.feedback.exchange.rows import Row, read_lines
 
 COLUMNS = ("query", "kind", "rater", "answer", "items", "shown", "milliseconds", "step", "gold", "excluded", "time")
 REQUIRED = COLUMNS[:5]
+WHOLE_NUMBERS = ("query", "milliseconds", "step", "gold", "excluded")
 
 
 def to_bytes(rows: Iterable[Row]) -> bytes:
@@ -67,7 +68,7 @@ def _fields(cells: dict[str, str], place: str) -> dict[str, Any]:
     kind = cells["kind"].lower()
     return {
         **cells,
-        **{name: _whole_number(cells[name]) for name in ("query", "milliseconds", "step") if name in cells},
+        **{name: _whole_number(cells[name]) for name in WHOLE_NUMBERS if name in cells},
         "kind": kind,
         "rater": _unquoted(cells["rater"]),
         "answer": _answer(kind, cells["answer"], place),
