@@ -18,6 +18,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "figure.constrained_layout.use": True,
     "font.size": 9,
+    "lines.solid_capstyle": "butt",  # or a thick bar overstates its interval
 }
 LINES = 8  # variants in one plot of curves
 
@@ -100,7 +101,7 @@ def _curves(variants: list[tuple[str, list[Entry]]]) -> Figure:
 def _draw(axes: Axes, entries: list[Entry], x: str, y: str, colour: str, name: str) -> None:
     # For each x the last point, since many can share one count of labels.
     curves = [{point[x]: point[y] for point in entry.result.curve if {x, y} <= point.keys()} for entry in entries]
-    curves = [curve for curve in curves if curve]
+    curves = [curve for curve in curves if any(curve)]  # a run on the true reward stays at 0 labels
     for curve in curves:
         axes.plot(list(curve), list(curve.values()), colour, lw=0.5, alpha=0.35, marker="." * (len(curve) == 1))
     if curves:
