@@ -110,3 +110,9 @@ def test_the_camera_follows_a_robot_over_an_endless_chequered_floor(opengl, name
     printed = subprocess.check_output([sys.executable, "-c", LOOK_FAR_AWAY, name], cwd=Path(__file__).parents[1])
     brown, contrast = map(float, printed.split())
     assert brown > 0.003 and contrast > 20
+
+
+def test_many_labels_buy_a_finer_reward_model_unless_the_user_chose():
+    few, many = (set_up("Reacher-v5", labels=labels, reward={"crop": 0.5})[0].config.reward for labels in (200, 201))
+    assert few.points < many.points and few.action_scale < many.action_scale
+    assert few.crop == many.crop == 0.5

@@ -20,6 +20,9 @@ HUMAN = "human"
 LEARNERS = ("sac", "ppo", "a2c", "trpo", "reinforce")
 PRESETS = {path.stem: path for path in Path(__file__).with_name("presets").glob("*.toml")}
 CLIP_SECONDS = 1.5
+FEW_LABELS = 200
+# Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
+FINE_GRAINED = {"points": 50, "crop": 1, "action_scale": 3}
 Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
 
 
@@ -192,8 +195,9 @@ class Config(Settings):
             "max_episode_steps": limit,
             "steps_per_second": rate,
             "clip_steps": min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit),
+            "reward": FINE_GRAINED if self.labels > FEW_LABELS else {},
         }
-        config = self.parse(derived | given | ({} if self.learns_reward else {"labels": 0}))
+        config = self.parse(merged(derived, given) | ({} if self.learns_reward else {"labels": 0}))
         if config.learner == "sac" and not continuous:
             raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")
         return config
