@@ -53,6 +53,18 @@ def test_a_dry_run_lists_the_runs_and_makes_nothing(study, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_tasks_settings_lie_over_the_base_and_under_the_variant():
+    text = """
+    seeds = 1
+    base = { gamma = 0.9, sac.batch = 1 }
+    grid.env = ["a", "b"]
+    tasks.b = { gamma = 0.99, sac.batch = 2 }
+    variants.own.sac.batch = 3
+    """
+    settings = [job.settings for _, job in Design.parse(tomllib.loads(text)).cells()]
+    assert [(each["gamma"], each["sac"]["batch"]) for each in settings] == [(0.9, 3), (0.99, 3)]
+
+
 @pytest.mark.parametrize("file", sorted(ROOT.glob("studies/*.toml")), ids=lambda file: file.stem)
 def test_the_shipped_studies_are_valid(file, tmp_path):
     assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= 6
@@ -68,11 +80,12 @@ def test_the_shipped_studies_are_valid(file, tmp_path):
         (CONTROL.replace("seeds = 2", f"seeds = [{FIRST_TUNING_SEED}]"), "belong to `rather tune`"),
         (CONTROL.replace("toys:Slider-v0", "Pendulm-v1"), "Unknown environment"),
         (CONTROL.replace("{ grid", "{ labels = 3, grid"), "both a value and a grid"),
+        (CONTROL + 'tasks."toys:Slidr-v0".labels = 1', "Did you mean 'toys:Slider-v0'"),
         ("task = 'evn'" + CONTROL, "Did you mean 'env'"),
         (CONTROL + "".join(f"grid.x{n} = [1, 2]\n" for n in range(40)), "100,000 runs"),
         ("reference = 'basline'" + CONTROL, "Did you mean 'baseline'"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_before_anything_runs(study, tmp_path, text, message):
     with pytest.raises(RatherError, match=message):

@@ -52,6 +52,7 @@ class Design(Settings):
     reference: str = ""
     gigabytes: float = Field(1, gt=0)
     base: dict[str, JsonValue] = Field(default_factory=dict)
+    tasks: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     grid: Grid = Field(default_factory=dict)
     variants: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
 
@@ -72,7 +73,9 @@ class Design(Settings):
                 run = f"{slug(task)}-{digest.hexdigest()[:10]}-seed{seed}"
                 job = Job(self.kind, settings | {"seed": seed}, self.episodes, film=seed == seeds[0])
                 cells.append((Cell(variant=variant, family=family, axes=axes, task=task, seed=seed, run=run), job))
-        names = {cell.variant for cell, _ in cells}
+        names, tasks = {cell.variant for cell, _ in cells}, {cell.task for cell, _ in cells}
+        if unused := self.tasks.keys() - tasks:
+            raise RatherError(unknown("task", min(unused), tasks))
         if self.reference and self.reference not in names:
             raise RatherError(unknown("reference variant", self.reference, names))
         return cells
@@ -100,7 +103,9 @@ class Design(Settings):
             for values in product(*grid.values()):
                 settings: dict[str, Any] = {}
                 axes = dict(zip(grid, values, strict=True))
-                for key, value in (*dotted(self.base).items(), *fixed.items(), *axes.items()):
+                base = dotted(self.base)
+                particular = dotted(self.tasks.get(str((base | fixed | axes).get(self.task)), {}))
+                for key, value in (*base.items(), *particular.items(), *fixed.items(), *axes.items()):
                     assign(settings, key, deepcopy(value))
                 axes.pop(self.task, None)
                 yield family, axes, settings
