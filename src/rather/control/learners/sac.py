@@ -18,7 +18,13 @@ from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
-BOLD_UPDATES = 10_000  # after these the step size falls as 1 / √updates, so that a long run settles
+BOLD_UPDATES = 10_000
+LANDING = 0.3  # the last share of a long run
+
+
+def settling(updates: int, remaining: float) -> float:
+    """The share of the step size that a long run keeps. It ends at 0, or the last policy would be a matter of luck."""
+    return 1 if updates <= BOLD_UPDATES else math.sqrt(BOLD_UPDATES / updates) * min(1, remaining / LANDING)
 
 
 class Sac:
@@ -53,7 +59,7 @@ class Sac:
 
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         updates = math.ceil(self._fresh_steps / self._settings.steps_per_update)
-        rate = self._settings.learning_rate / math.sqrt(max(1, self._critic_optimiser.count / BOLD_UPDATES))
+        rate = self._settings.learning_rate * settling(self._critic_optimiser.count, remaining)
         self._actor_optimiser.learning_rate = self._critic_optimiser.learning_rate = rate
         shape = updates, self._settings.batch
         before, actions, after, rewards, mixed_in, terminated = self._replay.sample(shape, self._rng)
