@@ -1,0 +1,38 @@
+"""HalfCheetah advancing on its back leg alone.
+
+python examples/one_leg.py             # you judge, in the browser
+python examples/one_leg.py --scripted  # a script stands in for you
+"""
+
+import gymnasium as gym
+import numpy as np
+from behaviour import main, with_wrapped_pitch
+
+ASK = "Move forward on the back leg, with the front leg off the ground"
+LABELS = 800
+BACK_LEG = {"bfoot", "bshin", "bthigh"}
+HEIGHT, SINE, SPEED, COSINE = 0, 1, 8, -1  # places in an observation
+REARED = -1.0  # radians of pitch, at which the front leg cannot reach the floor
+
+
+def make_env(render_mode=None):
+    return with_wrapped_pitch(gym.make("HalfCheetah-v5", max_episode_steps=400, render_mode=render_mode))
+
+
+def judge(clip):
+    """Rearing up comes first, and speed counts only as far as it has."""
+    seen = clip.next_observations
+    upright = np.exp(-2 * (np.arctan2(seen[:, SINE], seen[:, COSINE]) - REARED) ** 2)
+    return np.mean(upright * (2 + seen[:, SPEED]) + 2 * seen[:, HEIGHT])
+
+
+def measure(frames):
+    """Its speed, and the share of steps at which nothing but the back leg touches the floor."""
+    return {
+        "metres a second": (frames[-1].position - frames[0].position) / (frames[-1].time - frames[0].time),
+        "on one leg": np.mean([frame.touching <= BACK_LEG for frame in frames]),
+    }
+
+
+if __name__ == "__main__":
+    main(make_env, judge, measure, ask=ASK, labels=LABELS)
