@@ -81,7 +81,7 @@ class Design(Settings):
         return cells
 
     def _variants(self, seeds: int) -> Iterator[tuple[str, dict[str, JsonValue], dict[str, Any]]]:
-        runs = 0
+        runs, base = 0, dotted(self.base)
         for family, given in (self.variants or {"": {}}).items():
             overrides = dict(given)
             try:
@@ -103,7 +103,6 @@ class Design(Settings):
             for values in product(*grid.values()):
                 settings: dict[str, Any] = {}
                 axes = dict(zip(grid, values, strict=True))
-                base = dotted(self.base)
                 particular = dotted(self.tasks.get(str((base | fixed | axes).get(self.task)), {}))
                 for key, value in (*base.items(), *particular.items(), *fixed.items(), *axes.items()):
                     assign(settings, key, deepcopy(value))
