@@ -9,9 +9,11 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rather
+from rather.control.config import steps_for
 
 ENV, COPIES, HORIZON, BATCH, EPOCHS = "HalfCheetah-v5", 64, 64, 1024, 6
-SHORT, WHOLE = 40 * COPIES * HORIZON, 1_400_000  # the second is the default for 700 labels
+LABELS = 700
+SHORT, WHOLE = 40 * COPIES * HORIZON, steps_for(LABELS)
 
 
 def ours(steps, **settings):
@@ -40,7 +42,6 @@ if __name__ == "__main__":
     for name, envpool in (("without EnvPool", False), ("with EnvPool", True)):
         rate = SHORT / ours(SHORT, true_reward=True, envpool=envpool)
         print(f"Rather {name}: {rate:,.0f} steps/s, {rate / peer:.2f} times", flush=True)
-    plain, taught = ours(WHOLE, true_reward=True), ours(WHOLE, teacher="oracle", labels=700)
-    print(
-        f"{WHOLE:,} steps: {plain:.0f} s on the true reward, {taught:.0f} s from 700 labels: {taught / plain - 1:+.0%}"
-    )
+    plain, taught = ours(WHOLE, true_reward=True), ours(WHOLE, teacher="oracle", labels=LABELS)
+    added = taught / plain - 1
+    print(f"{WHOLE:,} steps: {plain:.0f} s on the true reward, {taught:.0f} s from {LABELS} labels: {added:+.0%}")
