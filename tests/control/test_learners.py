@@ -7,7 +7,8 @@ from toys import Constant, Counter, Slider, Switchboard, start
 
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
-from rather.control.nets import Adam, Mlp, one_thread
+from rather.control.learners.replay import Replay
+from rather.control.nets import one_thread
 
 
 @pytest.mark.parametrize("terminates", [False, True])
@@ -53,22 +54,28 @@ def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
     for _ in range(40):
         learner.observe(steps, rewards)
     learner.relabel(lambda before, actions, after: 7 * after[:, 0])
-    _, _, after, stored, *_ = learner._replay.sample((5000,), np.random.default_rng(0))
-    assert np.array_equal(stored, 7 * after)
+    stretches = learner._replay.sample((5000,), 1, 0.9, np.random.default_rng(0))
+    assert np.array_equal(stretches.rewards, 7 * stretches.after)
 
 
-def test_adam_matches_pytorchs():
-    ours, theirs = (Mlp(2, [3, 4, 1], "tanh", np.random.default_rng(0)) for _ in range(2))
-    optimiser = Adam(ours.parameters, 0.01, weight_decay=0.5)
-    plain = torch.optim.AdamW([each.requires_grad_() for each in theirs.parameters], 0.01, weight_decay=0.5)
-    inputs = torch.linspace(-1, 1, 15).view(5, 3)
-    for _ in range(20):
-        optimiser.descend((ours(inputs) - 1).square().mean(), max_norm=0.5)
-        plain.zero_grad()
-        (theirs(inputs) - 1).square().mean().backward()
-        torch.nn.utils.clip_grad_norm_(theirs.parameters, 0.5)
-        plain.step()
-    torch.testing.assert_close(ours(inputs), theirs(inputs))
+@pytest.mark.parametrize("terminates", [False, True])
+@pytest.mark.parametrize("rounds", [1, 4000])
+def test_a_stretch_stops_at_the_end_of_its_episode_and_at_the_newest_step(terminates, rounds):
+    learner, rollout = start(partial(Counter, 4, terminates), envs=3, clip_steps=4)
+    replay = Replay(learner.policy.spaces, megabytes=1, copies=3)
+    whole = rollout.collect(learner.policy, 4)
+    for _ in range(rounds):
+        replay.add(*whole)
+    replay.add(*rollout.collect(learner.policy, 1))
+    stretches = replay.sample((300_000,), 3, 0.5, np.random.default_rng(0))
+    found = np.hstack([stretches.before, *stretches[2:]])
+    assert np.unique(found, axis=0).tolist() == [
+        [0, 1, 1, 0.5, 0],
+        [0, 3, 1.75, 0.125, 0],
+        [1, 4, 1.75, 0.125, terminates],
+        [2, 4, 1.5, 0.25, terminates],
+        [3, 4, 1, 0.5, terminates],
+    ]
 
 
 @pytest.mark.parametrize("name", ["sac", "ppo"])
@@ -102,7 +109,7 @@ def test_trpo_improves_within_its_trust_region():
     learner.observe(*rollout.collect(learner.policy, 20))
     learner.update(0, 1)
     (batch,) = batches
-    old = learner._actor(batch.observations)[0].detach(), learner._log_std.detach().clone()
+    old = learner._distribution(batch.observations)
     learner._step_policy(batch)
-    assert 0.005 < learner._divergence(batch.observations, *old) <= 0.02
+    assert 0.005 < learner._distribution(batch.observations).divergence(old) <= 0.02
     assert learner._objective(batch) > 0.05

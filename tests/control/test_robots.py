@@ -36,7 +36,7 @@ def test_envpool_steps_as_the_stock_environment_does(name):
         env.reset(seed=0)
         env.unwrapped.set_state(*state_behind(env, pool.reset(0, seed=0)))
         for action in rng.uniform(-1, 1, (20, *env.action_space.shape)).astype(np.float32):
-            (pooled,), stock = pool.step([action]), env.step(action)
+            (pooled,), stock = zip(*pool.step([action]), strict=True), env.step(action)
             assert pooled[0] == pytest.approx(stock[0], abs=1e-3)
             assert pooled[1:] == (pytest.approx(stock[1], abs=1e-3), *stock[2:4])
             if stock[2]:

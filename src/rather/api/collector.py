@@ -13,6 +13,7 @@ from rather.api.naming import judge_of
 from rather.api.session import Session
 from rather.api.teach import gather_settings
 from rather.control.config import Config
+from rather.control.copies import Outcomes
 from rather.control.environments import Environment
 from rather.control.experience import TRAINING_SEEDS
 from rather.control.journal import Journal
@@ -98,7 +99,7 @@ class Collector(ExitStack):
         experience, model = self.tutor.experience, self.tutor.model
         before = experience.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
-        after, own, *_ = experience.record(copies, vectors, results)
+        after, own, *_ = experience.record(copies, vectors, Outcomes.of(results))
         if experience.steps >= self._consult_at:
             with one_thread():
                 self._consult()

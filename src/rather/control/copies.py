@@ -1,19 +1,32 @@
 """Copies of an environment that step together."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 from rather.control.environments import Environment
 from rather.runs.checkpoints import State
+
+
+class Outcomes(NamedTuple):
+    """What a step gave, with an entry for each copy."""
+
+    observations: Sequence[Any]
+    rewards: Sequence[float]
+    terminated: Sequence[bool]
+    truncated: Sequence[bool]
+
+    @classmethod
+    def of(cls, results: Iterable[Sequence[Any]]) -> Self:
+        """From what each copy's own `step` returned."""
+        return cls(*zip(*(result[:4] for result in results), strict=True))
 
 
 class Copies(ABC):
     count: int
 
     @abstractmethod
-    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
-        """The observation, reward, terminated and truncated of each copy."""
+    def step(self, actions: Sequence[Any]) -> Outcomes: ...
 
     @abstractmethod
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
@@ -35,8 +48,8 @@ class LocalCopies(Copies):
         self.count = count
         self._envs = [environment.make(max_steps) for _ in range(count)]
 
-    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
-        return [env.step(action)[:4] for env, action in zip(self._envs, actions, strict=True)]
+    def step(self, actions: Sequence[Any]) -> Outcomes:
+        return Outcomes.of(env.step(action) for env, action in zip(self._envs, actions, strict=True))
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         observation, _ = self._envs[index].reset(seed=seed)

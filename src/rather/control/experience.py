@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rather.control.config import Config
+from rather.control.copies import Outcomes
 from rather.control.episodes import Episode, Window, sample_windows
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
@@ -33,21 +34,18 @@ class Experience:
     def latest(self, copies: Sequence[int]) -> np.ndarray:
         return np.array([self.playing[copy].observations[-1] for copy in copies])
 
-    def record(
-        self, copies: Sequence[int], actions: np.ndarray, results: Sequence[tuple[Any, ...]]
-    ) -> tuple[np.ndarray, ...]:
-        """Takes each copy's (observation, reward, terminated, truncated), and gives them back as arrays."""
-        columns = list(zip(*results, strict=True))
-        observations, rewards = self.checked(columns[0]), np.array(columns[1], float).reshape(-1)
+    def record(self, copies: Sequence[int], actions: np.ndarray, outcomes: Outcomes) -> tuple[np.ndarray, ...]:
+        """Gives the outcomes back as arrays, with the observations as vectors."""
+        observations, rewards = self.checked(outcomes.observations), np.array(outcomes.rewards, float).reshape(-1)
         if not np.isfinite(rewards).all():
             raise RatherError(f"{self._config.env} returned a reward that is NaN or infinite. Mend it.")
-        terminated, truncated = np.array(columns[2], bool), np.array(columns[3], bool)
+        terminated, truncated = np.array(outcomes.terminated, bool), np.array(outcomes.truncated, bool)
         self.steps, self._ticks = self.steps + len(copies), self._ticks + 1
-        for index, copy in enumerate(copies):
+        for copy, observation, action, reward in zip(copies, observations, actions, rewards.tolist(), strict=True):
             episode = self.playing[copy]
-            episode.observations.append(observations[index])
-            episode.actions.append(actions[index])
-            episode.true_rewards.append(rewards[index])
+            episode.observations.append(observation)
+            episode.actions.append(action)
+            episode.true_rewards.append(reward)
         for index in np.flatnonzero(terminated | truncated).tolist():
             self._end(self.playing[copies[index]], bool(terminated[index]))
         return observations, rewards, terminated, truncated

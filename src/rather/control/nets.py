@@ -1,7 +1,8 @@
 """Small networks and their optimiser. Both spend few calls, since calls cost more than arithmetic here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,21 @@ from rather.control.policy import Layers
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
-ACTIVATIONS = {"relu": torch.relu_, "tanh": torch.tanh_, "leaky_relu": torch.nn.functional.leaky_relu_}
+
+def _tanh(sums: Tensor) -> Tensor:
+    """By way of the sigmoid, which PyTorch computes ten times as fast on AMD's processors."""
+    return sums.mul_(2).sigmoid_().mul(2).sub_(1)
+
+
+# Each function, and what carries a slope back through it from its output.
+ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
+    "relu": (torch.relu_, partial(torch.ops.aten.threshold_backward.default, threshold=0)),
+    "tanh": (_tanh, torch.ops.aten.tanh_backward.default),
+    "leaky_relu": (
+        torch.nn.functional.leaky_relu_,
+        partial(torch.ops.aten.leaky_relu_backward.default, negative_slope=0.01, self_is_result=True),
+    ),
+}
 
 
 class Mlp:
@@ -27,7 +42,8 @@ class Mlp:
         device: str = "cpu",
         last_gain: float = 1,
     ) -> None:
-        self.members, self.activation, self._device = members, activation, torch.device(device)
+        self.members, self._device = members, torch.device(device)
+        self._activate, self._through = ACTIVATIONS[activation]
         self.layers: list[tuple[Tensor, Tensor]] = []
         for inputs, outputs in pairwise(sizes):
             gain = last_gain if len(self.layers) == len(sizes) - 2 else 1
@@ -39,11 +55,31 @@ class Mlp:
         self.parameters = [tensor for layer in self.layers for tensor in layer]
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        hidden = inputs.expand(self.members, -1, -1)
-        for weights, biases in self.layers[:-1]:
-            hidden = ACTIVATIONS[self.activation](torch.baddbmm(biases, hidden, weights))
-        weights, biases = self.layers[-1]
-        return torch.baddbmm(biases, hidden, weights)
+        return self.trace(inputs)[-1]
+
+    def trace(self, inputs: Tensor) -> list[Tensor]:
+        """The inputs, and what each layer makes of them."""
+        trace = [inputs.expand(self.members, -1, -1)]
+        for weights, biases in self.layers:
+            sums = torch.baddbmm(biases, trace[-1], weights)
+            trace.append(self._activate(sums) if len(trace) < len(self.layers) else sums)
+        return trace
+
+    def gradients(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
+        """Of the parameters, given a loss's slopes at the outputs. Autograd would take twice as long."""
+        layers = zip(trace, self._backward(trace, slopes), strict=False)
+        return [part for inputs, each in layers for part in (torch.bmm(inputs.mT, each), each.sum(1))]
+
+    def input_slopes(self, trace: list[Tensor], slopes: Tensor, columns: slice) -> Tensor:
+        """The loss's slopes at some of the inputs."""
+        return torch.bmm(self._backward(trace, slopes)[0], self.layers[0][0][:, columns].mT).sum(0)
+
+    def _backward(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
+        """The slopes at each layer's sums."""
+        found = [slopes]
+        for (weights, _), outputs in zip(self.layers[:0:-1], trace[-2:0:-1], strict=True):
+            found.append(self._through(torch.bmm(found[-1], weights.mT), outputs))
+        return found[::-1]
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """On the net's device."""
@@ -85,8 +121,10 @@ class Adam:
         self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.count = 0
 
-    def descend(self, loss: Tensor, max_norm: float | None = None) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+    def descend(self, loss: Tensor) -> None:
+        self.step(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
+
+    def step(self, gradients: Sequence[Tensor], max_norm: float | None = None) -> None:
         gradient = torch.cat([part.ravel() for part in gradients])
         if self.l2:
             gradient.add_(self.weights, alpha=self.l2)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rather.control.config import Config
-from rather.control.copies import Copies
+from rather.control.copies import Copies, Outcomes
 from rather.runs.checkpoints import State
 
 # Those that a test shows to step as Gymnasium's do. Its Ant's rewards and contacts differ a little.
@@ -39,9 +39,8 @@ class PoolCopies(Copies):
             seed=int(np.random.default_rng(config.seed).integers(2**30)),  # copy n has this plus n
         )
 
-    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
-        observations, *others, _ = self._pool.step(np.array(actions, float))
-        return list(zip(observations, *(column.tolist() for column in others), strict=True))
+    def step(self, actions: Sequence[Any]) -> Outcomes:
+        return Outcomes(*self._pool.step(np.array(actions, float))[:4])
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         copy = np.array([index], np.int32)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from rather.control.copies import Copies, LocalCopies
+from rather.control.copies import Copies, LocalCopies, Outcomes
 from rather.control.environments import Environment
 from rather.errors import RatherError, import_extra
 
@@ -45,10 +45,10 @@ class RemoteCopies(Copies):
             (actor, n) for actor, share in zip(self._actors, self._shares, strict=True) for n in range(len(share))
         ]
 
-    def step(self, actions: Sequence[Any]) -> list[tuple[Any, ...]]:
+    def step(self, actions: Sequence[Any]) -> Outcomes:
         shares = zip(self._actors, self._shares, strict=True)
         results = self._get([actor.step.remote([actions[index] for index in share]) for actor, share in shares])
-        return [result for share in results for result in share]
+        return Outcomes.of(result for share in results for result in zip(*share, strict=True))
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         actor, place = self._places[index]

@@ -52,8 +52,8 @@ class Rollout:
         if not np.isfinite(samples).all():
             raise RatherError("Training diverged: the policy's actions are NaN. Lower the learning rate.")
         actions = self._layout.within_bounds(samples)
-        results = self._copies.step(self._layout.decode_each(actions))
-        after, rewards, terminated, truncated = self.experience.record(self._everyone, actions, results)
+        outcomes = self._copies.step(self._layout.decode_each(actions))
+        after, rewards, terminated, truncated = self.experience.record(self._everyone, actions, outcomes)
         for copy in np.flatnonzero(terminated | truncated).tolist():
             self._begin(copy)
         return observations, samples, actions, after, terminated, truncated, rewards

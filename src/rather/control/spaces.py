@@ -65,6 +65,7 @@ class Layout:
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
         self.leaves = list(_leaves(description, ()))
+        self._nested = "shape" not in description
         self.width = sum(leaf.width for leaf in self.leaves)
         self._ends = np.cumsum([leaf.width for leaf in self.leaves]).tolist()
         self.continuous: list[int] = []  # columns
@@ -97,7 +98,7 @@ class Layout:
         return self.encode_parts(self.split(value))
 
     def encode_each(self, values: Sequence[Any]) -> np.ndarray:
-        return self.encode_parts(list(zip(*map(self.split, values), strict=True)))
+        return self.encode_parts(list(zip(*map(self.split, values), strict=True)) if self._nested else [values])
 
     def encode_parts(self, parts: Sequence[Any]) -> np.ndarray:
         return np.concatenate([leaf.encode(part) for leaf, part in zip(self.leaves, parts, strict=True)], -1)
@@ -105,8 +106,9 @@ class Layout:
     def decode(self, vectors: np.ndarray) -> Any:
         return self.join(self.decode_parts(vectors))
 
-    def decode_each(self, vectors: np.ndarray) -> list[Any]:
-        return [self.join(parts) for parts in zip(*self.decode_parts(vectors), strict=True)]
+    def decode_each(self, vectors: np.ndarray) -> Sequence[Any]:
+        parts = self.decode_parts(vectors)
+        return [self.join(each) for each in zip(*parts, strict=True)] if self._nested else parts[0]
 
     def decode_parts(self, vectors: np.ndarray) -> list[Any]:
         ends = zip(self.leaves, self._ends, strict=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rather.control.config import Config
-from rather.control.learners.on_policy import MAX_GRADIENT_NORM, Batch, OnPolicy
+from rather.control.learners.on_policy import Batch, OnPolicy
 from rather.control.moments import Moments
 from rather.control.spaces import Spaces
 from rather.runs.checkpoints import State
@@ -17,7 +17,7 @@ class A2c(OnPolicy):
         self._seen = Moments((2,))  # rewards and returns
 
     def _improve(self, batch: Batch) -> None:
-        self._optimiser.descend(self._value_loss(batch) - self._objective(batch), MAX_GRADIENT_NORM)
+        self._step(batch)
 
     def _rescale(self, rewards: np.ndarray, returns: np.ndarray) -> None:
         """Units that hardly move. With one step for each rollout, the critic cannot follow a running mean."""

@@ -1,5 +1,6 @@
 """What the policy-gradient learners share: an actor for any mix of actions, a critic, and advantages."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,9 +10,10 @@ from torch import Tensor
 from rather.control.config import Config, OnPolicySettings
 from rather.control.learners.advantages import advantages
 from rather.control.learners.base import Rewards
+from rather.control.learners.distribution import Distribution
 from rather.control.moments import Moments
 from rather.control.nets import Adam, Mlp, array, overwrite
-from rather.control.policy import LOG_STD_RANGE, Policy
+from rather.control.policy import Policy
 from rather.control.rollout import Transitions
 from rather.control.spaces import Spaces
 from rather.runs.checkpoints import State
@@ -72,7 +74,7 @@ class OnPolicy:
 
         observations, samples = self._rows(steps.observations), self._actor.tensor(steps.samples).flatten(0, 1)
         with torch.no_grad():
-            log_probabilities, _ = self._evaluate(observations, samples)
+            log_probabilities = self._distribution(observations).log_probabilities(samples)
         scaled, returns = map(self._actor.tensor, (self._scaled(gains), self._returns.standardise(values + gains)))
         self._optimiser.learning_rate = self._common.learning_rate * (0.1 + 0.9 * remaining)
         batch = Batch(observations, samples, log_probabilities, scaled.ravel(), returns.ravel())
@@ -90,10 +92,12 @@ class OnPolicy:
     def _improve(self, batch: Batch) -> None:
         raise NotImplementedError
 
+    @torch.inference_mode()
     def _fit_critic(self, batch: Batch, epochs: int = 4, size: int = 256) -> None:
+        still = list(map(torch.zeros_like, self._policy_parameters))
         for _ in range(epochs):
             for part in batch.shuffled_parts(size, self._rng):
-                self._optimiser.descend(self._value_loss(part))
+                self._optimiser.step([*still, *self._critic_gradients(part)])
 
     def _publish(self) -> None:
         self.policy.layers[:], self._acting_log_std[:] = self._actor.first_member(), array(self._log_std)
@@ -104,31 +108,25 @@ class OnPolicy:
     def _scaled(self, gains: np.ndarray) -> np.ndarray:
         return np.asarray((gains - gains.mean()) / (gains.std() + 1e-8))
 
-    def _objective(self, batch: Batch, clip: float | None = None) -> Tensor:
-        """The importance-weighted advantage, clipped as in PPO if asked, with the entropy bonus."""
-        log_probabilities, entropy = self._evaluate(batch.observations, batch.samples)
-        ratio = (log_probabilities - batch.log_probabilities).exp()
-        gains = ratio * batch.gains
-        if clip is not None:
-            gains = torch.minimum(gains, ratio.clamp(1 - clip, 1 + clip) * batch.gains)
-        return gains.mean() + self._common.entropy * entropy
+    @torch.inference_mode()
+    def _step(self, batch: Batch, clip: float = math.inf, max_norm: float | None = MAX_GRADIENT_NORM) -> None:
+        """One step on the value loss, less the entropy bonus and the advantage weighted and clipped as in PPO."""
+        trace = self._actor.trace(batch.observations)
+        distribution = Distribution(self._layout, trace[-1][0], self._log_std)
+        ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp_()
+        unclipped = (ratios - 1) * batch.gains.sign() < clip
+        weights = (ratios * batch.gains * unclipped).div_(-len(ratios))
+        at_outputs, at_log_std = distribution.slopes(batch.samples, weights, -self._common.entropy)
+        actor = self._actor.gradients(trace, at_outputs[None])
+        self._optimiser.step([*actor, at_log_std, *self._critic_gradients(batch)], max_norm)
 
-    def _value_loss(self, batch: Batch) -> Tensor:
-        return 0.5 * torch.nn.functional.mse_loss(self._critic(batch.observations).ravel(), batch.returns)
+    def _critic_gradients(self, batch: Batch) -> list[Tensor]:
+        """Of half the mean squared error."""
+        trace = self._critic.trace(batch.observations)
+        return self._critic.gradients(trace, (trace[-1] - batch.returns[:, None]).div_(len(batch.returns)))
 
-    def _evaluate(self, observations: Tensor, samples: Tensor) -> tuple[Tensor, Tensor]:
-        """The log-probability of each sample and the mean entropy, both up to a constant."""
-        outputs = self._actor(observations)[0]
-        log_probabilities, entropy = samples.new_zeros(len(samples)), samples.new_zeros(())
-        if self._layout.continuous:
-            log_std = self._log_std.clamp(*LOG_STD_RANGE)
-            deviations = (samples - outputs)[:, self._layout.continuous] / log_std.exp()
-            log_probabilities, entropy = -0.5 * deviations.square().sum(-1) - log_std.sum(), log_std.sum()
-        for columns in self._layout.choices:
-            logits = outputs[:, columns].log_softmax(-1)
-            log_probabilities = log_probabilities + (logits * samples[:, columns]).sum(-1)
-            entropy = entropy - (logits.exp() * logits).sum(-1).mean()
-        return log_probabilities, entropy
+    def _distribution(self, observations: Tensor) -> Distribution:
+        return Distribution(self._layout, self._actor(observations)[0], self._log_std)
 
     def _rows(self, observations: np.ndarray) -> Tensor:
         return self._actor.tensor(self.policy.inputs.standardise(observations)).flatten(0, -2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rather.control.config import Config
-from rather.control.learners.on_policy import MAX_GRADIENT_NORM, Batch, OnPolicy
+from rather.control.learners.on_policy import Batch, OnPolicy
 from rather.control.spaces import Spaces
 
 
@@ -15,5 +15,4 @@ class Ppo(OnPolicy):
     def _improve(self, batch: Batch) -> None:
         for _ in range(self._settings.epochs):
             for part in batch.shuffled_parts(self._settings.batch, self._rng):
-                loss = self._value_loss(part) - self._objective(part, self._settings.clip)
-                self._optimiser.descend(loss, MAX_GRADIENT_NORM)
+                self._step(part, self._settings.clip)

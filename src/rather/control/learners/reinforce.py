@@ -37,7 +37,7 @@ class Reinforce(OnPolicy):
         return super().values(observations) if self._baseline else np.zeros(observations.shape[:-1])
 
     def _improve(self, batch: Batch) -> None:
-        self._optimiser.descend(self._baseline * self._value_loss(batch) - self._objective(batch))
+        self._step(batch, max_norm=None)
 
     def _scaled(self, gains: np.ndarray) -> np.ndarray:
         # Not centred, which would be a baseline in itself.

@@ -39,7 +39,7 @@ class Sac:
         self._actor_optimiser = Adam([*self._actor.parameters, self._log_temperature], config.sac.learning_rate)
         self._critic_optimiser = Adam(self._critics.parameters, config.sac.learning_rate)
         self._target_weights = flatten(self._targets.parameters).copy_(self._critic_optimiser.weights)
-        self._replay = Replay(spaces, config.sac.buffer_megabytes)
+        self._replay = Replay(spaces, config.sac.buffer_megabytes, config.envs)
         self._fresh_steps = 0
         self.policy = Policy(spaces, Moments((observation,)), self._actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * config.sac.steps_per_update / config.envs)
@@ -57,44 +57,51 @@ class Sac:
         self.policy.layers[:] = self._actor.first_member()
         self.policy.inputs.restore(policy.inputs.state())
 
+    @torch.inference_mode()
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         updates = math.ceil(self._fresh_steps / self._settings.steps_per_update)
         rate = self._settings.learning_rate * settling(self._critic_optimiser.count, remaining)
         self._actor_optimiser.learning_rate = self._critic_optimiser.learning_rate = rate
         shape = updates, self._settings.batch
-        before, actions, after, rewards, mixed_in, terminated = self._replay.sample(shape, self._rng)
+        stretches = self._replay.sample(shape, self._settings.lookahead, self._gamma, self._rng)
+        before, actions, after, rewards, discounts, terminated = stretches
         before, after = map(self.policy.inputs.standardise, (before, after))
-        rewards = rewards + mixed_in + terminated * (self._gamma * ending / (1 - self._gamma))
+        rewards = rewards + terminated * discounts * (ending / (1 - self._gamma))
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
-        arrays = (before, np.concatenate([before, actions], -1), rewards, self._gamma * (1 - terminated), after, *noise)
+        arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
         for index, batch in enumerate(zip(*map(self._actor.tensor, arrays), strict=True)):
             self._update_critics(*batch[1:6])
             if index % 2 == 0 and not critic_only:
-                self._update_actor(batch[0], batch[6])
+                self._actor_optimiser.step(self._actor_gradients(batch[0], batch[6]))
         self.policy.layers[:] = self._actor.first_member()
 
     def _update_critics(self, taken: Tensor, rewards: Tensor, discounts: Tensor, after: Tensor, noise: Tensor) -> None:
         # The target has no entropy term. It would pay the agent for staying alive, which no rater asked for.
-        with torch.no_grad():
-            mean, log_std = self._gaussian(after)
-            actions = mean.addcmul(log_std.exp(), noise).tanh()
-            targets = rewards.addcmul(discounts, self._targets(torch.cat([after, actions], -1)).amin(0))
-        self._critic_optimiser.descend(torch.nn.functional.mse_loss(self._critics(taken), targets.expand(2, -1, -1)))
+        mean, log_std = self._actor(after)[0].chunk(2, -1)
+        actions = mean.addcmul(log_std.clamp(*LOG_STD_RANGE).exp_(), noise).tanh_()
+        targets = rewards.addcmul(discounts, self._targets(torch.cat([after, actions], -1)).amin(0))
+        trace = self._critics.trace(taken)
+        self._critic_optimiser.step(self._critics.gradients(trace, (trace[-1] - targets).div_(len(taken))))
         self._target_weights.lerp_(self._critic_optimiser.weights, self._settings.tau)
 
-    def _update_actor(self, observations: Tensor, noise: Tensor) -> None:
-        mean, log_std = self._gaussian(observations)
-        actions = mean.addcmul(log_std.exp(), noise).tanh()
-        # The entropy of one action dimension: the Gaussian's, and what tanh does to it.
-        entropy = (log_std + (1 + 1e-6 - actions.square()).log()).mean() + 0.5 * math.log(2 * math.pi * math.e)
-        value = self._critics(torch.cat([observations, actions], -1)).amin(0).mean()
-        bonus = math.exp(self._log_temperature.item()) * actions.shape[-1] * entropy
-        # The temperature steers that entropy to -1.
-        self._actor_optimiser.descend(self._log_temperature[0] * (entropy.item() + 1) - value - bonus)
+    def _actor_gradients(self, observations: Tensor, noise: Tensor) -> list[Tensor]:
+        """Of minus the lower critic's value and the entropy bonus, and then the temperature's."""
+        trace = self._actor.trace(observations)
+        mean, free_log_std = trace[-1][0].chunk(2, -1)
+        log_std = free_log_std.clamp(*LOG_STD_RANGE)
+        offsets = log_std.exp().mul_(noise)
+        actions = (mean + offsets).tanh_()
+        judged = self._critics.trace(torch.cat([observations, actions], -1))
+        lower = (judged[-1] == judged[-1].amin(0)).float()
+        gains = self._critics.input_slopes(judged, lower, slice(observations.shape[-1], None))
 
-    def _gaussian(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        mean, log_std = self._actor(observations)[0].chunk(2, -1)
-        return mean, log_std.clamp(*LOG_STD_RANGE)
+        squash, temperature = 1 - actions.square(), math.exp(self._log_temperature.item())
+        at_mean = (2 * temperature * actions).sub_(gains * squash)
+        at_log_std = (at_mean * offsets).sub_(temperature).mul_(log_std == free_log_std)
+        slopes = torch.cat([at_mean, at_log_std], -1).div_(len(noise))
+        # The temperature steers the entropy of one action dimension to -1. It is the Gaussian's, less what tanh takes.
+        entropy = (log_std + (squash + 1e-6).log_()).mean() + 0.5 * math.log(2 * math.pi * math.e)
+        return [*self._actor.gradients(trace, slopes[None]), entropy + 1]
 
     def state(self) -> State:
         return {

@@ -27,10 +27,11 @@ class Trpo(OnPolicy):
 
     def _step_policy(self, batch: Batch) -> None:
         """Along the natural gradient, as far as improves the objective within the limit on KL."""
-        old = self._actor(batch.observations)[0].detach(), self._log_std.detach().clone()
+        with torch.no_grad():
+            old = self._distribution(batch.observations)
         objective = self._objective(batch)
         gradient = self._gradient(objective)
-        kl_gradient = self._gradient(self._divergence(batch.observations, *old), again=True)
+        kl_gradient = self._gradient(self._distribution(batch.observations).divergence(old), again=True)
 
         def fisher(vector: Tensor) -> Tensor:
             return self._gradient(kl_gradient @ vector) + DAMPING * vector
@@ -41,20 +42,16 @@ class Trpo(OnPolicy):
         with torch.no_grad():
             for attempt in range(BACKTRACKS):
                 self._policy_weights.copy_(start + SHRINK**attempt * step)
-                within = self._divergence(batch.observations, *old) <= self._settings.max_kl
+                within = self._distribution(batch.observations).divergence(old) <= self._settings.max_kl
                 if within and self._objective(batch) > objective:
                     return
             self._policy_weights.copy_(start)
 
-    def _divergence(self, observations: Tensor, old_outputs: Tensor, old_log_std: Tensor) -> Tensor:
-        """The mean of KL(old policy, present policy)."""
-        outputs, widening = self._actor(observations)[0], self._log_std - old_log_std
-        shifts = (outputs - old_outputs)[:, self._layout.continuous] / self._log_std.exp()
-        total = (widening + 0.5 * ((-2 * widening).exp() + shifts.square() - 1)).sum(-1)
-        for columns in self._layout.choices:
-            before, now = old_outputs[:, columns].log_softmax(-1), outputs[:, columns].log_softmax(-1)
-            total = total + (before.exp() * (before - now)).sum(-1)
-        return total.mean()
+    def _objective(self, batch: Batch) -> Tensor:
+        """The importance-weighted advantage, with the entropy bonus."""
+        distribution = self._distribution(batch.observations)
+        ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp()
+        return (ratios * batch.gains).mean() + self._settings.entropy * distribution.entropy()
 
     def _gradient(self, value: Tensor, again: bool = False) -> Tensor:
         parts = torch.autograd.grad(

@@ -1,0 +1,47 @@
+"""What an actor's outputs mean: a Gaussian over the continuous columns, and a choice for each one-hot group."""
+
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from rather.control.policy import LOG_STD_RANGE
+from rather.control.spaces import Layout
+
+
+class Distribution:
+    """One for each row of `outputs`. Log-probabilities and entropy are up to a constant."""
+
+    def __init__(self, layout: Layout, outputs: Tensor, log_std: Tensor) -> None:
+        self._continuous = layout.continuous if layout.choices else slice(None)  # a slice copies nothing
+        self._means, self._log_std = outputs[:, self._continuous], log_std.clamp(*LOG_STD_RANGE)
+        self._unclamped, self._precision = self._log_std == log_std, self._log_std.neg().exp()
+        self._choices = [(columns, outputs[:, columns].log_softmax(-1)) for columns in layout.choices]
+
+    def log_probabilities(self, samples: Tensor) -> Tensor:
+        total = -0.5 * self._deviations(samples).square().sum(-1) - self._log_std.sum()
+        return sum(((logits * samples[:, columns]).sum(-1) for columns, logits in self._choices), total)
+
+    def entropy(self) -> Tensor:
+        return sum((-(logits.exp() * logits).sum(-1).mean() for _, logits in self._choices), self._log_std.sum())
+
+    def divergence(self, old: Self) -> Tensor:
+        """The mean of KL(old, this)."""
+        widening, shifts = self._log_std - old._log_std, (self._means - old._means) * self._precision
+        total = (widening + 0.5 * ((-2 * widening).exp() + shifts.square() - 1)).sum(-1)
+        for (_, before), (_, now) in zip(old._choices, self._choices, strict=True):
+            total = total + (before.exp() * (before - now)).sum(-1)
+        return total.mean()
+
+    def slopes(self, samples: Tensor, weights: Tensor, bonus: float) -> tuple[Tensor, Tensor]:
+        """Of `weights @ log_probabilities + bonus * entropy`, at the outputs and at the log standard deviations."""
+        at_outputs, deviations, column = torch.empty_like(samples), self._deviations(samples), weights[:, None]
+        at_outputs[:, self._continuous] = column * deviations * self._precision
+        for columns, logits in self._choices:
+            chances = logits.exp()
+            at_entropy = chances * ((chances * logits).sum(-1, keepdim=True) - logits) / len(samples)
+            at_outputs[:, columns] = column * (samples[:, columns] - chances) + bonus * at_entropy
+        return at_outputs, (weights @ (deviations.square() - 1) + bonus) * self._unclamped
+
+    def _deviations(self, samples: Tensor) -> Tensor:
+        return (samples[:, self._continuous] - self._means) * self._precision
