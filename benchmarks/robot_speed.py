@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from statistics import median
 
 import stable_baselines3 as sb3
 import torch
@@ -11,37 +12,45 @@ from stable_baselines3.common.vec_env import VecNormalize
 import rather
 from rather.control.config import steps_for
 
-ENV, COPIES, HORIZON, BATCH, EPOCHS = "HalfCheetah-v5", 64, 64, 1024, 6
-LABELS = 700
-SHORT, WHOLE = 40 * COPIES * HORIZON, steps_for(LABELS)
+ENV, LABELS, STEPS, REPEATS = "HalfCheetah-v5", 700, 163_840, 3
+SIZES = {  # copies, steps of each between updates, batch, epochs
+    "Rather's defaults": (16, 128, 256, 8),
+    "The peer's default batch and epochs": (16, 128, 64, 10),
+    "Wide": (64, 64, 1024, 6),
+}
 
 
-def ours(steps, **settings):
+def ours(steps, copies, horizon, batch, epochs, **settings):
     """Seconds for the whole call, checkpoints and metrics included."""
-    sizes = {"envs": COPIES, "ppo": {"horizon": HORIZON, "batch": BATCH, "epochs": EPOCHS}}
+    sizes = {"envs": copies, "ppo": {"horizon": horizon, "batch": batch, "epochs": epochs}}
     with tempfile.TemporaryDirectory() as out:
         began = time.perf_counter()
         rather.teach(ENV, learner="ppo", steps=steps, out=out, quiet=True, **sizes, **settings)
         return time.perf_counter() - began
 
 
-def theirs(steps):
+def theirs(steps, copies, horizon, batch, epochs):
     """Seconds for learning alone, with one thread for PyTorch as ours has."""
     torch.set_num_threads(1)
-    envs = VecNormalize(make_vec_env(ENV, COPIES))
-    model = sb3.PPO("MlpPolicy", envs, n_steps=HORIZON, batch_size=BATCH, n_epochs=EPOCHS, seed=0)
+    envs = VecNormalize(make_vec_env(ENV, copies))
+    model = sb3.PPO("MlpPolicy", envs, n_steps=horizon, batch_size=batch, n_epochs=epochs, seed=0)
     began = time.perf_counter()
     model.learn(steps)
     return time.perf_counter() - began
 
 
 if __name__ == "__main__":
-    ours(1, true_reward=True)  # imports
-    peer = SHORT / theirs(SHORT)
-    print(f"Stable-Baselines3: {peer:,.0f} steps/s")
-    for name, envpool in (("without EnvPool", False), ("with EnvPool", True)):
-        rate = SHORT / ours(SHORT, true_reward=True, envpool=envpool)
-        print(f"Rather {name}: {rate:,.0f} steps/s, {rate / peer:.2f} times", flush=True)
-    plain, taught = ours(WHOLE, true_reward=True), ours(WHOLE, teacher="oracle", labels=LABELS)
+    defaults = SIZES["Rather's defaults"]
+    ours(1, *defaults, true_reward=True)  # imports
+    for name, sizes in SIZES.items():
+        seconds = [
+            (theirs(STEPS, *sizes), *(ours(STEPS, *sizes, true_reward=True, envpool=pool) for pool in (True, False)))
+            for _ in range(REPEATS)
+        ]
+        peer, pooled, plain = (STEPS / median(column) for column in zip(*seconds, strict=True))
+        print(f"{name}: Stable-Baselines3 {peer:,.0f} steps/s, Rather {pooled:,.0f} ({pooled / peer:.2f} times),")
+        print(f"  and without EnvPool {plain:,.0f} ({plain / peer:.2f} times)", flush=True)
+    whole = steps_for(LABELS)
+    plain, taught = ours(whole, *defaults, true_reward=True), ours(whole, *defaults, teacher="oracle", labels=LABELS)
     added = taught / plain - 1
-    print(f"{WHOLE:,} steps: {plain:.0f} s on the true reward, {taught:.0f} s from {LABELS} labels: {added:+.0%}")
+    print(f"{whole:,} steps: {plain:.0f} s on the true reward, {taught:.0f} s from {LABELS} labels: {added:+.0%}")

@@ -28,7 +28,8 @@ def with_wrapped_pitch(env):
 def play(policy, env, seed):
     (observation, _), over, robot = env.reset(seed=seed), False, env.unwrapped
     while not over:
-        observation, _, _, over, _ = env.step(policy(observation))
+        observation, _, fell, timed_out, _ = env.step(policy(observation))
+        over = fell or timed_out
         pairs = [{robot.model.geom(geom).name for geom in pair} for pair in robot.data.contact.geom]
         touching = {name for pair in pairs if "floor" in pair for name in pair} - {"floor"}
         yield Frame(robot.data.time, robot.data.qpos[0], robot.data.qpos[2], touching)

@@ -8,6 +8,7 @@ from toys import Constant, Counter, Slider, Switchboard, start
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
 from rather.control.learners.replay import Replay
+from rather.control.learners.sac import settling
 from rather.control.nets import one_thread
 
 
@@ -113,3 +114,16 @@ def test_trpo_improves_within_its_trust_region():
     learner._step_policy(batch)
     assert 0.005 < learner._distribution(batch.observations).divergence(old) <= 0.02
     assert learner._objective(batch) > 0.05
+
+
+def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
+    learner, rollout = start(partial(Switchboard, mixed=True), envs=3)
+    steps, _ = rollout.collect(learner.policy, 200, gentlest=0)
+    dials = steps.samples[..., learner.policy.spaces.action.continuous]
+    assert dials.std(axis=(0, 2)) == pytest.approx([0.6, 0.3, 0], abs=0.07)
+    assert ((steps.actions == 1).sum(axis=-1) >= 2).all()
+
+
+def test_sac_keeps_its_step_size_in_a_short_run_and_lands_a_long_one():
+    assert settling(5000, remaining=0) == 1
+    assert [settling(40_000, remaining) for remaining in (1, 0.15, 0)] == [0.5, 0.25, 0]

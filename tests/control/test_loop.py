@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 from toys import Constant, Slider, set_up
 
 from rather.control.copies import LocalCopies
@@ -83,3 +84,28 @@ def test_members_may_differ_on_the_worth_of_an_ending_but_not_of_steps(doubted, 
     for _ in range(3):
         watchdog.survey(model, [SimpleNamespace(steps=5, padding=15)])
     assert (watchdog.warning is not None) == warned
+
+
+class Cluttered(Slider):
+    """Forty random numbers, of which the first pays, and effort costs."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (40,))
+
+    def reset(self, **options):
+        super().reset(**options)
+        return self.np_random.standard_normal(40, np.float32), {}
+
+    def step(self, action):
+        seen = self.np_random.standard_normal(40, np.float32)
+        return seen, seen[0] - action.item() ** 2, *super().step(action)[2:]
+
+
+def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
+    rng, correlations = np.random.default_rng(0), []
+    (before, after), actions = rng.standard_normal((2, 500, 40), np.float32), rng.uniform(-2, 2, (500, 1))
+    for name, control in (("gated", {}), ("plain", {"sparsity": 0})):
+        with Store(tmp_path / f"{name}.db") as store:
+            settings = {"labels": 201, "clip_steps": 2, "schedule": {"first_share": 1}}
+            model = finish(store, Cluttered, reward={"updates": 300} | control, **settings).tutor.model
+        correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
+    assert correlations[0] > 0.95 and correlations[1] < 0.9

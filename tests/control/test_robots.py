@@ -116,3 +116,7 @@ def test_many_labels_buy_a_finer_reward_model_unless_the_user_chose():
     few, many = (set_up("Reacher-v5", labels=labels, reward={"crop": 0.5})[0].config.reward for labels in (200, 201))
     assert few.points < many.points and few.action_scale < many.action_scale
     assert few.crop == many.crop == 0.5
+
+
+def test_sac_looks_further_ahead_where_steps_are_brief():
+    assert [set_up(name)[0].config.sac.lookahead for name in ("HalfCheetah-v5", "Hopper-v5")] == [1, 4]

@@ -20,9 +20,13 @@ HUMAN = "human"
 LEARNERS = ("sac", "ppo", "a2c", "trpo", "reinforce")
 PRESETS = {path.stem: path for path in Path(__file__).with_name("presets").glob("*.toml")}
 CLIP_SECONDS = 1.5
+LOOKAHEAD_SECONDS = 1 / 30  # in less, one action hardly changes what follows
 FEW_LABELS = 200
 # Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
-FINE_GRAINED = {"points": 50, "crop": 1, "action_scale": 3}
+FINE_GRAINED = {
+    "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
+    "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004},
+}
 Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
 
 
@@ -41,6 +45,8 @@ class RewardSettings(Settings):
     crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
     # With few labels, noise in the actions is the easiest thing to overfit.
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
+    effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
+    sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
 
@@ -50,7 +56,7 @@ class SacSettings(Settings):
     learning_rate: float = Field(3e-3, gt=0, description="Adam's step size")
     batch: int = Field(256, ge=1, description="transitions in an update")
     steps_per_update: int = Field(16, ge=1, description="environment steps for each update")
-    lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target")
+    lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target: 1/30 s at real speed")
     tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
     buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
 
@@ -114,6 +120,7 @@ class Config(Settings):
     learner: str = Field("sac", description="sac for bounded continuous actions, otherwise ppo")
     steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
     envs: int = Field(16, ge=1, le=1024, description="copies of the environment")
+    gentlest: float = Field(1, ge=0, le=1, description="in the warm-up, the copies' actions are scaled from 1 to this")
     envpool: bool = Field(True, description="step MuJoCo tasks in EnvPool, where that can be done")
     threads: int = Field(0, ge=0, le=1024, description="EnvPool's threads; 0 is one for each core")
     device: str = Field("cpu", description="where the nets train: cpu, cuda, cuda:N or mps")
@@ -196,8 +203,8 @@ class Config(Settings):
             "max_episode_steps": limit,
             "steps_per_second": rate,
             "clip_steps": min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit),
-            "reward": FINE_GRAINED if self.labels > FEW_LABELS else {},
-        }
+            "sac": {"lookahead": int(np.clip(rate * LOOKAHEAD_SECONDS, 1, 5))},
+        } | (FINE_GRAINED if self.labels > FEW_LABELS else {})
         config = self.parse(merged(derived, given) | ({} if self.learns_reward else {"labels": 0}))
         if config.learner == "sac" and not continuous:
             raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")

@@ -45,7 +45,8 @@ class Table:
 class Fitter:
     def __init__(self, model: RewardModel, settings: RewardSettings, rng: np.random.Generator) -> None:
         self._model, self._settings, self._rng, self._tensor = model, settings, rng, model.net.tensor
-        self.optimiser = Adam(model.parameters, settings.learning_rate, settings.weight_decay, settings.l2)
+        trained = model.parameters if settings.sparsity else model.ungated
+        self.optimiser = Adam(trained, settings.learning_rate, settings.weight_decay, settings.l2)
 
     def fit(self, labels: Sequence[Label], segments: Mapping[str, Segment]) -> Fit | None:
         """Trains on from where the last fit ended. Returns None if no answer prefers anything."""
@@ -67,7 +68,7 @@ class Fitter:
         for _ in range(updates):
             losses = [self._loss(table, error, features, l2) for table, error in zip(tables, errors, strict=True)]
             loss = torch.stack(losses).sum() / len(labels)
-            self.optimiser.descend(loss)
+            self.optimiser.descend(loss + self._settings.sparsity * self._model.gates.abs().sum())
 
         self._model.normalise(features, saw_ending=any(clip.padding for clip in clips.values()))
         calls = self._calls(labels, clips)
@@ -115,7 +116,7 @@ class Fitter:
         offset = self._rng.random(kept.shape) * (1 - kept)
         strata = (np.arange(points) + self._rng.random((len(spans), 1, points))) / points
         steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
-        outputs = self._model.net(features[(first + np.minimum(steps, real - 1)).ravel()])[..., 0]
+        outputs = self._model.forward(features[(first + np.minimum(steps, real - 1)).ravel()])
         outputs = torch.where(self._tensor(steps < real).ravel(), outputs, self._model.absorbing)
         return self._model.sharpness * outputs.view(-1, *steps.shape).mean(-1)
 

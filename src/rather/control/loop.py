@@ -29,7 +29,8 @@ class Loop:
         """Runs to the end, and yields wherever the state can be saved."""
         tutor, learner = self.tutor, self.learner
         if not tutor.experience.steps:
-            self._play(self._plan.warm_up_ticks)
+            config = self._plan.config
+            self._play(self._plan.warm_up_ticks, 1 if config.policy_from else config.gentlest)
         while not tutor.finished:
             tutor.ask(learner.policy)
             fit = None
@@ -51,8 +52,8 @@ class Loop:
         remaining = left / (schedule.steps - schedule.start_steps)
         self.learner.update(self.tutor.model.ending, remaining, self.tutor.experience.steps < self._plan.held_steps)
 
-    def _play(self, ticks: int) -> None:
-        steps, rewards = self._rollout.collect(self.learner.policy, ticks)
+    def _play(self, ticks: int, gentlest: float = 1) -> None:
+        steps, rewards = self._rollout.collect(self.learner.policy, ticks, gentlest)
         if not self._plan.config.true_reward:
             rewards = self.tutor.model.rewards(steps.observations, steps.actions, steps.next_observations)
         self.learner.observe(steps, rewards)

@@ -57,11 +57,12 @@ class Mlp:
     def __call__(self, inputs: Tensor) -> Tensor:
         return self.trace(inputs)[-1]
 
-    def trace(self, inputs: Tensor) -> list[Tensor]:
-        """The inputs, and what each layer makes of them."""
+    def trace(self, inputs: Tensor, gates: Tensor | None = None) -> list[Tensor]:
+        """The inputs, and what each layer makes of them. `gates` [members, in, 1] scale the inputs."""
         trace = [inputs.expand(self.members, -1, -1)]
         for weights, biases in self.layers:
-            sums = torch.baddbmm(biases, trace[-1], weights)
+            gated = gates is not None and len(trace) == 1
+            sums = torch.baddbmm(biases, trace[-1], weights * gates if gated else weights)
             trace.append(self._activate(sums) if len(trace) < len(self.layers) else sums)
         return trace
 

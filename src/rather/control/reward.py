@@ -15,6 +15,7 @@ from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length, by default
+GATE_SPEED = 10  # gates are stored this much smaller, so that they learn faster than the weights behind them
 CHUNK = 2048  # rows in a forward pass, which keeps it in the cache
 
 
@@ -33,13 +34,16 @@ class RewardModel:
         device: str = "cpu",
         sharpness: float = SHARPNESS,
         action_scale: float = 1,
+        effort_scale: float = 0,
     ) -> None:
-        self.spaces, self.sharpness, self._action_scale = spaces, sharpness, action_scale
+        self.spaces, self.sharpness, self._scales = spaces, sharpness, [action_scale, effort_scale]
         self.inputs = Moments((spaces.observation.width,))
-        sizes = [2 * spaces.observation.width + spaces.action.width, *hidden, 1]
+        sizes = [2 * spaces.observation.width + spaces.action.width + 1, *hidden, 1]
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
         self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
-        self.parameters = [*self.net.parameters, self.absorbing]
+        self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
+        self.ungated = [*self.net.parameters, self.absorbing]
+        self.parameters = [*self.ungated, self._gates]
         self._hidden = list(hidden)
         # Until there is something to learn from, every reward is 0.
         self._centres, self._gains = np.zeros((2, members, 1), np.float32)
@@ -58,19 +62,28 @@ class RewardModel:
     def informed(self) -> bool:
         return bool(self._gains.any())
 
+    @property
+    def gates(self) -> Tensor:
+        """How much of each input each member lets in."""
+        return GATE_SPEED * self._gates
+
     def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
         before, after = map(self.inputs.standardise, (observations, next_observations))
-        features = np.concatenate([before, self._action_scale * actions, after], axis=-1)
+        effort = np.square(actions).mean(axis=-1, keepdims=True) - 1 / 3  # 0 for uniform noise
+        features = np.concatenate([before, self._scales[0] * actions, self._scales[1] * effort, after], axis=-1)
         return self.net.tensor(features.reshape(-1, features.shape[-1]))
 
     def segment_features(self, segments: Sequence[Segment]) -> Tensor:
         parts = [(each.observations[:-1], each.actions, each.observations[1:]) for each in segments]
         return self.features(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def forward(self, features: Tensor) -> Tensor:
+        """What each member makes of each row: [members, rows]."""
+        return self.net.trace(features, self.gates)[-1][..., 0]
+
     @torch.no_grad()
     def outputs(self, features: Tensor) -> np.ndarray:
-        """What each member makes of each row: [members, rows]."""
-        return array(torch.cat([self.net(chunk)[..., 0] for chunk in features.split(CHUNK)], dim=1))
+        return array(torch.cat(list(map(self.forward, features.split(CHUNK))), dim=1))
 
     def step_outputs(self, segments: Sequence[Segment]) -> list[np.ndarray]:
         """For each segment, [members, steps + padding]."""
@@ -108,7 +121,7 @@ class RewardModel:
             "spaces": self.spaces.describe(),
             "members": self.net.members,
             "hidden": self._hidden,
-            "action_scale": self._action_scale,
+            "scales": self._scales,
             "inputs": self.inputs.state(),
             "parameters": list(map(array, self.parameters)),
             "centres": self._centres,
@@ -125,6 +138,6 @@ class RewardModel:
 
     def restore(self, state: State) -> None:
         self.inputs.restore(state["inputs"])
-        self._action_scale = state["action_scale"]
+        self._scales = state["scales"]
         overwrite(self.parameters, state["parameters"])
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]

@@ -30,9 +30,15 @@ class Rollout:
         for copy in self._everyone:
             self._begin(copy)
 
-    def collect(self, policy: Policy, ticks: int) -> tuple[Transitions, np.ndarray]:
-        """Steps every copy `ticks` times. The true rewards come apart from the transitions."""
-        *columns, true_rewards = map(np.stack, zip(*(self._step(policy) for _ in range(ticks)), strict=True))
+    def collect(self, policy: Policy, ticks: int, gentlest: float = 1) -> tuple[Transitions, np.ndarray]:
+        """Steps every copy `ticks` times. The true rewards come apart from the transitions.
+
+        Continuous actions are scaled, from 1 in the first copy down to `gentlest` in the last.
+        """
+        vigour = np.ones((self._copies.count, self._layout.width), np.float32)
+        vigour[:, self._layout.continuous] = np.linspace(1, gentlest, len(vigour))[:, None]
+        steps = [self._step(policy, vigour) for _ in range(ticks)]
+        *columns, true_rewards = map(np.stack, zip(*steps, strict=True))
         return Transitions._make([*columns, (self._env_weight * true_rewards).astype(np.float32)]), true_rewards
 
     def state(self) -> State:
@@ -46,9 +52,9 @@ class Rollout:
             if last is None or not np.array_equal(self.experience.checked([last]), episode.observations[-1:]):
                 self._begin(copy)
 
-    def _step(self, policy: Policy) -> tuple[np.ndarray, ...]:
+    def _step(self, policy: Policy, vigour: np.ndarray) -> tuple[np.ndarray, ...]:
         observations = self.experience.latest(self._everyone)
-        samples = policy.act(observations, self._rng)
+        samples = vigour * policy.act(observations, self._rng)
         if not np.isfinite(samples).all():
             raise RatherError("Training diverged: the policy's actions are NaN. Lower the learning rate.")
         actions = self._layout.within_bounds(samples)

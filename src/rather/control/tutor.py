@@ -26,8 +26,9 @@ class Tutor:
         self.config, self.schedule, self.teacher, self._rng = plan.config, plan.schedule, teacher, rng
         spaces, settings = Spaces.from_description(plan.spaces), plan.config.reward
         sharpness = plan.config.clip_steps if settings.summed else SHARPNESS
+        scales = settings.action_scale, settings.effort_scale
         self.model = fixed or RewardModel(
-            spaces, settings.members, settings.hidden, rng, plan.config.device, sharpness, settings.action_scale
+            spaces, settings.members, settings.hidden, rng, plan.config.device, sharpness, *scales
         )
         self.experience, self.watchdog = Experience(spaces, plan.config), Watchdog()
         self._questioner = Questioner(plan.config, self.experience, self.model, self.watchdog, rng)
