@@ -103,6 +103,40 @@ class Switchboard(gym.Env):
         return self.observe(), reward, False, self.time >= 10, {}
 
 
+class Spot(gym.Env):
+    """A bright patch on the left or the right of a picture. It pays 1 for naming that side, and -1 for the other.
+
+    Action 2 passes. With `told`, the picture is in a Dict beside a switch that swaps the sides.
+    """
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 10}
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, render_mode=None, shape=(16, 24, 3), dtype=np.uint8, told=False):
+        self.render_mode, self.told, self.white = render_mode, told, 255 if dtype == np.uint8 else 1
+        self.box = spaces.Box(0, self.white, shape, dtype)
+        self.observation_space = spaces.Dict(camera=self.box, swap=spaces.Discrete(2)) if told else self.box
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.observe(), {}
+
+    def observe(self):
+        self.side, self.swap = self.np_random.integers([2, 1 + self.told])
+        self.picture = np.zeros(self.box.shape, self.box.dtype)
+        across = np.moveaxis(self.picture, np.argmax(self.box.shape), 0)
+        np.array_split(across, 2)[self.side][self.np_random.integers(4) :][:4] = self.white
+        return {"camera": self.picture, "swap": self.swap} if self.told else self.picture
+
+    def step(self, action):
+        reward, self.time = 0 if action == 2 else 1 if action == self.side ^ self.swap else -1, self.time + 1
+        return self.observe(), reward, False, self.time >= 20, {}
+
+    def render(self):
+        return self.picture
+
+
 gym.register("Slider-v0", "toys:Slider", max_episode_steps=40)
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rather.api.wrappers import LearnedRewardWrapper, PreferenceWrapper, VectorPreferenceWrapper
     from rather.control.clips import Clip
     from rather.errors import RatherError
+    from rather.studies.classify import classify
     from rather.studies.report.write import report
     from rather.studies.runner import study
     from rather.studies.tuning import tune
@@ -24,6 +25,7 @@ __all__ = [
     "RatherError",
     "Run",
     "VectorPreferenceWrapper",
+    "classify",
     "label",
     "load_policy",
     "load_reward",
@@ -42,6 +44,7 @@ _HOMES = {
     "RatherError": "errors",
     "Run": "api.run",
     "VectorPreferenceWrapper": "api.wrappers",
+    "classify": "studies.classify",
     "label": "api.label",
     "load_policy": "api.loading",
     "load_reward": "api.loading",

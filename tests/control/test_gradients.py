@@ -57,7 +57,7 @@ def test_ppo_steps_on_the_clipped_objective(env):
     observations, samples = (torch.from_numpy(each).flatten(0, 1) for each in (steps.observations, steps.samples))
     distribution = learner._distribution(observations)
     now, (drift, gains, returns) = distribution.log_probabilities(samples), normal(3, len(samples))
-    batch = Batch(observations, samples, now.detach() + 0.3 * drift, gains, returns)
+    batch = Batch(observations, samples, now.detach() + 0.3 * drift, gains, returns, np.concatenate(steps.observations))
     ratios = (now - batch.log_probabilities).exp()
     objective = torch.minimum(ratios * gains, ratios.clamp(0.8, 1.2) * gains).mean() + 0.3 * distribution.entropy()
     loss = 0.5 * (learner._critic(observations).ravel() - returns).square().mean() - objective

@@ -9,7 +9,7 @@ from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
 from rather.control.learners.replay import Replay
 from rather.control.learners.sac import settling
-from rather.control.nets import one_thread
+from rather.control.nets import computing
 
 
 @pytest.mark.parametrize("terminates", [False, True])
@@ -41,7 +41,7 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
     quick = {"sac": {"tau": 0.5, "batch": 16}, "ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
     quick |= {"trpo": quick["ppo"]} | {each: {"horizon": 1, "learning_rate": 0.05} for each in ("a2c", "reinforce")}
     learner, rollout = start(partial(Constant, 1, terminates), learner=name, gamma=0.9, **quick)
-    with one_thread():
+    with computing():
         for _ in range(400 if name in ("a2c", "reinforce") else 60):
             learner.observe(*rollout.collect(learner.policy, learner.horizon))
             learner.update(ending, remaining=0)

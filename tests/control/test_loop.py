@@ -9,7 +9,7 @@ from toys import Constant, Slider, set_up
 from rather.control.copies import LocalCopies
 from rather.control.exploitation import Watchdog
 from rather.control.loop import Loop
-from rather.control.nets import one_thread
+from rather.control.nets import computing
 from rather.control.teachers.simulated import Simulated
 from rather.feedback.calls import Call
 from rather.feedback.store import Store
@@ -18,7 +18,7 @@ from rather.feedback.store import Store
 def finish(store, env, judge=None, meddle=lambda loop: None, **settings):
     plan, environment = set_up(env, **{"labels": 10, "steps": 2000, "reward": {"updates": 10}} | settings)
     loop = Loop(plan, LocalCopies(environment, 16, plan.config.max_episode_steps), Simulated(plan, store, judge))
-    with one_thread():
+    with computing():
         for _ in loop.turns():
             meddle(loop)
     return loop

@@ -38,8 +38,8 @@ def test_teachers_err_at_their_rates_on_negative_returns(teacher, shares):
 def test_the_myopic_teacher_weighs_the_end():
     early, late = np.array([2.0, *[0] * 19]), np.array([*[0] * 19, 1.0])
     (myopic,), (oracle,) = simulated_raters("myopic"), simulated_raters("oracle")
-    assert myopic.impression(late) > myopic.impression(early)
-    assert (oracle.impression(early), oracle.impression(late)) == (2, 1)
+    assert myopic.impression(late, None) > myopic.impression(early, None)
+    assert (oracle.impression(early, None), oracle.impression(late, None)) == (2, 1)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from rather.control.copies import Outcomes
 from rather.control.environments import Environment
 from rather.control.experience import TRAINING_SEEDS
 from rather.control.journal import Journal
-from rather.control.nets import one_thread
+from rather.control.nets import computing
 from rather.control.plan import WRAPPER, Plan
 from rather.control.teachers.simulated import Judge
 from rather.control.tutor import IDLE_SECONDS, Tutor
@@ -52,11 +52,18 @@ class Collector(ExitStack):
         values = gather_settings(config, env=environment.name, envs=copies, teacher=teacher, **settings)
         horizon: dict[str, Any] = {} if "steps" in values else {"steps": DEFAULT_STEPS, "schedule": {"span": 1}}
         values = merged(merged({"schedule": {"warm_up": WARM_UP}}, horizon), values)
-        self.config = Config.from_values(values).adapted_to(environment)
+        self.config = Config.from_values(values, as_it_is=True).adapted_to(environment)
         if not self.config.learns_reward or self.config.labels_from:
             raise RatherError("A PreferenceWrapper learns its own reward. For a saved one, use LearnedRewardWrapper.")
-        if self.config.train_kwargs or self.config.fall_penalty or self.config.policy_from:
-            raise RatherError("train_kwargs, fall_penalty and policy_from are not for a wrapper. Leave them unset.")
+        config_, ours = self.config, "train_kwargs, fall_penalty, policy_from, screen and reward.joint"
+        if (
+            config_.train_kwargs
+            or config_.fall_penalty
+            or config_.policy_from
+            or config_.reward.joint
+            or "screen" in values
+        ):
+            raise RatherError(f"{ours} are not for a wrapper. Leave them unset.")
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
         session = Session(
             self.config,
@@ -81,6 +88,7 @@ class Collector(ExitStack):
             opening.callback(self._save)
             self.push(opening.pop_all())
         self._seeds = np.random.default_rng(self.config.seed)
+        self._threads = plan.threads
         self._consult_at: float = plan.schedule.start_steps
 
     def seed(self, given: int | None) -> int | None:
@@ -101,9 +109,10 @@ class Collector(ExitStack):
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
         after, own, *_ = experience.record(copies, vectors, Outcomes.of(results))
         if experience.steps >= self._consult_at:
-            with one_thread():
+            with computing(self._threads):
                 self._consult()
-        return np.asarray(model.rewards(before, vectors, after) - model.ending + self.config.env_weight * own)
+        learned = model.rewards(before, vectors, after) - model.ending
+        return np.asarray(self.config.learned_weight * learned + self.config.env_weight * own)
 
     def _consult(self) -> None:
         """Asks and fits, and holds the learner for as long as it is ahead of the answers."""

@@ -1,5 +1,6 @@
 """Carries labels, with their clips, between runs and files."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from safetensors.numpy import load
 
 from rather.control.clips import Segment
+from rather.control.pixels.images import FRAMES
 from rather.control.plan import Plan
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
@@ -24,7 +26,10 @@ JSONL, CSV = "labels.jsonl", "labels.csv"
 def write_labels(store: Store, out: Path) -> list[Path]:
     def spell_out(id: str) -> dict[str, Any]:
         item = store.item(id)
-        arrays = {name: array.tolist() for name, array in sorted(load(item.data).items())}
+        arrays = {
+            name: b64encode(array.tobytes()).decode() if name.endswith(FRAMES) else array.tolist()
+            for name, array in sorted(load(item.data).items())
+        }
         return {"steps_per_second": item.view["steps_per_second"], **arrays}
 
     rows = list(rows_of(store))

@@ -22,9 +22,14 @@ def load_policy(path: PathLike) -> Policy:
 
 def load_reward(path: PathLike) -> "RewardModel":
     """`reward(observation, action, next_observation) -> float`, from a run, an export or their file."""
-    from rather.control.reward import RewardModel  # imports PyTorch, which a policy does without
+    # These import PyTorch, which a policy does without.
+    from rather.control.classifying.committee import KIND, Committee
+    from rather.control.reward import RewardModel
 
-    return _load(Path(path), RunFolder(path).reward, "reward model", RewardModel.from_state)
+    def build(state: State) -> RewardModel:
+        return (Committee if state.get("kind") == KIND else RewardModel).from_state(state)
+
+    return _load(Path(path), RunFolder(path).reward, "reward model", build)
 
 
 def _load(path: Path, inside: Path, what: str, build: Callable[[State], T]) -> T:

@@ -17,7 +17,7 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
             "Name it again, with --env module:name or with env= in Python."
         )
     env = plan.config.env if env is None else env
-    environment = plan.config.training_environment(env) if training else Environment.find(env, plan.config.env_kwargs)
+    environment = plan.config.training_environment(env) if training else plan.config.stock_environment(env)
     environment.spaces.check_same(plan.spaces, "this run")
     return environment
 

@@ -10,7 +10,7 @@ from rather.api.labels import copy_films, read_labels, write_labels
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
 from rather.control.config import Config
-from rather.control.environments import EnvLike
+from rather.control.environments import Env, EnvLike
 from rather.control.evaluation import Evaluation, evaluate
 from rather.control.filming.studio import Studio
 from rather.control.plan import Plan
@@ -61,11 +61,15 @@ class Run:
             "notices": progress.notices,
         }
 
+    def make_env(self, env: EnvLike | None = None) -> Env:
+        """The stock environment as the agent sees it, through the run's screen if it has one."""
+        return environment_of(self._plan, env or self._env).stock(self.config.max_episode_steps)
+
     def evaluate(self, episodes: int = 50, *, seed: int = 0, env: EnvLike | None = None) -> Evaluation:
         """Scores the policy on the environment's own reward, on seeds that training never uses."""
         if episodes < 1 or seed < 0:
             raise RatherError("--episodes must be at least 1, and --seed at least 0.")
-        with closing(environment_of(self._plan, env or self._env).stock(self.config.max_episode_steps)) as instance:
+        with closing(self.make_env(env)) as instance:
             return evaluate(load_policy(self), instance, episodes, seed)
 
     def film(self, path: PathLike, *, seconds: float = 20, seed: int = 0, env: EnvLike | None = None) -> Path:

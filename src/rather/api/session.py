@@ -13,6 +13,8 @@ from rather.control.config import Config
 from rather.control.copies import Copies, LocalCopies
 from rather.control.environments import Environment
 from rather.control.filming.studio import Studio
+from rather.control.pixels.games import family
+from rather.control.pixels.pool import ScreenPool
 from rather.control.plan import Plan
 from rather.control.policy import Policy
 from rather.control.pool import PoolCopies, can_pool
@@ -47,12 +49,7 @@ class Session(ExitStack):
         return self
 
     def copies(self, ray: str | None) -> Copies:
-        """The environments to train in: on a Ray cluster, in EnvPool, or one after another."""
-        if not ray and can_pool(self._environment.name, self._config):
-            return self.enter_context(closing(PoolCopies(self._config)))
-        making = self._environment, self._config.envs, self._config.max_episode_steps
-        copies: Copies = RemoteCopies(*making, ray) if ray else LocalCopies(*making)
-        return self.enter_context(closing(copies))
+        return self.enter_context(closing(open_copies(self._environment, self._config, ray)))
 
     @contextmanager
     def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Iterator[Teacher]:
@@ -83,6 +80,8 @@ class Session(ExitStack):
         display.say(f"Run folder: {folder.path}")
         if plan.warm_up_ticks * config.envs >= config.steps:
             display.say(f"Nothing will be learned: the first {plan.warm_up_ticks * config.envs:,} steps only explore.")
+        if family(config.env) and not config.screen.hide:
+            display.say("The score is on the screen for everyone to see. To black it out, set screen.hide.")
         try:
             with deferred_interrupt() as interrupted, self.teacher(folder, plan, store) as teacher, display:
                 _run(folder, plan, copies, teacher, interrupted, report)
@@ -98,17 +97,25 @@ class Session(ExitStack):
             display.say(f"To teach it more: {command('resume', folder, config, labels=store.label_count() + 20)}")
 
 
+def open_copies(environment: Environment, config: Config, ray: str | None = None) -> Copies:
+    """The environments to train in: on a Ray cluster, in EnvPool, or one after another."""
+    if not ray and can_pool(environment.name, config):
+        return ScreenPool(config) if family(config.env) else PoolCopies(config)
+    making = environment, config.envs, config.max_episode_steps
+    return RemoteCopies(*making, ray) if ray else LocalCopies(*making)
+
+
 def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interrupted: Event, report: Callback) -> None:
     # PyTorch comes in here, while the browser is already opening.
     from rather.control.journal import Journal
     from rather.control.loop import Loop
-    from rather.control.nets import one_thread
+    from rather.control.nets import computing
 
     loop = Loop(plan, copies, teacher, load_reward(folder.path) if plan.config.reward_from else None)
     if plan.config.policy_from and not folder.checkpoint.exists():
         loop.learner.adopt(load_policy(folder.path))
     journal, policy = Journal(folder, loop.tutor, loop), loop.learner.policy
-    with one_thread():
+    with computing(plan.threads):
         for fit in loop.turns():
             report(journal.note(fit), policy)
             if interrupted.is_set():

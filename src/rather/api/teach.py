@@ -106,7 +106,8 @@ def _shaped_like(policy: Policy, config: Config) -> Config:
     learner = given.get("learner", own)
     if (learner == "sac") != (own == "sac") or given.get(learner, {}).get("hidden", hidden) != hidden:
         raise RatherError(f"The policy in {config.policy_from} needs --learner {own}, with hidden = {list(hidden)}.")
-    return Config.parse(merged(given, {"learner": learner, learner: {"hidden": hidden}}))
+    eyes = {"eyes": policy.eyes.state()["settings"] | {"bfloat16": config.eyes.bfloat16}} if policy.eyes else {}
+    return Config.parse(merged(given, {"learner": learner, learner: {"hidden": hidden}, **eyes}))
 
 
 def _budget(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:

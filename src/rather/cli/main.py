@@ -23,6 +23,7 @@ app.command("import")(results.import_labels)
 app.command()(studies.study)
 app.command()(studies.report)
 app.command()(studies.tune)
+app.command()(studies.classify)
 
 
 @app.callback(invoke_without_command=True)

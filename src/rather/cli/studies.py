@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import rather
-from rather.cli.options import Config, Env, EnvAgain, Labels, Learner, Preset, Quiet, Steps, TrueReward
+from rather.cli.options import Config, Env, EnvAgain, Folder, Labels, Learner, Preset, Quiet, Steps, TrueReward
 
 
 def study(
@@ -57,3 +57,19 @@ def tune(
 ) -> None:
     """Search for better settings, and write them as a file for --config."""
     print(rather.tune(**locals()))
+
+
+def classify(
+    path: Folder,
+    marks: Annotated[bool, Option("--marks", help="Learn from the run's marks, not the game's rewards.")] = False,
+    members: Annotated[int | None, Option(help="Classifiers that vote. By default 3.")] = None,
+    steps: Annotated[int | None, Option(help="Played afresh for each member. By default 100,000.")] = None,
+    trials: Annotated[int, Option(help="Search this many settings with Optuna first.")] = 0,
+    seed: Annotated[int | None, Option(help="By default 0.")] = None,
+    config: Config = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default `classifier` in the run folder.")] = None,
+    env: EnvAgain = None,
+    quiet: Quiet = False,
+) -> None:
+    """Train classifiers that call each step bad, plain or good, as a reward for --reward-from."""
+    print(rather.classify(**locals()))

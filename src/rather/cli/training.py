@@ -27,7 +27,7 @@ from rather.cli.options import (
 )
 from rather.errors import RatherError
 
-TEACHERS = "human (the default), oracle, stochastic, mistake, myopic, skip, equal, crowd, shuffled"
+TEACHERS = "human (the default), oracle, stochastic, mistake, myopic, skip, equal, crowd, noisy, shuffled"
 
 
 def teach(

@@ -9,6 +9,7 @@ from safetensors.numpy import load, save
 
 from rather.control.spaces import Spaces
 from rather.feedback.records import Item
+from rather.feedback.store import Store
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Clip:
 
 @dataclass(frozen=True)
 class Segment:
-    observations: np.ndarray  # [steps + 1, observation width]
+    observations: np.ndarray  # [steps + 1, columns]
     actions: np.ndarray  # [steps, action width]
     terminated: bool
     padding: int  # steps in the absorbing state that follow a termination
@@ -42,20 +43,17 @@ class Segment:
 
     def to_arrays(self, spaces: Spaces) -> dict[str, np.ndarray]:
         """Named arrays in the environment's own units."""
-        parts = spaces.observation.decode_parts(self.observations) + spaces.action.decode_parts(self.actions)
-        names = spaces.observation.names("observations") + spaces.action.names("actions")
+        steps = spaces.observation.pack("observations", self.observations) | spaces.action.pack("actions", self.actions)
         ending = {"terminated": np.array(self.terminated), "padding": np.array(self.padding, np.int64)}
-        return dict(zip(names, parts, strict=True)) | ending
+        return steps | ending
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any], spaces: Spaces) -> Self:
-        observations, actions = (
-            layout.encode_parts([arrays[name] for name in layout.names(prefix)])
-            for prefix, layout in (("observations", spaces.observation), ("actions", spaces.action))
-        )
+        observations = spaces.observation.unpack("observations", arrays)
+        actions, numbers = spaces.action.unpack("actions", arrays), spaces.observation.numbers(observations)
         if not (observations.ndim == actions.ndim == 2 and len(observations) - 1 == len(actions) > 0):
             raise ValueError("a clip needs one more observation than it has actions")
-        if not (np.isfinite(observations).all() and np.isfinite(actions).all() and arrays["padding"] >= 0):
+        if not (np.isfinite(numbers).all() and np.isfinite(actions).all() and arrays["padding"] >= 0):
             raise ValueError("a clip holds a number that is not finite, or negative padding")
         return cls(observations, actions, bool(arrays["terminated"]), int(arrays["padding"]))
 
@@ -67,3 +65,14 @@ class Segment:
     @classmethod
     def from_item(cls, item: Item, spaces: Spaces) -> Self:
         return cls.from_arrays(load(item.data), spaces)
+
+
+class Shelf(dict[str, Segment]):
+    """The store's clips by id. Those of images are read each time, so that memory does not grow with the labels."""
+
+    def __init__(self, store: Store, spaces: Spaces) -> None:
+        self._store, self._spaces = store, spaces
+
+    def __missing__(self, id: str) -> Segment:
+        segment = Segment.from_item(self._store.item(id), self._spaces)
+        return segment if self._spaces.observation.images else self.setdefault(id, segment)

@@ -13,7 +13,7 @@ from rather.control.environments import Environment
 from rather.control.experience import Experience
 from rather.control.learners.base import Rewards
 from rather.control.moments import Moments
-from rather.control.nets import Adam, Mlp, one_thread
+from rather.control.nets import Adam, Mlp, computing
 from rather.control.policy import Policy
 from rather.control.reward import RewardModel
 from rather.control.rollout import Rollout
@@ -24,7 +24,10 @@ REGRESSION_UPDATES = 400
 
 
 def diagnose(model: RewardModel, policy: Policy, environment: Environment, config: Config) -> dict[str, float]:
-    """Correlation and EPIC distance, over steps of the policy and of a random one. Empty if either is constant."""
+    """Correlation and EPIC distance, over steps of the policy and of a random one. Empty if either is constant.
+
+    There is no EPIC distance for images, to which no small regression could be fitted.
+    """
     rng, blank = np.random.default_rng(0), deepcopy(policy)
     for array in (*blank.layers[-1], *([] if blank.log_std is None else [blank.log_std])):
         array[...] = 0
@@ -34,10 +37,13 @@ def diagnose(model: RewardModel, policy: Policy, environment: Environment, confi
             steps, true = Rollout(copies, Experience(environment.spaces, config), rng).collect(each, TICKS)
         collected.append((steps.observations, steps.actions, steps.next_observations, true))
     before, actions, after, true = (np.concatenate(np.concatenate(parts)) for parts in zip(*collected, strict=True))
-    with one_thread():
+    with computing():
         learned = model.rewards(before, actions, after)
         if true.std() < 1e-9 or learned.std() < 1e-9:
             return {}
+        correlation = {"correlation": float(np.corrcoef(learned, true)[0, 1])}
+        if model.eyes:
+            return correlation
         # An environment cannot say what a step that never happened would earn, so a regression stands in there.
         regression = _regress(np.hstack([before, actions]), true, rng)
         rows, samples = rng.choice(len(true), EPIC_ROWS), rng.choice(len(true), (2, EPIC_SAMPLES))
@@ -45,7 +51,7 @@ def diagnose(model: RewardModel, policy: Policy, environment: Environment, confi
         canonical_true = canonical(lambda s, a, _: regression(np.hstack([s, a])), true[rows], *shared)
         distance = pearson_distance(canonical(model.rewards, learned[rows], *shared), canonical_true)
         fit = 1 - np.var(regression(np.hstack([before, actions])) - true) / true.var()
-    return {"correlation": float(np.corrcoef(learned, true)[0, 1]), "EPIC": distance, "regression fit": float(fit)}
+    return correlation | {"EPIC": distance, "regression fit": float(fit)}
 
 
 def canonical(

@@ -68,13 +68,16 @@ class Environment:
         """A copy to score in. It keeps its own time limit, and has `max_steps` only if it has none."""
         return self.make(self.time_limit or max_steps)
 
-    def make(self, max_steps: int, *, filming: bool = False) -> Env:
+    def build(self, filming: bool) -> Env:
         if filming and "render_mode" in inspect.signature(self.factory).parameters:
-            env = self.factory(render_mode="rgb_array")
-        else:
-            env = self.factory()
-            if filming and env.render_mode is None:
-                env.unwrapped.render_mode = "rgb_array"
+            return self.factory(render_mode="rgb_array")
+        env = self.factory()
+        if filming and env.render_mode is None:
+            env.unwrapped.render_mode = "rgb_array"
+        return env
+
+    def make(self, max_steps: int, *, filming: bool = False) -> Env:
+        env = self.build(filming)
         if self.fall_penalty:
             env = Unending(env, self.fall_penalty)
         if self.time_limit is None:
@@ -107,7 +110,8 @@ def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
         if callable(found):
             return partial(found, **kwargs)
     if name.startswith("ALE/") or "NoFrameskip" in name:
-        import_module("ale_py")  # registers the games
+        ale = import_module("ale_py")  # registers the games
+        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
     if "mujoco" in str(getattr(gym.registry.get(attribute), "entry_point", "")):
         redirect_warnings()
     with gym.make(name, **kwargs) as env:

@@ -23,6 +23,7 @@ class Episode:
     true_rewards: list[float] = field(default_factory=list)
     over: bool = False
     terminated: bool = False
+    first: int = 0  # the step of the earliest observation that is still kept
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -38,7 +39,13 @@ class Episode:
             last = max(0, len(self) - max(1, length // 4))  # some action before the still frame
         elif self.over:
             last = max(0, last)  # cut off early, so the clip is short
-        return range(max(0, since - self.began - length), last + 1) if len(self) else range(0)
+        return range(max(self.first, since - self.began - length), last + 1) if len(self) else range(0)
+
+    def forget(self, length: int, since: int) -> None:
+        """Lets go of the observations that no clip from step `since` on can show, short of the last two clips."""
+        first = max(self.first, min(since - self.began - length, len(self) - 2 * length))
+        del self.observations[: first - self.first]
+        self.first = first
 
     def state(self) -> State:
         return vars(self) | {name: np.array(getattr(self, name)) for name in SERIES}
@@ -59,7 +66,8 @@ class Window:
     def cut(cls, episode: Episode, start: int, length: int) -> Self:
         stop = min(start + length, len(episode))
         terminated = episode.terminated and stop == len(episode)
-        observations, actions = episode.observations[start : stop + 1], episode.actions[start:stop]
+        observations = episode.observations[start - episode.first : stop + 1 - episode.first]
+        actions = episode.actions[start:stop]
         padding = length - len(actions) if terminated else 0
         return cls(episode, start, Segment(np.array(observations), np.array(actions), terminated, padding))
 

@@ -9,12 +9,12 @@ import numpy as np
 from rather.control.config import Config
 from rather.control.copies import Outcomes
 from rather.control.episodes import Episode, Window, sample_windows
+from rather.control.pixels.images import share_frames
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 KEEPSAKES = 32  # episodes kept from all through the run, to compare suspect clips with
-RECENT_CLIPS = 160  # how far back queries reach, in clip lengths over all copies
 TRAINING_SEEDS = (2**20, 2**31)  # evaluation uses the seeds below
 
 
@@ -35,12 +35,14 @@ class Experience:
         return np.array([self.playing[copy].observations[-1] for copy in copies])
 
     def record(self, copies: Sequence[int], actions: np.ndarray, outcomes: Outcomes) -> tuple[np.ndarray, ...]:
-        """Gives the outcomes back as arrays, with the observations as vectors."""
+        """Gives the outcomes back as arrays, with the observations as rows."""
         observations, rewards = self.checked(outcomes.observations), np.array(outcomes.rewards, float).reshape(-1)
         if not np.isfinite(rewards).all():
             raise RatherError(f"{self._config.env} returned a reward that is NaN or infinite. Mend it.")
         terminated, truncated = np.array(outcomes.terminated, bool), np.array(outcomes.truncated, bool)
         self.steps, self._ticks = self.steps + len(copies), self._ticks + 1
+        if self.spaces.observation.images:
+            self._save_memory(copies, observations)
         for copy, observation, action, reward in zip(copies, observations, actions, rewards.tolist(), strict=True):
             episode = self.playing[copy]
             episode.observations.append(observation)
@@ -65,15 +67,15 @@ class Experience:
     def checked(self, observations: Sequence[Any]) -> np.ndarray:
         name = self._config.env
         try:
-            vectors = self.spaces.observation.encode_each(observations)
+            rows = self.spaces.observation.encode_each(observations)
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise RatherError(f"{name} gave an observation outside its observation_space: {error}") from error
-        if not np.isfinite(vectors).all():
+        if not np.isfinite(self.spaces.observation.numbers(rows)).all():
             raise RatherError(
                 f"{name} returned an observation that is NaN or infinite, at step {self.steps:,}. "
                 "Mend the environment, then resume: every answer so far is stored."
             )
-        return vectors
+        return rows
 
     def state(self) -> State:
         groups = (self.playing.values(), self._played, self._keepsakes)
@@ -87,7 +89,14 @@ class Experience:
 
     @property
     def _recent(self) -> int:
-        return self._ticks - max(1, RECENT_CLIPS // self._config.envs) * self._config.clip_steps
+        return self._ticks - max(1, self._config.reward.recent_clips // self._config.envs) * self._config.clip_steps
+
+    def _save_memory(self, copies: Sequence[int], observations: np.ndarray) -> None:
+        for copy, observation in zip(copies, observations, strict=True):
+            share_frames(self.playing[copy].observations[-1], observation)
+        if self._ticks % self._config.clip_steps == 0:
+            for episode in (*self.playing.values(), *self._played, *self._keepsakes):
+                episode.forget(self._config.clip_steps, self._recent)
 
     def _end(self, episode: Episode, terminated: bool) -> None:
         episode.over, episode.terminated = True, terminated

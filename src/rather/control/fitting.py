@@ -1,6 +1,5 @@
 """Fits the reward model to answers of any kind."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,16 +9,15 @@ from torch import Tensor
 
 from rather.control.clips import Segment
 from rather.control.config import RewardSettings
-from rather.control.moments import Moments
+from rather.control.lesson import Lesson, Table
 from rather.control.nets import Adam
 from rather.control.regularisation import AdaptiveL2
 from rather.control.reward import RewardModel
 from rather.feedback import reliability
 from rather.feedback.answers import KINDS
-from rather.feedback.calls import Call, held_out_calls, sample_counts, tally
+from rather.feedback.calls import Call, held_out_calls, tally
 from rather.feedback.records import Label
 
-MIN_EPOCHS = 4
 MIN_ERROR = 1e-6  # keeps the logarithm finite
 
 
@@ -28,99 +26,78 @@ class Fit:
     loss: float
     calls: list[Call]
     raters: dict[str, reliability.Reliability]
-
-
-@dataclass(frozen=True)
-class Table:
-    """The answers of one kind about one number of clips. An answer about steps has a row for each."""
-
-    kind: str
-    spans: np.ndarray  # [rows, k, 3]: the first row of the features, real steps, and steps with padding
-    targets: Tensor  # [rows, outcomes]
-    weights: np.ndarray  # [rows], summing to 1 for each answer
-    raters: np.ndarray  # [rows]
-    counts: Tensor  # [members, rows]: how often a row is in a member's sample
+    outputs: dict[str, np.ndarray]  # for each clip, [members, steps + padding]
 
 
 class Fitter:
     def __init__(self, model: RewardModel, settings: RewardSettings, rng: np.random.Generator) -> None:
-        self._model, self._settings, self._rng, self._tensor = model, settings, rng, model.net.tensor
-        trained = model.parameters if settings.sparsity else model.ungated
-        self.optimiser = Adam(trained, settings.learning_rate, settings.weight_decay, settings.l2)
+        self._model, self._settings, self._rng = model, settings, rng
+        self._eyes = model.eyes.parameters if model.eyes else []
+        self._trained = [
+            *(model.parameters if settings.sparsity else model.ungated),
+            *([] if settings.joint else self._eyes),
+        ]
+        self.optimiser = Adam(self._trained, settings.learning_rate, settings.weight_decay, settings.l2)
+        self._lesson: Lesson | None = None
 
-    def fit(self, labels: Sequence[Label], segments: Mapping[str, Segment]) -> Fit | None:
-        """Trains on from where the last fit ended. Returns None if no answer prefers anything."""
-        labels = [label for label in labels if label.answer.kind != "skip"]
-        if not any(any(label.verdicts().values()) for label in labels):
-            self._model.silence()
+    def study(self, labels: Sequence[Label], shelf: Mapping[str, Segment]) -> Lesson | None:
+        """Takes up these answers. There is no lesson in them if none prefers anything."""
+        labels = [label for label in labels if label.answer.kind != "skip"][-self._settings.window :]
+        prefers = any(any(label.verdicts().values()) for label in labels)
+        self._lesson = Lesson(labels, shelf, self._model, self._settings) if prefers else None
+        return self._lesson
+
+    def fit(self, labels: Sequence[Label], shelf: Mapping[str, Segment]) -> Fit | None:
+        """Trains on from where the last fit ended."""
+        model, settings, lesson = self._model, self._settings, self.study(labels, shelf)
+        if lesson is None:
+            model.silence()
             return None
-        clips = {item: segments[item] for label in labels for item in label.query.items}
-        self._model.inputs = Moments(self._model.inputs.mean.shape)
-        self._model.inputs.update(np.concatenate([clip.observations for clip in clips.values()]))
-        features = self._model.segment_features(list(clips.values()))
-        tables = self._tables(labels, clips)
+        model.calibrate(lesson.clips())
 
         # The reward and the raters' reliability are estimated in turn, each given the other.
-        raters = reliability.estimate(tally(self._calls(labels, clips))) if self._model.informed else {}
-        errors = [self._errors(table, raters) for table in tables]
-        updates = max(self._settings.updates, MIN_EPOCHS * len(labels) // self._settings.batch)
+        weigh = model.informed and settings.weigh_raters
+        raters = reliability.estimate(tally(self._calls(lesson, lesson.outputs()))) if weigh else {}
+        errors = [self._errors(table, raters) for table in lesson.tables]
+        epochs = settings.epochs if model.informed else max(settings.epochs, settings.first_epochs)
         l2 = AdaptiveL2(self.optimiser)
-        for _ in range(updates):
-            losses = [self._loss(table, error, features, l2) for table, error in zip(tables, errors, strict=True)]
-            loss = torch.stack(losses).sum() / len(labels)
-            self.optimiser.descend(loss + self._settings.sparsity * self._model.gates.abs().sum())
+        for _ in range(max(settings.updates, int(epochs * len(lesson.labels) / settings.batch))):
+            loss = self._loss(lesson, errors, l2)
+            self.optimiser.descend(loss + settings.sparsity * model.gates.abs().sum())
 
-        self._model.normalise(features, saw_ending=any(clip.padding for clip in clips.values()))
-        calls = self._calls(labels, clips)
-        return Fit(loss.item() / self._settings.members, calls, reliability.estimate(tally(calls)))
+        outputs = lesson.outputs()
+        model.normalise(lesson.real(outputs), lesson.has_ending)
+        calls = self._calls(lesson, outputs)
+        return Fit(loss.item() / settings.members, calls, reliability.estimate(tally(calls)), outputs)
 
-    def _tables(self, labels: Sequence[Label], clips: Mapping[str, Segment]) -> list[Table]:
-        firsts = dict(zip(clips, np.cumsum([0, *(clip.steps for clip in clips.values())]), strict=False))
-        rows = defaultdict(list)
-        for label in labels:
-            query = label.query
-            whole = [(firsts[id], clips[id].steps, clips[id].steps + clips[id].padding) for id in query.items]
-            counts = sample_counts(query, self._settings.members, self._settings.bootstrap)
-            for outcomes, step, weight in label.answer.targets(len(whole)):
-                spans = whole if step is None else [(whole[0][0] + step, 1, 1)]
-                rows[query.kind, len(spans)].append((spans, outcomes, weight, label.rater, counts))
-        tables = []
-        for (kind, _), group in rows.items():
-            spans_, targets, weights, raters, counts = map(np.array, zip(*group, strict=True))
-            tables.append(Table(kind, spans_, self._tensor(targets), weights, raters, self._tensor(counts.T)))
-        return tables
+    def joint_gradients(self) -> list[Tensor]:
+        """The preference term of the joint loss: steps the reward's head, and gives the gradients for shared eyes."""
+        if self._lesson is None:
+            return list(map(torch.zeros_like, self._eyes))
+        errors = [self._errors(table, {}) for table in self._lesson.tables]
+        loss = self._loss(self._lesson, errors, AdaptiveL2(self.optimiser))
+        gradients = torch.autograd.grad(loss, [*self._trained, *self._eyes], materialize_grads=True)
+        self.optimiser.step(gradients[: len(self._trained)])
+        return [part * self._settings.joint / self._settings.members for part in gradients[len(self._trained) :]]
 
     def _errors(self, table: Table, raters: Mapping[str, reliability.Reliability]) -> Tensor:
         """The chance that each row is a random answer."""
-        weigh = self._settings.weigh_raters
-        trust = np.array([raters[name].weight if weigh and name in raters else 1 for name in table.raters])
+        trust = np.array([raters[name].weight if name in raters else 1 for name in table.raters])
         errors = 1 - (1 - self._settings.rater_error) * trust
-        return self._tensor(errors.clip(MIN_ERROR, 1 - MIN_ERROR).astype(np.float32))
+        return self._model.net.tensor(errors.clip(MIN_ERROR, 1 - MIN_ERROR).astype(np.float32))
 
-    def _loss(self, table: Table, errors: Tensor, features: Tensor, l2: AdaptiveL2) -> Tensor:
-        """An estimate, from one batch, of the table's loss summed over answers and members."""
-        answers = table.weights.sum()
-        count = min(self._settings.batch, len(table.weights))
-        rows = self._rng.choice(len(table.weights), count, p=table.weights / answers)
-        scores, counts = self._sampled_scores(table.spans[rows], features), table.counts[:, rows]
-        losses = KINDS[table.kind].losses(scores, table.targets[rows], errors[rows])
-        l2.observe(losses, counts)
-        return (losses * counts).sum() * float(answers / count)
+    def _loss(self, lesson: Lesson, errors: Sequence[Tensor], l2: AdaptiveL2) -> Tensor:
+        """An estimate, from a batch of each table, of an answer's loss summed over members."""
+        totals = []
+        for table, error in zip(lesson.tables, errors, strict=True):
+            answers, count = table.weights.sum(), min(self._settings.batch, len(table.weights))
+            rows = self._rng.choice(len(table.weights), count, p=table.weights / answers)
+            scores, counts = lesson.sampled_scores(table.spans[rows], self._rng), table.counts[:, rows]
+            losses = KINDS[table.kind].losses(scores, table.targets[rows], error[rows])
+            l2.observe(losses, counts)
+            totals.append((losses * counts).sum() * float(answers / count))
+        return torch.stack(totals).sum() / len(lesson.labels)
 
-    def _sampled_scores(self, spans: np.ndarray, features: Tensor) -> Tensor:
-        """Scores [members, rows, k] from a few steps of a random crop, so that long clips cost no more."""
-        first, real, padded = spans.transpose(2, 0, 1)[..., None]
-        points = min(self._settings.points, int(padded.max()))
-        # The clips of a query share their crop, so that one that ended sooner still shows it.
-        kept = self._rng.uniform(self._settings.crop, 1, (len(spans), 1, 1))
-        offset = self._rng.random(kept.shape) * (1 - kept)
-        strata = (np.arange(points) + self._rng.random((len(spans), 1, points))) / points
-        steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
-        outputs = self._model.forward(features[(first + np.minimum(steps, real - 1)).ravel()])
-        outputs = torch.where(self._tensor(steps < real).ravel(), outputs, self._model.absorbing)
-        return self._model.sharpness * outputs.view(-1, *steps.shape).mean(-1)
-
-    def _calls(self, labels: Sequence[Label], clips: Mapping[str, Segment]) -> list[Call]:
-        outputs = self._model.step_outputs(list(clips.values()))
-        scores = {id: self._model.sharpness * each for id, each in zip(clips, outputs, strict=True)}
-        return held_out_calls(labels, scores, self._settings.rater_error, self._settings.bootstrap)
+    def _calls(self, lesson: Lesson, outputs: Mapping[str, np.ndarray]) -> list[Call]:
+        scores = {id: self._model.sharpness * each for id, each in outputs.items()}
+        return held_out_calls(lesson.labels, scores, self._settings.rater_error, self._settings.bootstrap)

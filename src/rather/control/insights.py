@@ -1,12 +1,10 @@
 """What the dashboard shows of the reward model, as plain data."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from rather.control.clips import Segment
 from rather.control.fitting import Fit
 from rather.control.reward import RewardModel
 from rather.feedback.calls import accuracy, calibration
@@ -14,10 +12,9 @@ from rather.feedback.calls import accuracy, calibration
 SHOWN = 4  # clips in each list
 
 
-def insights(fit: Fit, model: RewardModel, segments: Mapping[str, Segment]) -> dict[str, Any]:
+def insights(fit: Fit, model: RewardModel) -> dict[str, Any]:
     """Only clips that have been answered about appear, so nobody sees a prediction before they answer."""
-    ids = list(segments)
-    rewards = [model.normalised(outputs) for outputs in model.step_outputs(list(segments.values()))]
+    ids, rewards = list(fit.outputs), list(map(model.normalised, fit.outputs.values()))
     by_reward = np.argsort([-each.mean() for each in rewards])
     by_spread = np.argsort([-each.std(axis=0).mean() for each in rewards])
 

@@ -49,7 +49,7 @@ class Journal:
         tutor, now = self._tutor, time.monotonic()
         if fit is not None:
             self._log({"reward/loss": fit.loss} | ({"reward/accuracy": accuracy(fit.calls)} if fit.calls else {}))
-            write_json(self._folder.insights, insights(fit, tutor.model, tutor.segments))
+            write_json(self._folder.insights, insights(fit, tutor.model))
         if tutor.surveyed > self._surveyed:
             values = self._episode_metrics() | self._survey_metrics()
             self._log(values)
@@ -102,9 +102,9 @@ class Journal:
             "true_return": [each.true_return for each in episodes],
             "length": list(map(len, episodes)),
         }
-        if model.informed:
+        if model.informed and not model.eyes:  # an episode of images is not kept whole
             wholes = [Window.cut(each, 0, len(each)).segment for each in episodes]
-            rewards = (model.normalised(outputs).mean(axis=0) for outputs in model.step_outputs(wholes))
+            rewards = map(model.verdict, model.step_outputs(wholes))
             series["predicted_return"] = [(each - model.ending).sum() for each in rewards]
         return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()}
 

@@ -9,6 +9,7 @@ import numpy as np
 from rather.control.copies import Copies
 from rather.control.fitting import Fit
 from rather.control.learners import LEARNERS
+from rather.control.learners.on_policy import OnPolicy
 from rather.control.plan import Plan
 from rather.control.reward import RewardModel
 from rather.control.rollout import Rollout
@@ -22,7 +23,9 @@ class Loop:
     def __init__(self, plan: Plan, copies: Copies, teacher: Teacher, fixed: RewardModel | None = None) -> None:
         self._plan, self._rng = plan, np.random.default_rng(plan.config.seed)
         self.learner = LEARNERS[plan.config.learner](Spaces.from_description(plan.spaces), plan.config, self._rng)
-        self.tutor = Tutor(plan, teacher, self._rng, fixed)
+        self.tutor = Tutor(plan, teacher, self._rng, fixed, self.learner.policy.eyes)
+        if plan.config.reward.joint and isinstance(self.learner, OnPolicy):
+            self.learner.joint_gradients = self.tutor.fitter.joint_gradients
         self._rollout = Rollout(copies, self.tutor.experience, self._rng, plan.config.env_weight)
 
     def turns(self) -> Iterator[Fit | None]:
@@ -36,7 +39,7 @@ class Loop:
             fit = None
             if tutor.has_news():
                 fit = tutor.fit()
-                learner.relabel(tutor.model.rewards)
+                learner.relabel(self._rewards)
             elif tutor.out_of_steps:
                 time.sleep(IDLE_SECONDS)
             else:
@@ -50,13 +53,19 @@ class Loop:
         left = schedule.steps - self.tutor.experience.steps
         self._play(min(self.learner.horizon, math.ceil(left / self._plan.config.envs)))
         remaining = left / (schedule.steps - schedule.start_steps)
-        self.learner.update(self.tutor.model.ending, remaining, self.tutor.experience.steps < self._plan.held_steps)
+        ending = self._plan.config.learned_weight * self.tutor.model.ending
+        self.learner.update(ending, remaining, self.tutor.experience.steps < self._plan.held_steps)
 
     def _play(self, ticks: int, gentlest: float = 1) -> None:
         steps, rewards = self._rollout.collect(self.learner.policy, ticks, gentlest)
         if not self._plan.config.true_reward:
-            rewards = self.tutor.model.rewards(steps.observations, steps.actions, steps.next_observations)
+            rewards = self._rewards(steps.observations, steps.actions, steps.next_observations)
         self.learner.observe(steps, rewards)
+
+    def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        weight, model = self._plan.config.learned_weight, self.tutor.model
+        heeded = weight and model.informed
+        return weight * model.rewards(before, actions, after) if heeded else np.zeros(actions.shape[:-1], np.float32)
 
     def state(self) -> State:
         return {"rng": self._rng.bit_generator.state} | {name: part.state() for name, part in self._parts().items()}

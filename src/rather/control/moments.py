@@ -1,5 +1,7 @@
 """A running mean and spread."""
 
+import math
+
 import numpy as np
 
 from rather.runs.checkpoints import State
@@ -16,7 +18,7 @@ class Moments:
 
     def update(self, batch: np.ndarray) -> None:
         """Takes in a batch, by the pairwise formula of Chan et al."""
-        batch = batch.reshape(-1, *self.mean.shape).astype(float)
+        batch = batch.reshape(math.prod(batch.shape[: batch.ndim - self.mean.ndim]), *self.mean.shape).astype(float)
         share = len(batch) / (self.count + len(batch))
         gap = batch.mean(axis=0) - self.mean
         variance = (1 - share) * (self.variance + share * gap**2) + share * batch.var(axis=0)

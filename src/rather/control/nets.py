@@ -61,8 +61,7 @@ class Mlp:
         """The inputs, and what each layer makes of them. `gates` [members, in, 1] scale the inputs."""
         trace = [inputs.expand(self.members, -1, -1)]
         for weights, biases in self.layers:
-            gated = gates is not None and len(trace) == 1
-            sums = torch.baddbmm(biases, trace[-1], weights * gates if gated else weights)
+            sums = torch.baddbmm(biases, trace[-1], weights if gates is None or len(trace) > 1 else weights * gates)
             trace.append(self._activate(sums) if len(trace) < len(self.layers) else sums)
         return trace
 
@@ -157,13 +156,22 @@ def check_device(name: str) -> None:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """More threads only slow nets this small, and would make results depend on the number of cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # decayed weights otherwise slow every product many times over
+def threads(count: int) -> Iterator[None]:
+    """0 leaves it at PyTorch's own choice."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
     try:
         yield
     finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def computing(count: int = 1) -> Iterator[None]:
+    """On one thread by default: more only slow small nets, and make results depend on the number of cores."""
+    torch.set_flush_denormal(True)  # decayed weights otherwise slow every product many times over
+    try:
+        with threads(count):
+            yield
+    finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)

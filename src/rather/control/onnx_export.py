@@ -1,6 +1,6 @@
 """A policy as an ONNX graph, with an input or an output for each array of its spaces."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
@@ -8,9 +8,13 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from rather.control.moments import LIMIT
+from rather.control.pixels.images import Image
 from rather.control.policy import Policy
 from rather.control.spaces import Leaf
 from rather.errors import RatherError
+
+if TYPE_CHECKING:
+    from rather.control.pixels.eyes import Eye, Eyes
 
 OPSET, IR_VERSION = 17, 8  # old enough for most runtimes
 
@@ -38,14 +42,20 @@ def to_onnx(policy: Policy) -> bytes:
     """The graph gives the likeliest actions for a batch of observations. It is checked against the policy."""
     graph, seen, done = Graph(), policy.spaces.observation, policy.spaces.action
     inputs, outputs = seen.names("observations"), done.names("actions")
-    hidden = graph("Concat", *map(_encode, [graph] * len(inputs), seen.leaves, inputs), axis=1)
-    hidden = graph("Clip", graph("Div", graph("Sub", hidden, policy.inputs.mean), policy.inputs.spread), -LIMIT, LIMIT)
+    names, parts = dict(zip(seen.leaves, inputs, strict=True)), []
+    if seen.vectors:
+        numbers = graph("Concat", *(_encode(graph, leaf, names[leaf]) for leaf in seen.vectors), axis=1)
+        standard = graph("Div", graph("Sub", numbers, policy.inputs.mean), policy.inputs.spread)
+        parts.append(graph("Clip", standard, -LIMIT, LIMIT))
+    if policy.eyes:
+        parts.append(_see(graph, policy.eyes, [names[image] for image in seen.images]))
+    hidden = graph("Concat", *parts, axis=1)
     for index, (weights, biases) in enumerate(policy.layers):
         hidden = graph(policy.activation.title(), hidden) if index else hidden
         hidden = graph("Gemm", hidden, weights, biases)
     hidden = graph("Tanh", hidden) if policy.log_std is None else hidden
     starts = np.cumsum([0, *(leaf.width for leaf in done.leaves)])
-    for leaf, name, start in zip(done.leaves, outputs, starts, strict=False):
+    for leaf, name, start in zip(done.vectors, outputs, starts, strict=False):
         _decode(graph, leaf, hidden, start, name)
 
     ports = (list(map(_port, layout.leaves, names)) for layout, names in ((seen, inputs), (done, outputs)))
@@ -55,7 +65,7 @@ def to_onnx(policy: Policy) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _port(leaf: Leaf, name: str) -> onnx.ValueInfoProto:
+def _port(leaf: Leaf | Image, name: str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(leaf.dtype), ["batch", *leaf.shape])
 
 
@@ -66,6 +76,36 @@ def _encode(graph: Graph, leaf: Leaf, name: str) -> str:
         values = np.concatenate([start + np.arange(n) for start, n in zip(leaf.starts, leaf.counts, strict=True)])
         flat = graph("Equal", graph("Gather", graph("Cast", flat, to=onnx.TensorProto.INT64), owners, axis=1), values)
     return graph("Cast", flat, to=onnx.TensorProto.FLOAT)
+
+
+def _see(graph: Graph, eyes: "Eyes", names: list[str]) -> str:
+    batch_norm = eyes.state()["settings"]["batch_norm"]
+    seen = graph(
+        "Concat", *(_look(graph, eye, name, batch_norm) for eye, name in zip(eyes.each, names, strict=True)), axis=1
+    )
+    return graph("LeakyRelu", graph("Gemm", seen, eyes.weights[0], eyes.biases[0, 0]))
+
+
+def _look(graph: Graph, eye: "Eye", name: str, batch_norm: bool) -> str:
+    """As plain convolutions on [batch, frames × channels, height, width]."""
+    image, (frames, height, width, channels) = eye.image, eye.image.given
+    hidden = graph("Reshape", graph("Cast", name, to=onnx.TensorProto.FLOAT), [-1, *image.given])
+    hidden = graph("Reshape", graph("Transpose", hidden, perm=[0, 1, 4, 2, 3]), [-1, frames * channels, height, width])
+    if image.shrink > 1:
+        hidden = graph("AveragePool", hidden, kernel_shape=[image.shrink] * 2, strides=[image.shrink] * 2)
+    hidden = graph("Slice", graph("Round", graph("Mul", hidden, 255 / image.white)), [0, 0], eye.sides, [2, 3])
+    mean = eye.mean.unflatten(2, (frames, eye.patch, eye.patch, channels)).permute(2, 5, 0, 3, 1, 4)
+    hidden = graph("Mul", graph("Sub", hidden, mean.reshape(-1, *eye.sides)), eye.gain)
+    for layer in eye.layers:
+        hidden = graph("Conv", hidden, layer.weights.permute(0, 3, 1, 2), strides=[layer.stride] * 2)
+        if batch_norm:
+            hidden = graph(
+                "BatchNormalization", hidden, layer.biases.new_ones(len(layer.biases)), layer.biases, *layer.moments
+            )
+        else:
+            hidden = graph("Add", hidden, layer.biases[:, None, None])
+        hidden = graph("LeakyRelu", hidden)
+    return graph("Flatten", graph("Transpose", hidden, perm=[0, 2, 3, 1]))
 
 
 def _decode(graph: Graph, leaf: Leaf, vectors: str, start: int, name: str) -> None:
@@ -86,8 +126,11 @@ def _decode(graph: Graph, leaf: Leaf, vectors: str, start: int, name: str) -> No
 
 def _check(model: onnx.ModelProto, policy: Policy, inputs: list[str]) -> None:
     seen, done = policy.spaces.observation, policy.spaces.action
-    noise = np.random.default_rng(0).normal(size=(200, seen.width))
-    parts = seen.decode_parts(policy.inputs.mean + policy.inputs.spread * noise)
+    rng, count = np.random.default_rng(0), 4 if seen.images else 200
+    numbers = policy.inputs.mean + policy.inputs.spread * rng.normal(size=(count, seen.width))
+    parts = seen.decode_parts(
+        seen.rows(numbers, [image.encode(image.white * rng.random((count, *image.shape))) for image in seen.images])
+    )
     actions = ReferenceEvaluator(model).run(None, dict(zip(inputs, parts, strict=True)))
     expected = done.encode(policy(seen.join(parts)))
     # Rounding may tip a rare near tie between discrete actions.

@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from rather.control.config import Config
+from rather.control.spaces import Spaces
 from rather.feedback.schedule import Schedule
 from rather.feedback.store import Store
 from rather.runs.folder import FORMAT, RunFolder
@@ -40,6 +41,11 @@ class Plan(Settings):
 
     def write(self, folder: RunFolder) -> None:
         folder.write_manifest(self.model_dump(mode="json"))
+
+    @property
+    def threads(self) -> int:
+        """For the nets."""
+        return self.config.threads if Spaces.from_description(self.spaces).observation.images else 1
 
     @property
     def warm_up_ticks(self) -> int:

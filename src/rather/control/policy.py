@@ -1,14 +1,20 @@
-"""A policy as NumPy arrays: quick to call, and loaded without PyTorch."""
+"""A policy as NumPy arrays: quick to call, and loaded without PyTorch unless it sees images."""
 
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from rather.control.moments import Moments
+from rather.control.pixels.screen import Player
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
+
+if TYPE_CHECKING:
+    from rather.control.pixels.eyes import Eyes
 
 LOG_STD_RANGE = (-5.0, 1.0)
 Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and biases [out]
@@ -16,7 +22,10 @@ Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """`policy(observation)` gives the likeliest action, in the environment's own spaces. Batches too."""
+    """`policy(observation)` gives the likeliest action, in the environment's own spaces. Batches too.
+
+    One that was trained behind a screen also takes the environment's bare frames, one at a time and in order.
+    """
 
     spaces: Spaces
     inputs: Moments
@@ -24,17 +33,39 @@ class Policy:
     activation: str  # "relu" or "tanh"
     # Without it the last layer gives log standard deviations after the means, and actions go through tanh.
     log_std: np.ndarray | None
+    eyes: "Eyes | None" = None
 
     def __call__(self, observation: Any) -> Any:
+        bare = self.spaces.stock is not None and list(np.shape(observation)) == self.spaces.stock["shape"]
+        return self._player(observation) if bare else self._choose(observation)
+
+    @cached_property
+    def _player(self) -> Player:
+        return Player(self._choose, self.spaces.stock or {})
+
+    def _choose(self, observation: Any) -> Any:
         try:
             vectors = self.spaces.observation.encode(observation)
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise RatherError(f"That observation is not from the space the policy knows: {error}") from error
         return self.spaces.action.decode(self.act(vectors))
 
-    def act(self, observations: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        """From observation vectors to action vectors, which are sampled if there is an `rng`."""
-        hidden = self.inputs.standardise(observations)
+    def see(self, observations: np.ndarray) -> np.ndarray:
+        """The features of their images, of which there may be none."""
+        return self.eyes.see(observations) if self.eyes else observations[..., :0]
+
+    def perceive(self, observations: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
+        """What the layers take. `seen` saves looking at the images again."""
+        numbers = self.inputs.standardise(self.spaces.observation.numbers(observations))
+        if self.eyes is None:
+            return numbers
+        return np.concatenate([numbers, self.see(observations) if seen is None else seen], -1)
+
+    def act(
+        self, observations: np.ndarray, rng: np.random.Generator | None = None, seen: np.ndarray | None = None
+    ) -> np.ndarray:
+        """From rows of observations to action vectors, which are sampled if there is an `rng`."""
+        hidden = self.perceive(observations, seen)
         for weights, biases in self.layers[:-1]:
             hidden = hidden @ weights + biases
             hidden = np.maximum(hidden, 0) if self.activation == "relu" else np.tanh(hidden)
@@ -53,11 +84,27 @@ class Policy:
         return np.asarray(np.tanh(actions) if self.log_std is None else actions)
 
     def state(self) -> State:
-        return {**vars(self), "spaces": self.spaces.describe(), "inputs": self.inputs.state()}
+        return {
+            "spaces": self.spaces.describe(),
+            "inputs": self.inputs.state(),
+            "layers": self.layers,
+            "activation": self.activation,
+            "log_std": self.log_std,
+            "eyes": self.eyes and self.eyes.state(),
+        }
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """Apart from the learner and its device."""
+        return self.from_state(deepcopy(self.state()))
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         inputs = Moments()
         inputs.restore(state["inputs"])
         spaces = Spaces.from_description(state["spaces"])
-        return cls(spaces, inputs, state["layers"], state["activation"], state["log_std"])
+        eyes = None
+        if state.get("eyes"):
+            from rather.control.pixels.eyes import Eyes
+
+            eyes = Eyes.from_state(state["eyes"], spaces.observation)
+        return cls(spaces, inputs, state["layers"], state["activation"], state["log_std"], eyes)

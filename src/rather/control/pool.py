@@ -1,4 +1,4 @@
-"""Copies of a MuJoCo task in EnvPool, which steps them on every core."""
+"""Copies of a task in EnvPool, which steps them on every core."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,6 +9,7 @@ import numpy as np
 
 from rather.control.config import Config
 from rather.control.copies import Copies, Outcomes
+from rather.control.pixels.games import ATARI, RACING, family
 from rather.runs.checkpoints import State
 
 # Those that a test shows to step as Gymnasium's do. Its Ant's rewards and contacts differ a little.
@@ -18,39 +19,47 @@ MATCHING = [f"{name}-v5" for name in ROBOTS.split()]
 
 def can_pool(name: str, config: Config) -> bool:
     """Not for people, because EnvPool takes no seed for an episode, and filming replays from one."""
-    stock = name in MATCHING and not (config.env_kwargs or config.train_kwargs or config.fall_penalty)
+    robot = name in MATCHING and not config.fall_penalty and config.screen.repeat == 1
+    game = (family(name) == RACING and not config.fall_penalty) or (family(name) == ATARI and config.screen.grey)
+    stock = (robot or game) and not (config.env_kwargs or config.train_kwargs)
     return config.envpool and stock and not config.asks_people and find_spec("envpool") is not None
 
 
 class PoolCopies(Copies):
     """A copy's nth episode follows from the run's seed, so a resume counts its way back to it."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, **options: Any) -> None:
         self.count, self._config = config.envs, config
+        self._options = {"task_id": config.env, "max_episode_steps": config.max_episode_steps} | options
         self._open()
 
     def _open(self) -> None:
         config, self._resets = self._config, np.zeros(self.count, int)
         self._pool = import_module("envpool").make_gymnasium(
-            config.env,
+            **self._options,
             num_envs=config.envs,
             num_threads=config.threads,
-            max_episode_steps=config.max_episode_steps,
             seed=int(np.random.default_rng(config.seed).integers(2**30)),  # copy n has this plus n
         )
 
     def step(self, actions: Sequence[Any]) -> Outcomes:
-        return Outcomes(*self._pool.step(np.array(actions, float))[:4])
+        return self._advance(actions, np.arange(self.count, dtype=np.int32))
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         copy = np.array([index], np.int32)
         self._resets[index] += 1
-        observations, _ = self._pool.reset(copy)
+        observation = self._begin(copy)
         for action in actions:
-            observations, _, terminated, truncated, _ = self._pool.step(np.array([action], float), copy)
+            (observation,), _, (terminated,), (truncated,) = self._advance([action], copy)
             if terminated or truncated:
                 return None
-        return observations[0]
+        return observation
+
+    def _begin(self, copy: np.ndarray) -> Any:
+        return self._pool.reset(copy)[0][0]
+
+    def _advance(self, actions: Sequence[Any], copies: np.ndarray) -> Outcomes:
+        return Outcomes(*self._pool.step(np.array(actions, float), copies)[:4])
 
     def close(self) -> None:
         self._pool.close()

@@ -1,6 +1,8 @@
 """The reward model: an ensemble that scores single steps, and the absorbing state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,8 @@ from torch import Tensor
 from rather.control.clips import Segment
 from rather.control.moments import Moments
 from rather.control.nets import Mlp, array, overwrite
+from rather.control.pixels.eyes import CHUNK as IMAGE_CHUNK
+from rather.control.pixels.eyes import Eyes
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
@@ -17,6 +21,16 @@ from rather.runs.checkpoints import State
 SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length, by default
 GATE_SPEED = 10  # gates are stored this much smaller, so that they learn faster than the weights behind them
 CHUNK = 2048  # rows in a forward pass, which keeps it in the cache
+CLIPS = 64  # read at a time
+
+
+@dataclass(frozen=True)
+class Features:
+    numbers: Tensor  # [rows, width]
+    views: np.ndarray | None  # [rows, views, columns]: the observations that eyes look at
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Features":
+        return Features(self.numbers[rows], None if self.views is None else self.views[rows])
 
 
 class RewardModel:
@@ -24,6 +38,8 @@ class RewardModel:
 
     An episode's end is worth 0 on this scale, so a learner can treat termination in the usual way.
     """
+
+    OUTPUTS = 1  # of each member
 
     def __init__(
         self,
@@ -35,10 +51,15 @@ class RewardModel:
         sharpness: float = SHARPNESS,
         action_scale: float = 1,
         effort_scale: float = 0,
+        eyes: Eyes | None = None,
     ) -> None:
         self.spaces, self.sharpness, self._scales = spaces, sharpness, [action_scale, effort_scale]
-        self.inputs = Moments((spaces.observation.width,))
-        sizes = [2 * spaces.observation.width + spaces.action.width + 1, *hidden, 1]
+        self.inputs, self.eyes = Moments((spaces.observation.width,)), eyes
+        sizes = [
+            2 * spaces.observation.width + spaces.action.width + 1 + (eyes.width if eyes else 0),
+            *hidden,
+            self.OUTPUTS,
+        ]
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
         self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
         self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
@@ -55,7 +76,8 @@ class RewardModel:
             actions = self.spaces.action.within_bounds(self.spaces.action.encode(action))
             rewards = self.rewards(before, actions, after) - self.ending
         except (ValueError, KeyError, IndexError, TypeError) as error:
-            raise RatherError(f"That step is not from the spaces the reward model knows: {error}") from error
+            remedy = ". Take it from the run's make_env()" if self.spaces.stock else ""
+            raise RatherError(f"That step is not from the spaces the reward model knows: {error}{remedy}") from error
         return rewards if rewards.ndim else float(rewards)
 
     @property
@@ -67,30 +89,53 @@ class RewardModel:
         """How much of each input each member lets in."""
         return GATE_SPEED * self._gates
 
-    def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Tensor:
-        before, after = map(self.inputs.standardise, (observations, next_observations))
-        effort = np.square(actions).mean(axis=-1, keepdims=True) - 1 / 3  # 0 for uniform noise
-        features = np.concatenate([before, self._scales[0] * actions, self._scales[1] * effort, after], axis=-1)
-        return self.net.tensor(features.reshape(-1, features.shape[-1]))
+    def calibrate(self, segments: Iterable[Segment]) -> None:
+        """Scales the inputs to suit these."""
+        self.inputs = Moments(self.inputs.mean.shape)
+        for some in _batches(segments):
+            self.inputs.update(self.spaces.observation.numbers(np.concatenate([each.observations for each in some])))
+            if self.eyes and (views := self.segment_features(some).views) is not None:
+                self.eyes.calibrate(views)
 
-    def segment_features(self, segments: Sequence[Segment]) -> Tensor:
+    def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Features:
+        both = [each.reshape(-1, each.shape[-1]) for each in (observations, next_observations)]
+        before, after = (self.inputs.standardise(self.spaces.observation.numbers(each)) for each in both)
+        actions = actions.reshape(-1, actions.shape[-1])
+        effort = np.square(actions).mean(axis=-1, keepdims=True) - 1 / 3  # 0 for uniform noise
+        numbers = np.concatenate([before, self._scales[0] * actions, self._scales[1] * effort, after], axis=-1)
+        return Features(self.net.tensor(numbers), np.stack(both[-self.eyes.views :], 1) if self.eyes else None)
+
+    def segment_features(self, segments: Sequence[Segment]) -> Features:
         parts = [(each.observations[:-1], each.actions, each.observations[1:]) for each in segments]
         return self.features(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def forward(self, features: Tensor) -> Tensor:
+    def logits(self, features: Features, training: bool = False) -> Tensor:
+        """[members, rows, OUTPUTS]"""
+        inputs = features.numbers
+        if self.eyes and features.views is not None:
+            seen = self.eyes(features.views, training)
+            inputs = torch.cat([inputs.expand(len(seen), -1, -1), seen], -1)
+        return self.net.trace(inputs, self.gates)[-1]
+
+    def forward(self, features: Features, training: bool = False) -> Tensor:
         """What each member makes of each row: [members, rows]."""
-        return self.net.trace(features, self.gates)[-1][..., 0]
+        return self.logits(features, training)[..., 0]
 
     @torch.no_grad()
-    def outputs(self, features: Tensor) -> np.ndarray:
-        return array(torch.cat(list(map(self.forward, features.split(CHUNK))), dim=1))
+    def outputs(self, features: Features) -> np.ndarray:
+        size = IMAGE_CHUNK if self.eyes else CHUNK
+        parts = [self.forward(features[start : start + size]) for start in range(0, len(features.numbers), size)]
+        return array(torch.cat(parts, dim=1))
 
-    def step_outputs(self, segments: Sequence[Segment]) -> list[np.ndarray]:
+    def step_outputs(self, segments: Iterable[Segment]) -> list[np.ndarray]:
         """For each segment, [members, steps + padding]."""
-        ends = np.cumsum([segment.steps for segment in segments])
-        real = np.split(self.outputs(self.segment_features(segments)), ends[:-1], axis=1)
-        absorbing = array(self.absorbing)
-        return [np.hstack([part, absorbing.repeat(each.padding, 1)]) for part, each in zip(real, segments, strict=True)]
+        found, absorbing = [], array(self.absorbing)
+        for some in _batches(segments):
+            real = np.split(self.outputs(self.segment_features(some)), np.cumsum([each.steps for each in some])[:-1], 1)
+            found += [
+                np.hstack([part, absorbing.repeat(each.padding, 1)]) for part, each in zip(real, some, strict=True)
+            ]
+        return found
 
     def scores(self, segments: Sequence[Segment]) -> np.ndarray:
         """What the likelihoods take: [members, segments]."""
@@ -100,13 +145,16 @@ class RewardModel:
         return np.asarray((outputs - self._centres) * self._gains)
 
     def rewards(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> np.ndarray:
-        """What a learner is trained on: the mean of the normalised members."""
+        """What a learner is trained on."""
         outputs = self.outputs(self.features(observations, actions, next_observations))
-        return np.asarray(self.normalised(outputs).mean(axis=0).reshape(actions.shape[:-1]))
+        return self.verdict(outputs).reshape(actions.shape[:-1])
 
-    def normalise(self, features: Tensor, saw_ending: bool) -> None:
-        """Gives each member mean 0 and spread 1 on these rows."""
-        outputs = self.outputs(features)
+    def verdict(self, outputs: np.ndarray) -> np.ndarray:
+        """The mean of the normalised members."""
+        return np.asarray(self.normalised(outputs).mean(axis=0))
+
+    def normalise(self, outputs: np.ndarray, saw_ending: bool) -> None:
+        """Gives each member mean 0 and spread 1 on these."""
         self._centres = outputs.mean(axis=1, keepdims=True)
         self._gains = 1 / (outputs.std(axis=1, keepdims=True) + 1e-3)
         if not saw_ending:  # with no word on it, an ending is neither good nor bad
@@ -127,12 +175,14 @@ class RewardModel:
             "centres": self._centres,
             "gains": self._gains,
             "ending": self.ending,
+            "eyes": self.eyes and self.eyes.state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         spaces = Spaces.from_description(state["spaces"])
-        model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0))
+        eyes = Eyes.from_state(state["eyes"], spaces.observation) if state.get("eyes") else None
+        model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0), eyes=eyes)
         model.restore(state)
         return model
 
@@ -141,3 +191,10 @@ class RewardModel:
         self._scales = state["scales"]
         overwrite(self.parameters, state["parameters"])
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]
+        if self.eyes:
+            self.eyes.restore(state["eyes"])
+
+
+def _batches(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
+    remaining = iter(segments)
+    return iter(lambda: list(islice(remaining, CLIPS)), [])

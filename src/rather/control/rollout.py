@@ -15,6 +15,7 @@ class Transitions(NamedTuple):
     """All that a learner may see, as [time, copies, ...]."""
 
     observations: np.ndarray
+    seen: np.ndarray  # what the policy made of their images
     samples: np.ndarray  # what the policy drew
     actions: np.ndarray  # the same, within the action space's bounds
     next_observations: np.ndarray  # at the end of an episode, its last observation
@@ -54,7 +55,8 @@ class Rollout:
 
     def _step(self, policy: Policy, vigour: np.ndarray) -> tuple[np.ndarray, ...]:
         observations = self.experience.latest(self._everyone)
-        samples = vigour * policy.act(observations, self._rng)
+        seen = policy.see(observations)
+        samples = vigour * policy.act(observations, self._rng, seen)
         if not np.isfinite(samples).all():
             raise RatherError("Training diverged: the policy's actions are NaN. Lower the learning rate.")
         actions = self._layout.within_bounds(samples)
@@ -62,7 +64,7 @@ class Rollout:
         after, rewards, terminated, truncated = self.experience.record(self._everyone, actions, outcomes)
         for copy in np.flatnonzero(terminated | truncated).tolist():
             self._begin(copy)
-        return observations, samples, actions, after, terminated, truncated, rewards
+        return observations, seen, samples, actions, after, terminated, truncated, rewards
 
     def _begin(self, copy: int) -> None:
         seed = int(self._rng.integers(*TRAINING_SEEDS))

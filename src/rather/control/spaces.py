@@ -1,23 +1,30 @@
-"""Between an environment's own values and the flat float32 vectors that networks take."""
+"""Between an environment's own values and the rows that networks take.
 
+A row is a float32 vector. If the space has images, it holds `bytes` instead: each frame, and then that vector.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
+from rather.control.pixels.images import Image, as_bytes, from_bytes, white_of
 from rather.errors import RatherError
 
 MAX_WIDTH = 8192
+MAX_PIXELS = 2**25  # counting each channel of each frame
+Path: TypeAlias = tuple[str | int, ...]  # to an array, through Dicts and Tuples
 
 
 class Leaf:
     """One array of a space. A Box takes a column for each number, and anything else is one-hot."""
 
-    def __init__(self, description: dict[str, Any], path: tuple[str | int, ...]) -> None:
+    def __init__(self, description: dict[str, Any], path: Path) -> None:
         self.path = path
         self.shape = tuple(description["shape"])
         self.dtype = np.dtype(description["dtype"])
@@ -58,28 +65,36 @@ class Leaf:
             flat = flat if self.dtype.kind == "f" else flat.round()
         return flat.reshape(vectors.shape[:-1] + self.shape).astype(self.dtype)[()]
 
+    def pack(self, name: str, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: self.decode(vectors)}
+
+    def unpack(self, name: str, arrays: dict[str, Any]) -> np.ndarray:
+        return self.encode(arrays[name])
+
 
 class Layout:
     """A whole space, nested or not. Every method takes any number of leading batch dimensions."""
 
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
-        self.leaves = list(_leaves(description, ()))
+        self.leaves = [(Image if "white" in each else Leaf)(each, path) for each, path in _arrays(description, ())]
+        self.images = [leaf for leaf in self.leaves if isinstance(leaf, Image)]
+        self.vectors = [leaf for leaf in self.leaves if isinstance(leaf, Leaf)]
         self._nested = "shape" not in description
-        self.width = sum(leaf.width for leaf in self.leaves)
-        self._ends = np.cumsum([leaf.width for leaf in self.leaves]).tolist()
+        self.width = sum(leaf.width for leaf in self.vectors)
+        self._ends = np.cumsum([leaf.width for leaf in self.vectors]).tolist()
         self.continuous: list[int] = []  # columns
         self.choices: list[slice] = []  # the columns of each one-hot group
-        for leaf, end in zip(self.leaves, self._ends, strict=True):
+        for leaf, end in zip(self.vectors, self._ends, strict=True):
             edges = (end - leaf.width + np.cumsum([0, *leaf.counts])).tolist()
             self.choices += map(slice, edges, edges[1:])
             self.continuous += [] if leaf.discrete else range(end - leaf.width, end)
-        bounded = [np.resize(leaf.bounded, leaf.width) for leaf in self.leaves]
-        self._limits = np.where(np.concatenate(bounded), 1, np.inf).astype(np.float32)
+        bounded = [np.resize(leaf.bounded, leaf.width) for leaf in self.vectors]
+        self._limits = np.where(np.concatenate([[], *bounded]), 1, np.inf).astype(np.float32)
 
     @property
     def bounded_and_continuous(self) -> bool:
-        return all(leaf.bounded.all() for leaf in self.leaves)
+        return all(leaf.bounded.all() for leaf in self.vectors)
 
     def names(self, prefix: str) -> list[str]:
         """A name for each array, such as "observations/position" for a part of a Dict."""
@@ -101,7 +116,7 @@ class Layout:
         return self.encode_parts(list(zip(*map(self.split, values), strict=True)) if self._nested else [values])
 
     def encode_parts(self, parts: Sequence[Any]) -> np.ndarray:
-        return np.concatenate([leaf.encode(part) for leaf, part in zip(self.leaves, parts, strict=True)], -1)
+        return self._combined([leaf.encode(part) for leaf, part in zip(self.leaves, parts, strict=True)])
 
     def decode(self, vectors: np.ndarray) -> Any:
         return self.join(self.decode_parts(vectors))
@@ -110,40 +125,84 @@ class Layout:
         parts = self.decode_parts(vectors)
         return [self.join(each) for each in zip(*parts, strict=True)] if self._nested else parts[0]
 
-    def decode_parts(self, vectors: np.ndarray) -> list[Any]:
-        ends = zip(self.leaves, self._ends, strict=True)
-        return [leaf.decode(vectors[..., end - leaf.width : end]) for leaf, end in ends]
+    def decode_parts(self, rows: np.ndarray) -> list[Any]:
+        return [leaf.decode(part) for leaf, part in zip(self.leaves, self._separated(rows), strict=True)]
+
+    def pack(self, prefix: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Named arrays to store, in the environment's own units."""
+        each = zip(self.leaves, self.names(prefix), self._separated(rows), strict=True)
+        return {key: array for leaf, name, part in each for key, array in leaf.pack(name, part).items()}
+
+    def unpack(self, prefix: str, arrays: dict[str, Any]) -> np.ndarray:
+        each = zip(self.leaves, self.names(prefix), strict=True)
+        return self._combined([leaf.unpack(name, arrays) for leaf, name in each])
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray:
+        """All but the images, as vectors."""
+        return from_bytes(rows[..., -1], np.float32, self.width) if self.images else rows
+
+    def frames(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Those of each image."""
+        return np.split(rows, np.cumsum([image.frames for image in self.images]), -1)[:-1] if self.images else []
+
+    def rows(self, numbers: np.ndarray, frames: list[np.ndarray]) -> np.ndarray:
+        """The inverse of those two."""
+        if not self.images:
+            return numbers
+        last = as_bytes(numbers.astype(np.float32)) if self.width else np.full(numbers.shape[:-1], b"", object)
+        return np.concatenate([*frames, last[..., None]], -1)
+
+    def _combined(self, parts: list[np.ndarray]) -> np.ndarray:
+        if not self.images:
+            return np.concatenate(parts, -1)
+        frames, vectors = ([part for part in parts if (part.dtype == object) == side] for side in (True, False))
+        return self.rows(np.concatenate(vectors, -1) if vectors else frames[0][..., :0], frames)
+
+    def _separated(self, rows: np.ndarray) -> list[np.ndarray]:
+        numbers, frames, ends = self.numbers(rows), iter(self.frames(rows)), iter(self._ends)
+        return [
+            next(frames) if isinstance(leaf, Image) else numbers[..., (end := next(ends)) - leaf.width : end]
+            for leaf in self.leaves
+        ]
 
 
 @dataclass(frozen=True)
 class Spaces:
     observation: Layout
     action: Layout
+    stock: dict[str, Any] | None = None  # behind a screen: the frames' own shape, and how a Player is to see them
 
     @classmethod
     def of(cls, observation: spaces.Space[Any], action: spaces.Space[Any]) -> Self:
         described = {"observation": _describe(observation, False), "action": _describe(action, True)}
         for name, space in (("observation", observation), ("action", action)):
-            if not 0 < spaces.flatdim(space) <= MAX_WIDTH:
+            pixels = sum(math.prod(each["shape"]) for each, _ in _arrays(described[name], ()) if "white" in each)
+            if pixels > MAX_PIXELS:
+                raise RatherError(f"The images have {pixels:,} values, and Rather takes {MAX_PIXELS:,}. Shrink them.")
+            if not spaces.flatdim(space) or spaces.flatdim(space) - pixels > MAX_WIDTH:
                 raise RatherError(
-                    f"The {name} space has {spaces.flatdim(space):,} numbers, and Rather takes 1 to "
-                    f"{MAX_WIDTH:,}. Use the environment's state rather than its pixels, or scale them down."
+                    f"The {name} space has {spaces.flatdim(space) - pixels:,} numbers, and Rather takes 1 to "
+                    f"{MAX_WIDTH:,}. If they are an image, make them uint8, or bound them by 0 and 1."
                 )
         return cls.from_description(described)
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        return cls(Layout(description["observation"]), Layout(description["action"]))
+        return cls(Layout(description["observation"]), Layout(description["action"]), description.get("stock"))
 
     def check_same(self, description: dict[str, Any], origin: object) -> None:
-        if description != self.describe():
+        if (description["observation"], description["action"]) != (
+            self.observation.description,
+            self.action.description,
+        ):
             raise RatherError(
                 f"The environment's observation or action space is not that of {origin}. "
-                "Use the same environment, with the same arguments."
+                "Use the same environment, with the same arguments and screen."
             )
 
     def describe(self) -> dict[str, Any]:
-        return {"observation": self.observation.description, "action": self.action.description}
+        stock = {"stock": self.stock} if self.stock else {}
+        return {"observation": self.observation.description, "action": self.action.description, **stock}
 
 
 def _describe(space: spaces.Space[Any], with_bounds: bool) -> dict[str, Any]:
@@ -152,10 +211,12 @@ def _describe(space: spaces.Space[Any], with_bounds: bool) -> dict[str, Any]:
             return {"dict": {key: _describe(part, with_bounds) for key, part in space.spaces.items()}}
         case spaces.Tuple():
             return {"tuple": [_describe(part, with_bounds) for part in space.spaces]}
+        case spaces.Box() if not with_bounds and (white := white_of(space)):
+            details: dict[str, Any] = {"white": white}
         case spaces.Box():
             # As text, because JSON has no infinity.
             bounds = {"low": space.low, "high": space.high} if with_bounds else {}
-            details: dict[str, Any] = {end: [str(float(x)) for x in at.flat] for end, at in bounds.items()}
+            details = {end: [str(float(x)) for x in at.flat] for end, at in bounds.items()}
         case spaces.Discrete():
             details = {"counts": [int(space.n)], "starts": [int(space.start)]}
         case spaces.MultiDiscrete():
@@ -170,11 +231,11 @@ def _describe(space: spaces.Space[Any], with_bounds: bool) -> dict[str, Any]:
     return {"shape": list(space.shape or ()), "dtype": str(space.dtype), **details}
 
 
-def _leaves(description: dict[str, Any], path: tuple[str | int, ...]) -> Iterator[Leaf]:
+def _arrays(description: dict[str, Any], path: Path) -> Iterator[tuple[dict[str, Any], Path]]:
     if "shape" in description:
-        yield Leaf(description, path)
+        yield description, path
     for key, part in [*description.get("dict", {}).items(), *enumerate(description.get("tuple", []))]:
-        yield from _leaves(part, (*path, key))
+        yield from _arrays(part, (*path, key))
 
 
 def _assemble(description: dict[str, Any], parts: Iterator[Any]) -> Any:

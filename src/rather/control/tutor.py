@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rather.control.clips import Segment
+from rather.control.clips import Shelf
 from rather.control.experience import Experience
 from rather.control.exploitation import Watchdog
 from rather.control.fitting import Fit, Fitter
+from rather.control.pixels.eyes import Eyes
 from rather.control.plan import Plan
 from rather.control.policy import Policy
 from rather.control.questions import Questioner
@@ -21,19 +22,20 @@ SURVEY_CLIPS = 32
 
 class Tutor:
     def __init__(
-        self, plan: Plan, teacher: Teacher, rng: np.random.Generator, fixed: RewardModel | None = None
+        self,
+        plan: Plan,
+        teacher: Teacher,
+        rng: np.random.Generator,
+        fixed: RewardModel | None = None,
+        eyes: Eyes | None = None,
     ) -> None:
+        """`eyes` are the policy's, which the reward model shares under the joint loss."""
         self.config, self.schedule, self.teacher, self._rng = plan.config, plan.schedule, teacher, rng
         spaces, settings = Spaces.from_description(plan.spaces), plan.config.reward
-        sharpness = plan.config.clip_steps if settings.summed else SHARPNESS
-        scales = settings.action_scale, settings.effort_scale
-        self.model = fixed or RewardModel(
-            spaces, settings.members, settings.hidden, rng, plan.config.device, sharpness, *scales
-        )
+        self.model = fixed or self._new_model(spaces, eyes if settings.joint else None)
         self.experience, self.watchdog = Experience(spaces, plan.config), Watchdog()
         self._questioner = Questioner(plan.config, self.experience, self.model, self.watchdog, rng)
-        self._fitter = Fitter(self.model, settings, rng)
-        self.segments: dict[str, Segment] = {}  # of every answered query
+        self.fitter, self.segments = Fitter(self.model, settings, rng), Shelf(teacher.store, spaces)
         self.labels, self.revision = 0, 0  # as they stood at the last fit
         self.surveyed = 0  # at which step
 
@@ -66,9 +68,7 @@ class Tutor:
         with self.teacher.store.transaction():
             self.revision, self.labels = self.teacher.revision(), self.teacher.count()
             labels = self.teacher.labels()
-        for id in {id for label in labels for id in label.query.items} - self.segments.keys():
-            self.segments[id] = Segment.from_item(self.teacher.store.item(id), self.model.spaces)
-        fit = self._fitter.fit(labels, self.segments)
+        fit = self.fitter.fit(labels, self.segments)
         self.watchdog.review(fit.calls if fit else [])
         return fit
 
@@ -89,11 +89,26 @@ class Tutor:
         self.labels, self.revision, self.surveyed = state["counters"]
         for name, part in self._parts().items():
             part.restore(state[name])
+        if self.config.reward.joint and self.model.informed:
+            self.fitter.study(self.teacher.labels(), self.segments)
+
+    def _new_model(self, spaces: Spaces, eyes: Eyes | None) -> RewardModel:
+        config, settings = self.config, self.config.reward
+        if spaces.observation.images and eyes is None and config.learns_reward:
+            views = 1 + config.reward_eyes.before
+            eyes = Eyes(spaces.observation, config.reward_eyes, self._rng, settings.members, views, config.device)
+        sharpness, scales = (
+            config.clip_steps if settings.summed else SHARPNESS,
+            (settings.action_scale, settings.effort_scale),
+        )
+        return RewardModel(
+            spaces, settings.members, settings.hidden, self._rng, config.device, sharpness, *scales, eyes
+        )
 
     def _parts(self) -> dict[str, Stateful]:
         return {
             "model": self.model,
-            "optimiser": self._fitter.optimiser,
+            "optimiser": self.fitter.optimiser,
             "experience": self.experience,
             "teacher": self.teacher,
             "watchdog": self.watchdog,

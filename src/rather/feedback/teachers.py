@@ -20,11 +20,14 @@ class SimulatedRater(Settings):
     shrug: float = Field(0, ge=0, le=1, description="the share of answers that find nothing to prefer")
     temperature: float = Field(0, ge=0, description="chooses by the softmax of returns over this")
     memory: float = Field(1, gt=0, le=1, description="each step counts this much of the one after it")
+    jitter: float = Field(0, ge=0, description="misjudges each step's reward by noise of this size, relative to it")
     margin: float = Field(0, ge=0, description="calls scores this close equal")
     skip_below: float | None = Field(None, description="cannot tell when every item scores below this")
 
-    def impression(self, rewards: np.ndarray) -> float:
+    def impression(self, rewards: np.ndarray, rng: np.random.Generator) -> float:
         """A clip's return, as this rater remembers it."""
+        if self.jitter:
+            rewards = rewards * rng.normal(1, self.jitter, len(rewards))
         weights = self.memory ** np.arange(len(rewards))[::-1]
         return float(rewards @ weights / weights.mean())
 
@@ -51,6 +54,7 @@ TEACHERS: dict[str, Sequence[dict[str, float]]] = {
     "skip": [{"skip_below": -0.5}],
     "equal": [{"margin": 0.2}],
     "crowd": [{"flip": flip, "shrug": 0.05, "margin": 0.05} for flip in (0.1, 0.2, 0.3, 0.4, 0.5)],
+    "noisy": [{"jitter": 0.1, "guess": 0.1}],
     "shuffled": [{"guess": 1}],
 }
 

@@ -1,6 +1,7 @@
 """Nested state as one safetensors file: arrays as tensors, the rest as JSON in its header."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -11,7 +12,7 @@ from safetensors.numpy import save
 from rather.runs.files import damaged, write_bytes
 
 State: TypeAlias = dict[str, Any]
-TENSOR = "$tensor"
+TENSOR, CELLS = "$tensor", "$cells"
 
 
 class Stateful(Protocol):
@@ -21,9 +22,14 @@ class Stateful(Protocol):
 
 
 def save_state(path: Path, state: State) -> None:
+    """An array of `bytes` is saved as places in one pool, so that what several arrays share is written once."""
     tensors: dict[str, np.ndarray] = {}
+    pool: dict[bytes, int] = {}
 
     def outline(value: Any, name: str) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            tensors[name] = np.array([pool.setdefault(cell, len(pool)) for cell in value.flat]).reshape(value.shape)
+            return {CELLS: name}
         if isinstance(value, np.ndarray):
             tensors[name] = np.asarray(value, order="C")
             return {TENSOR: name}
@@ -34,16 +40,25 @@ def save_state(path: Path, state: State) -> None:
         return value
 
     header = json.dumps(outline(state, ""))
+    if pool:
+        tensors |= {"$pool": np.frombuffer(b"".join(pool), np.uint8), "$ends": np.cumsum(list(map(len, pool)))}
     write_bytes(path, save(tensors, metadata={"state": header}))
 
 
 def load_state(path: Path) -> State:
     try:
         with safe_open(path, framework="numpy") as file:
-            state: State = json.loads(
-                file.metadata()["state"],
-                object_hook=lambda node: file.get_tensor(node[TENSOR]) if TENSOR in node else node,
-            )
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
+
+            @cache
+            def pool() -> np.ndarray:
+                return np.array(list(map(bytes, np.split(file.get_tensor("$pool"), file.get_tensor("$ends")))), object)
+
+            def filled(node: State) -> Any:
+                if CELLS in node:
+                    return pool()[file.get_tensor(node[CELLS])]
+                return file.get_tensor(node[TENSOR]) if TENSOR in node else node
+
+            state: State = json.loads(file.metadata()["state"], object_hook=filled)
+    except (SafetensorError, OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(path, error) from error
     return state

@@ -13,7 +13,7 @@ from pydantic import Field, JsonValue
 from rather.api.display import Display
 from rather.api.teach import gather_settings, teach
 from rather.control.config import Config
-from rather.control.environments import Environment, EnvLike
+from rather.control.environments import EnvLike
 from rather.control.evaluation import evaluate
 from rather.control.policy import Policy
 from rather.control.teachers.simulated import Judge
@@ -84,7 +84,7 @@ def tune(
     if trials < 1 or seeds < 1:
         raise RatherError("--trials and --seeds must be at least 1.")
     asked_for = unattended(base)
-    environment = Environment.find(env or asked_for.env, asked_for.env_kwargs)
+    environment = asked_for.stock_environment(env or asked_for.env)
     start = asked_for.adapted_to(environment)
     ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
     folder = RunFolder(out or Path("runs", f"tuning-{slug(start.env)}"))

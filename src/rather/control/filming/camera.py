@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,11 +40,13 @@ class Camera:
         choose_headless_backend()
         self._spaces, self._config = environment.spaces, config
         self._stride = max(1, int(config.steps_per_second / FRAME_RATE))
+        repeat = config.screen.repeat  # a held action is filmed at every other frame, or it would jerk
+        self._shots = repeat // 2 if repeat % 2 == 0 and self._stride == 1 else 1
         try:
             self._env = environment.make(config.max_episode_steps, filming=True)
             set_stage(self._env.unwrapped)
             self._env.reset(seed=0)
-            self._picture()
+            self._pictures()
         except Exception as error:
             mujoco = "mujoco" in sys.modules
             remedy = "Install libegl1 or libosmesa6" if mujoco else 'Give it the render mode "rgb_array"'
@@ -58,7 +60,7 @@ class Camera:
         wanted, start = take.segment, len(take.lead_in)
         recorded, rng = cycle([*take.lead_in, *wanted.actions]), np.random.default_rng()
         segment, film = self._shoot(take.seed, lambda _: next(recorded), start, wanted.steps)
-        if segment is None or not _same(segment, wanted):
+        if segment is None or not self._same(segment, wanted):
             # The environment does not repeat itself. Film it as it plays now, and ask about that.
             act = partial(policy.act, rng=rng) if policy else lambda _: next(recorded)
             segment = None
@@ -82,16 +84,18 @@ class Camera:
         self, seed: int, act: Callable[[np.ndarray], np.ndarray], start: int, steps: int
     ) -> tuple[Segment | None, Film]:
         """Films `steps` steps from `start`. There is no segment if the episode ends before that."""
-        film = Film(self._config.steps_per_second / self._stride)
+        film = Film(self._config.steps_per_second * self._shots / self._stride)
         observations, actions = [self._spaces.observation.encode(self._env.reset(seed=seed)[0])], []
         for step in range(-start, steps):
             actions.append(self._spaces.action.within_bounds(act(observations[-1])))
+            self._env.set_wrapper_attr("shots", self._shots * (step >= 0))
             observation, _, terminated, truncated, _ = self._env.step(self._spaces.action.decode(actions[-1]))
             observations.append(self._spaces.observation.encode(observation))
             if step == 0:
-                self._picture()  # MuJoCo lays an endless floor where its camera was in the picture before
+                self._pictures()  # MuJoCo lays an endless floor where its camera was in the picture before
             if step >= 0 and (step % self._stride == 0 or terminated):
-                film.add(self._picture())
+                for picture in self._pictures():
+                    film.add(picture)
             if terminated or truncated:
                 break
         if len(actions) <= start:
@@ -100,15 +104,19 @@ class Camera:
         return Segment(np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding), film
 
     def _frames(self, steps: int) -> int:
-        return -(-steps // self._stride)
+        return -(-steps // self._stride) * self._shots
 
-    def _picture(self) -> np.ndarray:
-        picture: object = self._env.render()
-        if not isinstance(picture, np.ndarray) or picture.ndim not in (2, 3) or picture.dtype != np.uint8:
+    def _pictures(self) -> list[np.ndarray]:
+        drawn: Any = self._env.render()
+        pictures = drawn if isinstance(drawn, list) else [drawn]
+        if not all(
+            isinstance(each, np.ndarray) and each.ndim in (2, 3) and each.dtype == np.uint8 for each in pictures
+        ):
             raise TypeError("render() did not return an image as a uint8 array")
-        return picture
+        return pictures
 
-
-def _same(replayed: Segment, wanted: Segment) -> bool:
-    alike = (replayed.steps, replayed.terminated) == (wanted.steps, wanted.terminated)
-    return alike and np.allclose(replayed.observations, wanted.observations, rtol=1e-4, atol=1e-5)
+    def _same(self, replayed: Segment, wanted: Segment) -> bool:
+        layout, both = self._spaces.observation, (replayed.observations, wanted.observations)
+        alike = (replayed.steps, replayed.terminated) == (wanted.steps, wanted.terminated)
+        alike = alike and all(map(np.array_equal, *map(layout.frames, both)))
+        return alike and np.allclose(layout.numbers(both[0]), layout.numbers(both[1]), rtol=1e-4, atol=1e-5)

@@ -17,7 +17,7 @@ class A2c(OnPolicy):
         self._seen = Moments((2,))  # rewards and returns
 
     def _improve(self, batch: Batch) -> None:
-        self._step(batch)
+        self._step(batch, max_norm=self._common.gradient_norm)
 
     def _rescale(self, rewards: np.ndarray, returns: np.ndarray) -> None:
         """Units that hardly move. With one step for each rollout, the critic cannot follow a running mean."""

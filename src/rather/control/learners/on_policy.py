@@ -1,6 +1,7 @@
 """What the policy-gradient learners share: an actor for any mix of actions, a critic, and advantages."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,45 +14,61 @@ from rather.control.learners.base import Rewards
 from rather.control.learners.distribution import Distribution
 from rather.control.moments import Moments
 from rather.control.nets import Adam, Mlp, array, overwrite
+from rather.control.pixels.eyes import Eyes
 from rather.control.policy import Policy
 from rather.control.rollout import Transitions
 from rather.control.spaces import Spaces
 from rather.runs.checkpoints import State
 
 FIRST_LOG_STD = -0.5
-MAX_GRADIENT_NORM = 0.5
 
 
 class Batch(NamedTuple):
-    observations: Tensor
+    inputs: Tensor  # as the policy perceived them
     samples: Tensor
     log_probabilities: Tensor  # under the policy that drew the samples
     gains: Tensor  # advantages, scaled
     returns: Tensor  # in the critic's units
+    observations: np.ndarray  # for eyes to look at again
 
     def shuffled_parts(self, size: int, rng: np.random.Generator) -> list[Self]:
-        order = torch.from_numpy(rng.permutation(len(self.returns))).to(self.returns.device)
-        return [type(self)(*part) for part in zip(*(column[order].split(size) for column in self), strict=True)]
+        order = rng.permutation(len(self.returns))
+        places = torch.from_numpy(order).to(self.returns.device)
+        observations = np.split(self.observations[order], range(size, len(order), size))
+        columns = (column[places].split(size) for column in self[:-1])
+        return [type(self)(*part) for part in zip(*columns, observations, strict=True)]
 
 
 class OnPolicy:
-    """A subclass says how to `_improve` the nets from one batch."""
+    """A subclass says how to `_improve` the nets from one batch. Actor and critic share their eyes."""
+
+    joint_gradients: Callable[[], list[Tensor]] | None = None  # of another loss on those eyes
 
     def __init__(self, spaces: Spaces, config: Config, settings: OnPolicySettings, rng: np.random.Generator) -> None:
         self._common, self._gamma, self._rng, self._layout = settings, config.gamma, rng, spaces.action
-        width, device = spaces.observation.width, config.device
+        numbers, device = spaces.observation.width, config.device
+        self._eyes = Eyes(spaces.observation, config.eyes, rng, device=device) if spaces.observation.images else None
+        width = numbers + (self._eyes.width if self._eyes else 0)
         self._actor = Mlp(1, [width, *settings.hidden, spaces.action.width], "tanh", rng, device, last_gain=0.01)
         self._critic = Mlp(1, [width, *settings.critic_hidden, 1], "tanh", rng, device)
         self._log_std = torch.full([len(spaces.action.continuous)], FIRST_LOG_STD, device=device)
-        self._policy_parameters = [*self._actor.parameters, self._log_std]
+        self._policy_parameters = [
+            *self._actor.parameters,
+            self._log_std,
+            *(self._eyes.parameters if self._eyes else []),
+        ]
         self._optimiser = Adam([*self._policy_parameters, *self._critic.parameters], settings.learning_rate)
         self._returns = Moments()  # the critic predicts returns in these standard units
         self._acting_log_std = array(self._log_std).copy()
-        self.policy = Policy(spaces, Moments((width,)), self._actor.first_member(), "tanh", self._acting_log_std)
+        self.policy = Policy(
+            spaces, Moments((numbers,)), self._actor.first_member(), "tanh", self._acting_log_std, self._eyes
+        )
         self.horizon = settings.horizon
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
-        self.policy.inputs.update(transitions.observations)
+        self.policy.inputs.update(self.policy.spaces.observation.numbers(transitions.observations))
+        if self._eyes:
+            self._eyes.calibrate(np.concatenate(transitions.observations)[:, None])
         self._transitions, self._rewards = transitions, rewards
 
     def relabel(self, rewards: Rewards) -> None:
@@ -62,22 +79,28 @@ class OnPolicy:
         self._actor.load(policy.layers)
         overwrite([self._log_std], [policy.log_std])
         self.policy.inputs.restore(policy.inputs.state())
+        if self._eyes and policy.eyes:
+            self._eyes.restore(policy.eyes.state())
         self._publish()
 
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
-        steps, values = self._transitions, self.values(self._transitions.observations)
-        next_values = np.where(steps.terminated, ending / (1 - self._gamma), self.values(steps.next_observations))
-        ended = steps.terminated | steps.truncated
+        steps = self._transitions
+        values, ended = self.values(steps.observations, steps.seen), steps.terminated | steps.truncated
+        next_values, unseen = np.roll(values, -1, axis=0), np.vstack([ended[:-1], np.ones_like(ended[:1])])
+        next_values[unseen] = self.values(steps.next_observations[unseen])
+        next_values[steps.terminated] = ending / (1 - self._gamma)
         rewards = self._rewards + steps.mixed_in
         gains = advantages(rewards, values, next_values, ended, self._gamma, self._common.gae_lambda)
         self._rescale(rewards, values + gains)
 
-        observations, samples = self._rows(steps.observations), self._actor.tensor(steps.samples).flatten(0, 1)
+        inputs, samples = self._rows(steps.observations, steps.seen), self._actor.tensor(steps.samples).flatten(0, 1)
         with torch.no_grad():
-            log_probabilities = self._distribution(observations).log_probabilities(samples)
+            log_probabilities = self._distribution(inputs).log_probabilities(samples)
         scaled, returns = map(self._actor.tensor, (self._scaled(gains), self._returns.standardise(values + gains)))
         self._optimiser.learning_rate = self._common.learning_rate * (0.1 + 0.9 * remaining)
-        batch = Batch(observations, samples, log_probabilities, scaled.ravel(), returns.ravel())
+        batch = Batch(
+            inputs, samples, log_probabilities, scaled.ravel(), returns.ravel(), np.concatenate(steps.observations)
+        )
         if critic_only:
             self._fit_critic(batch)
         else:
@@ -85,8 +108,8 @@ class OnPolicy:
             self._publish()
 
     @torch.no_grad()
-    def values(self, observations: np.ndarray) -> np.ndarray:
-        standard = array(self._critic(self._rows(observations))).reshape(observations.shape[:-1])
+    def values(self, observations: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
+        standard = array(self._critic(self._rows(observations, seen))).reshape(observations.shape[:-1])
         return np.asarray(standard * self._returns.spread + self._returns.mean)
 
     def _improve(self, batch: Batch) -> None:
@@ -97,7 +120,7 @@ class OnPolicy:
         still = list(map(torch.zeros_like, self._policy_parameters))
         for _ in range(epochs):
             for part in batch.shuffled_parts(size, self._rng):
-                self._optimiser.step([*still, *self._critic_gradients(part)])
+                self._optimiser.step([*still, *self._critic.gradients(*self._critic_slopes(part))])
 
     def _publish(self) -> None:
         self.policy.layers[:], self._acting_log_std[:] = self._actor.first_member(), array(self._log_std)
@@ -108,38 +131,61 @@ class OnPolicy:
     def _scaled(self, gains: np.ndarray) -> np.ndarray:
         return np.asarray((gains - gains.mean()) / (gains.std() + 1e-8))
 
-    @torch.inference_mode()
-    def _step(self, batch: Batch, clip: float = math.inf, max_norm: float | None = MAX_GRADIENT_NORM) -> None:
+    def _step(self, batch: Batch, clip: float = math.inf, max_norm: float | None = None) -> None:
         """One step on the value loss, less the entropy bonus and the advantage weighted and clipped as in PPO."""
-        trace = self._actor.trace(batch.observations)
+        seen = self._eyes(batch.observations[:, None], training=True)[0] if self._eyes else None
+        features = slice(self.policy.spaces.observation.width, None)
+        with torch.inference_mode():
+            if seen is not None:
+                batch = batch._replace(inputs=torch.cat([batch.inputs[:, : features.start], seen], -1))
+            (trace, at_outputs, at_log_std), critic = self._actor_slopes(batch, clip), self._critic_slopes(batch)
+            actor = trace, at_outputs
+            ours, critics = [*self._actor.gradients(*actor), at_log_std], self._critic.gradients(*critic)
+        if seen is not None:
+            with torch.no_grad():
+                slopes = self._actor.input_slopes(*actor, features) + self._critic.input_slopes(*critic, features)
+            ours += self._eye_gradients(seen, slopes)
+        with torch.inference_mode():
+            self._optimiser.step([*ours, *critics], max_norm)
+
+    def _eye_gradients(self, seen: Tensor, slopes: Tensor) -> list[Tensor]:
+        assert self._eyes
+        gradients = list(torch.autograd.grad(seen, self._eyes.parameters, slopes))
+        return list(map(torch.add, gradients, self.joint_gradients())) if self.joint_gradients else gradients
+
+    def _actor_slopes(self, batch: Batch, clip: float) -> tuple[list[Tensor], Tensor, Tensor]:
+        """Its trace, and the slopes at its outputs and at the log standard deviations."""
+        trace = self._actor.trace(batch.inputs)
         distribution = Distribution(self._layout, trace[-1][0], self._log_std)
         ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp_()
         unclipped = (ratios - 1) * batch.gains.sign() < clip
         weights = (ratios * batch.gains * unclipped).div_(-len(ratios))
         at_outputs, at_log_std = distribution.slopes(batch.samples, weights, -self._common.entropy)
-        actor = self._actor.gradients(trace, at_outputs[None])
-        self._optimiser.step([*actor, at_log_std, *self._critic_gradients(batch)], max_norm)
+        return trace, at_outputs[None], at_log_std
 
-    def _critic_gradients(self, batch: Batch) -> list[Tensor]:
-        """Of half the mean squared error."""
-        trace = self._critic.trace(batch.observations)
-        return self._critic.gradients(trace, (trace[-1] - batch.returns[:, None]).div_(len(batch.returns)))
+    def _critic_slopes(self, batch: Batch) -> tuple[list[Tensor], Tensor]:
+        """Its trace, and the slopes of half the mean squared error."""
+        trace = self._critic.trace(batch.inputs)
+        return trace, (trace[-1] - batch.returns[:, None]).div_(len(batch.returns))
 
-    def _distribution(self, observations: Tensor) -> Distribution:
-        return Distribution(self._layout, self._actor(observations)[0], self._log_std)
+    def _distribution(self, inputs: Tensor) -> Distribution:
+        return Distribution(self._layout, self._actor(inputs)[0], self._log_std)
 
-    def _rows(self, observations: np.ndarray) -> Tensor:
-        return self._actor.tensor(self.policy.inputs.standardise(observations)).flatten(0, -2)
+    def _rows(self, observations: np.ndarray, seen: np.ndarray | None) -> Tensor:
+        return self._actor.tensor(self.policy.perceive(observations, seen)).flatten(0, -2)
 
     def state(self) -> State:
         return {
             "optimiser": self._optimiser.state(),
             "inputs": self.policy.inputs.state(),
             "returns": self._returns.state(),
+            "eyes": self._eyes and self._eyes.state(),
         }
 
     def restore(self, state: State) -> None:
         self._optimiser.restore(state["optimiser"])
         self.policy.inputs.restore(state["inputs"])
         self._returns.restore(state["returns"])
+        if self._eyes:
+            self._eyes.restore(state["eyes"])
         self._publish()

@@ -15,4 +15,4 @@ class Ppo(OnPolicy):
     def _improve(self, batch: Batch) -> None:
         for _ in range(self._settings.epochs):
             for part in batch.shuffled_parts(self._settings.batch, self._rng):
-                self._step(part, self._settings.clip)
+                self._step(part, self._settings.clip, self._settings.gradient_norm)

@@ -33,11 +33,11 @@ class Reinforce(OnPolicy):
         if self._rewards.size:
             super().update(ending, remaining, critic_only)
 
-    def values(self, observations: np.ndarray) -> np.ndarray:
-        return super().values(observations) if self._baseline else np.zeros(observations.shape[:-1])
+    def values(self, observations: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
+        return super().values(observations, seen) if self._baseline else np.zeros(observations.shape[:-1])
 
     def _improve(self, batch: Batch) -> None:
-        self._step(batch, max_norm=None)
+        self._step(batch)
 
     def _scaled(self, gains: np.ndarray) -> np.ndarray:
         # Not centred, which would be a baseline in itself.

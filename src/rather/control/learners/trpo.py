@@ -28,10 +28,10 @@ class Trpo(OnPolicy):
     def _step_policy(self, batch: Batch) -> None:
         """Along the natural gradient, as far as improves the objective within the limit on KL."""
         with torch.no_grad():
-            old = self._distribution(batch.observations)
+            old = self._distribution(batch.inputs)
         objective = self._objective(batch)
         gradient = self._gradient(objective)
-        kl_gradient = self._gradient(self._distribution(batch.observations).divergence(old), again=True)
+        kl_gradient = self._gradient(self._distribution(batch.inputs).divergence(old), again=True)
 
         def fisher(vector: Tensor) -> Tensor:
             return self._gradient(kl_gradient @ vector) + DAMPING * vector
@@ -42,14 +42,14 @@ class Trpo(OnPolicy):
         with torch.no_grad():
             for attempt in range(BACKTRACKS):
                 self._policy_weights.copy_(start + SHRINK**attempt * step)
-                within = self._distribution(batch.observations).divergence(old) <= self._settings.max_kl
+                within = self._distribution(batch.inputs).divergence(old) <= self._settings.max_kl
                 if within and self._objective(batch) > objective:
                     return
             self._policy_weights.copy_(start)
 
     def _objective(self, batch: Batch) -> Tensor:
         """The importance-weighted advantage, with the entropy bonus."""
-        distribution = self._distribution(batch.observations)
+        distribution = self._distribution(batch.inputs)
         ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp()
         return (ratios * batch.gains).mean() + self._settings.entropy * distribution.entropy()
 

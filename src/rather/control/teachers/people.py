@@ -73,6 +73,6 @@ class People(Teacher):
         if isinstance(agent, Policy):
             film = self._studio.film_agent(agent)
         else:
-            opening = Window.cut(agent, 0, math.ceil(AGENT_SECONDS * self.config.steps_per_second))
+            opening = Window.cut(agent, agent.first, math.ceil(AGENT_SECONDS * self.config.steps_per_second))
             _, film = self._studio.film_clip(Take.of(opening), None)
         write_bytes(self._folder.agent_film(step), film)

@@ -49,7 +49,7 @@ class Simulated(Teacher):
                 twice = rng.random() < self.config.overlap and len(turns) + 1 < due
                 chosen = rng.permutation(len(self._raters))[: 1 + twice]
                 turns += [(question, self._asked, self._raters[index], rng) for index in chosen]
-        scores = [self._scores(question.kind, question.windows, rater) for question, _, rater, _ in turns]
+        scores = [self._scores(question.kind, question.windows, rater, rng) for question, _, rater, rng in turns]
 
         stored = self.store.query_count()
         with self.store.transaction():
@@ -82,7 +82,7 @@ class Simulated(Teacher):
         for moments, saved in zip(self._seen, state["seen"], strict=True):
             moments.restore(saved)
 
-    def _scores(self, kind: str, windows: list[Window], rater: SimulatedRater) -> np.ndarray:
+    def _scores(self, kind: str, windows: list[Window], rater: SimulatedRater, rng: np.random.Generator) -> np.ndarray:
         """The true score of each clip, or of each step of the only clip."""
         segment, per_step = windows[0].segment, KINDS[kind].per_step
         if self._judge is not None:
@@ -93,7 +93,7 @@ class Simulated(Teacher):
         else:
             # A clip that a time limit cut short is scaled up, or its length would decide the answer.
             rewards = [window.true_rewards() for window in windows]
-            scores = [rater.impression(each) * (self.config.clip_steps / len(each)) for each in rewards]
+            scores = [rater.impression(each, rng) * (self.config.clip_steps / len(each)) for each in rewards]
         self._seen[per_step].update(np.array(scores))
         return np.array(scores)
 

@@ -27,7 +27,7 @@ def plots(findings: Findings) -> list[tuple[str, bytes]]:
     """Captions and pictures."""
     with matplotlib.rc_context(STYLE):
         tasks = by_task(findings.entries).items()
-        return [(f"{task}: {words}", _svg(figure)) for task, entries in tasks for words, figure in _figures(entries)]
+        return [(f"{task}: {words}", svg(figure)) for task, entries in tasks for words, figure in _figures(entries)]
 
 
 def _figures(entries: list[Entry]) -> Iterator[tuple[str, Figure]]:
@@ -111,7 +111,7 @@ def _draw(axes: Axes, entries: list[Entry], x: str, y: str, colour: str, name: s
         axes.plot(shared, interquartile_mean(values, axis=0), colour, lw=2, label=name)
 
 
-def _svg(figure: Figure) -> bytes:
+def svg(figure: Figure) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()

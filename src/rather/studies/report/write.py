@@ -2,6 +2,7 @@
 
 import tempfile
 from base64 import b64encode
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from rather.control.environments import EnvLike
 from rather.errors import RatherError
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike
-from rather.studies.report.findings import Findings, by_variant
+from rather.studies.report.findings import Entry, Findings, by_variant
 from rather.studies.report.plots import plots
-from rather.studies.report.tables import markdown_text, tables
+from rather.studies.report.tables import Table, markdown_text, tables
 from rather.studies.runner import MANIFEST
 
 
@@ -37,15 +38,25 @@ def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, e
         if any(r.curve and not (r.baseline or r.diagnostics) for r in (entry.result for entry in findings.entries)):
             notes.append("Where the true reward of a step never varies, it cannot be compared with the learned one.")
 
-        templates = Environment(autoescape=True)
-        templates.filters["base64"] = lambda data: b64encode(data).decode()
-        page = templates.from_string(files(__package__).joinpath("page.html").read_text())
         films = [entry for entry in findings.entries if entry.film.is_file()]
-        html = page.render(findings=findings, notes=notes, tables=all_tables, plots=plots(findings), films=films)
+        return write_pages(target, findings.title, notes, all_tables, plots(findings), films)
 
+
+def write_pages(
+    target: Path,
+    title: str,
+    notes: Sequence[str],
+    tables: Sequence[Table],
+    plots: Sequence[tuple[str, bytes]],
+    films: Sequence[Entry] = (),
+) -> Path:
+    templates = Environment(autoescape=True)
+    templates.filters["base64"] = lambda data: b64encode(data).decode()
+    page = templates.from_string(files(__package__).joinpath("page.html").read_text())
+    html = page.render(title=title, notes=notes, tables=tables, plots=plots, films=films)
     write_bytes(target / "report.html", html.encode())
-    opening = [f"# {markdown_text(findings.title)}\n", *(f"{markdown_text(note)}\n" for note in notes)]
-    write_bytes(target / "report.md", "\n".join(opening + [table.markdown() for table in all_tables]).encode())
-    for table in all_tables:
+    opening = [f"# {markdown_text(title)}\n", *(f"{markdown_text(note)}\n" for note in notes)]
+    write_bytes(target / "report.md", "\n".join(opening + [table.markdown() for table in tables]).encode())
+    for table in tables:
         write_bytes(target / f"{table.name}.csv", table.csv())
     return target / "report.html"

@@ -1,0 +1,1 @@
+"""What agents that see images need: frames as bytes, screens, games and convolutional nets."""

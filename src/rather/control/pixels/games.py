@@ -1,0 +1,81 @@
+"""What Atari's games and CarRacing need: a screen with nothing given away, and their own rules in training."""
+
+import math
+import re
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rather.control.pixels.settings import ScreenSettings
+from rather.settings import merged, read_toml
+
+ATARI, RACING = "Atari", "CarRacing"
+ATARI_RATE, ATARI_FRAMES, NO_OPS = 60, 108_000, 30
+
+
+def family(env: str) -> str:
+    """ATARI, RACING, or "" for any other environment."""
+    return ATARI if atari_game(env) else RACING if env == "CarRacing-v3" else ""
+
+
+def atari_game(env: str) -> str:
+    found = re.fullmatch(r"(?:ale_py:)?(?:ALE/(\w+)-v5|(\w+)NoFrameskip-v[04])", env)
+    return found[1] or found[2] if found else ""
+
+
+def game_defaults(env: str) -> dict[str, Any]:
+    tables = read_toml(Path(__file__).with_name("games.toml")) if family(env) else {}
+    return merged(tables.get(family(env), {}), tables.get(atari_game(env), {}))
+
+
+class Rules:
+    """Has the last word on each action of one episode. As it stands, it changes nothing."""
+
+    def __init__(self, screen: ScreenSettings, penalty: float) -> None:
+        self._screen, self._penalty = screen, penalty
+
+    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
+        """The reward, whether the episode terminates, and whether it is cut off."""
+        return reward, terminated, False
+
+
+class Arcade(Rules):
+    """Points count as 1 and a lost life as the penalty. A game's end only cuts off, so it signals nothing."""
+
+    _lives = 0
+
+    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
+        lost, self._lives = lives < self._lives or terminated, lives
+        return min(max(reward, -1), 1) - self._penalty * lost, False, terminated
+
+
+class Racing(Rules):
+    """A finished lap only cuts off. As a termination it would be worth what driving off the map is."""
+
+    OFF_THE_MAP = -50  # the game pays -100
+
+    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
+        return reward, terminated and reward < self.OFF_THE_MAP, terminated and reward >= self.OFF_THE_MAP
+
+
+class ShapedRacing(Racing):
+    """Chin A Foeng's: 100 for any ending, -0.05 a frame on grass, and a stop after 100 frames with no progress."""
+
+    GRASS = 185  # a picture's mean green
+
+    def __init__(self, screen: ScreenSettings, penalty: float) -> None:
+        super().__init__(screen, penalty)
+        self._recent = deque([0.0], math.ceil(100 / screen.repeat))  # rewards for each frame
+
+    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
+        _, crashed, lapped = super().__call__(frame, reward, terminated, lives)
+        reward += 100 * terminated - 0.05 * self._screen.repeat * bool(frame[..., 1].mean() > self.GRASS)
+        self._recent.append(reward / self._screen.repeat)
+        stalled = len(self._recent) == self._recent.maxlen and sum(self._recent) / len(self._recent) < -0.1 + 1e-6
+        return reward, crashed, lapped or stalled
+
+
+def training_rules(env: str, screen: ScreenSettings) -> type[Rules]:
+    return {ATARI: Arcade, RACING: ShapedRacing if screen.shaped else Racing}.get(family(env), Rules)

@@ -1,0 +1,144 @@
+"""An environment as an agent sees it: each action held for some frames, and pictures masked, scaled and stacked."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image
+
+from rather.control.environments import Env, Environment
+from rather.control.pixels.games import ATARI, ATARI_FRAMES, ATARI_RATE, NO_OPS, RACING, Rules, family
+from rather.control.pixels.settings import ScreenSettings
+from rather.errors import RatherError
+
+
+class Lens:
+    """Makes observations of the frames of one episode."""
+
+    def __init__(self, settings: ScreenSettings) -> None:
+        self._settings, self._stack = settings, deque[np.ndarray](maxlen=settings.stack)
+
+    def __call__(self, *frames: Any) -> Any:
+        """Of several frames it takes the brightest pixels, since Atari draws some things only in every other one."""
+        settings = self._settings
+        if settings.plain:
+            return frames[-1]
+        picture = reduce(np.maximum, map(self._coloured, frames))
+        picture = masked(picture, settings, picture.shape)
+        if settings.size:
+            picture = np.asarray(Image.fromarray(picture).resize((settings.size,) * 2, Image.Resampling.BOX))
+        self._stack.extend([picture] * (1 if self._stack else settings.stack))
+        return np.stack(self._stack) if settings.stack > 1 else picture
+
+    def _coloured(self, frame: np.ndarray) -> np.ndarray:
+        return np.asarray(Image.fromarray(frame).convert("L")) if self._settings.grey and frame.ndim == 3 else frame
+
+
+def masked(picture: np.ndarray, settings: ScreenSettings, shape: Sequence[int]) -> np.ndarray:
+    """A copy with the hidden boxes, which are measured on a picture of `shape`, blacked out."""
+    picture = picture.copy()
+    for box in settings.hide:
+        top, bottom, left, right = (edge * picture.shape[n // 2] // shape[n // 2] for n, edge in enumerate(box))
+        picture[top:bottom, left:right] = 0
+    return picture
+
+
+class Screen(gym.Wrapper[Any, Any, Any, Any]):
+    shots = 0  # pictures to take during each step, which `render` then gives as a list
+
+    def __init__(self, env: Env, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> None:
+        super().__init__(env)
+        self._settings, self._game, self._new_rules, self._pictures = settings, game, rules, list[np.ndarray]()
+        self._shape = env.observation_space.shape or ()
+        if not settings.plain:
+            if env.observation_space.dtype != np.uint8 or len(self._shape) < 2 or self._shape[2:] not in ((), (3,)):
+                raise RatherError(
+                    "screen.stack, size, grey and hide need observations that are one grey or RGB picture of bytes, "
+                    "with channels last. Leave them unset, and wrap the environment yourself."
+                )
+            self.observation_space = gym.spaces.Box(
+                0, 255, Lens(settings)(np.zeros(self._shape, np.uint8)).shape, np.uint8
+            )
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        frame, info = self.env.reset(seed=seed, options=options)
+        for _ in range(self.np_random.integers(NO_OPS + 1) if self._game == ATARI else 0):
+            frame, *_, info = self.env.step(0)
+        self._lens, self._rules, self._pictures = Lens(self._settings), self._new_rules(), []
+        return self._lens(frame), info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        frames, total, self._pictures = [], 0.0, []
+        pooled, repeat = 2 if self._game == ATARI else 1, self._settings.repeat
+        for count in range(1, repeat + 1):
+            frame, reward, terminated, truncated, info = self._advance(action, seen=count == repeat)
+            frames.append(frame)
+            total += float(reward)
+            if self.shots and (terminated or truncated or count * self.shots % repeat == 0):
+                self._pictures.append(self._picture(frames[-pooled:]))
+            if terminated or truncated:
+                break
+        total, terminated, cut = self._rules(frame, total, terminated, info.get("lives", 0))
+        return self._lens(*frames[-pooled:]), total, terminated, truncated or cut, info
+
+    def render(self) -> Any:
+        return self._pictures or self._picture()
+
+    def _picture(self, frames: Sequence[np.ndarray] = ()) -> Any:
+        picture: Any = reduce(np.maximum, frames) if frames and self._game == ATARI else self.env.render()
+        return picture if picture is None else masked(picture, self._settings, self._shape)
+
+    def _advance(self, action: Any, seen: bool) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Nearly all of CarRacing's time goes on drawing, so it draws only the frames that are seen."""
+        if seen or self._game != RACING:
+            return self.env.step(action)
+        game: Any = self.env.unwrapped
+        game._render = lambda mode: None
+        _, reward, terminated, truncated, info = self.env.step(action)
+        del game._render
+        return game._render("state_pixels") if terminated or truncated else None, reward, terminated, truncated, info
+
+
+def behind_screen(raw: Environment, settings: ScreenSettings, rules: Callable[[], Rules]) -> Environment:
+    """Its time limit and its rate are in actions."""
+    game = family(raw.name)
+    frames, rate = (ATARI_FRAMES, ATARI_RATE) if game == ATARI else (raw.time_limit, raw.steps_per_second)
+    limit = frames and -(-frames // settings.repeat)
+    factory = partial(_make, raw, settings, game, rules, limit)
+    with closing(factory()) as sample:
+        described = Environment.describing(sample, raw.name, factory)
+    hold = max(1, settings.repeat // 4) if "ALE/" in raw.name else settings.repeat  # those games hold actions too
+    stock = {"shape": raw.spaces.observation.description.get("shape"), "screen": settings.model_dump(), "hold": hold}
+    spaces = replace(described.spaces, stock=None if settings.plain else stock)
+    return replace(described, spaces=spaces, steps_per_second=rate / settings.repeat)
+
+
+def _make(
+    raw: Environment,
+    settings: ScreenSettings,
+    game: str,
+    rules: Callable[[], Rules],
+    limit: int | None,
+    render_mode: str | None = None,
+) -> Env:
+    env = Screen(raw.build(filming=bool(render_mode)), settings, game, rules)
+    return gym.wrappers.TimeLimit(env, limit) if limit else env
+
+
+class Player:
+    """Gives a policy that was trained behind a screen the same view of an environment that has none."""
+
+    def __init__(self, choose: Callable[[Any], Any], stock: dict[str, Any]) -> None:
+        self._choose, self._lens = choose, Lens(ScreenSettings.parse(stock["screen"]))
+        self._hold, self._frames = stock["hold"], 0
+
+    def __call__(self, frame: np.ndarray) -> Any:
+        if self._frames % self._hold == 0:
+            self._action = self._choose(self._lens(frame))
+        self._frames += 1
+        return self._action

@@ -1,0 +1,39 @@
+"""The settings of screens and of convolutional nets."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt
+
+from rather.settings import Settings
+
+Size = Annotated[int, Field(ge=1, le=512)]
+Box = tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
+
+
+class ScreenSettings(Settings):
+    repeat: int = Field(1, ge=1, le=64, description="frames for which each action is held")
+    stack: int = Field(1, ge=1, le=64, description="the latest pictures, one for each action, in an observation")
+    size: int = Field(0, ge=0, le=128, description="the side to which pictures are scaled; 0 leaves them")
+    grey: bool = Field(False, description="drop the colour, though not for raters")
+    hide: tuple[Box, ...] = Field((), description="[top, bottom, left, right] in pixels, blacked out for everyone")
+    shaped: bool = Field(False, description="give CarRacing the shaping of its preset in training")
+
+    @property
+    def plain(self) -> bool:
+        """Whether observations stay as they are."""
+        return self.stack == 1 and not (self.size or self.grey or self.hide)
+
+
+class EyesSettings(Settings):
+    convolutions: tuple[tuple[Size, Size, Size], ...] = Field(
+        ((16, 8, 4), (32, 4, 2)), min_length=1, max_length=8, description="[filters, side, stride] of each layer"
+    )
+    features: int = Field(256, ge=1, le=4096, description="the width of the layer that follows them")
+    batch_norm: bool = Field(False, description="after each convolution")
+    dropout: float = Field(0.0, ge=0, lt=1, description="after each convolution")
+    bfloat16: bool = Field(True, description="train in it, where the hardware has it")
+
+
+class RewardEyesSettings(EyesSettings):
+    features: int = Field(64, ge=1, le=4096, description="the width of the layer that follows them")
+    before: bool = Field(True, description="see the image before a step too: by default, unless frames are stacked")

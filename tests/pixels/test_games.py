@@ -1,0 +1,130 @@
+import io
+from functools import partial
+
+import av
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rather
+from rather.control.config import Config
+from rather.control.copies import LocalCopies
+from rather.control.experience import Experience
+from rather.control.filming.camera import Camera, Take
+from rather.control.learners import LEARNERS
+from rather.control.pixels.games import Arcade, Racing, ShapedRacing
+from rather.control.pixels.pool import ScreenPool
+from rather.control.pixels.settings import ScreenSettings
+from rather.control.rollout import Rollout
+
+GAS = np.array([0, 0.5, 0], np.float32)
+
+
+def set_up(env, **settings):
+    config = Config.from_values({"env": env, "teacher": "oracle", "envs": 1, "threads": 1} | settings)
+    environment = config.training_environment(env)
+    return config.adapted_to(environment), environment
+
+
+@pytest.mark.parametrize("name", ["ALE/Pong-v5", "PongNoFrameskip-v4"])
+def test_both_names_of_pong_step_four_frames_and_hide_the_score(name):
+    config, environment = set_up(name, preset="christiano2017")
+    env = environment.make(100)
+    first = env.reset(seed=0)[1]["episode_frame_number"]
+    seen, *_, info = env.step(0)
+    assert info["episode_frame_number"] == first + 4 and (config.steps_per_second, config.learner) == (15, "a2c")
+    assert seen.shape == (4, 84, 84) and not seen[:, :9].any() and seen[:, 10:].all()
+
+
+def test_lost_lives_and_the_end_of_a_game_show_only_to_a_teacher():
+    rules = Arcade(ScreenSettings(), penalty=1)
+    steps = [(25, False, 2), (0, False, 1), (0, False, 2), (0, True, 0)]
+    assert [rules(None, *step) for step in steps] == [
+        (1, False, False),
+        (-1, False, False),
+        (0, False, False),
+        (-1, False, True),
+    ]
+
+
+def test_scores_in_the_stock_game_are_not_clipped():
+    config = Config.from_values({"env": "ALE/Qbert-v5"})
+    env = config.stock_environment(config.env).stock(1)
+    env.reset(seed=0)
+    assert max(env.step(2 + n // 20 % 4)[1] for n in range(120)) == 25
+
+
+def test_a_lap_is_cut_off_and_the_shaping_is_the_papers():
+    plain, screen, road, grass = (
+        Racing(ScreenSettings(), 0),
+        ScreenSettings(repeat=8),
+        np.zeros((1, 3)),
+        np.full((1, 3), 204),
+    )
+    assert (plain(road, 3, True, 0), plain(road, -100, True, 0)) == ((3, False, True), (-100, True, False))
+    assert ShapedRacing(screen, 0)(grass, 3, True, 0) == (pytest.approx(102.6), False, True)
+    rules = ShapedRacing(screen, 0)
+    assert [rules(road, -0.8, False, 0)[2] for _ in range(13)] == [False] * 12 + [True]
+
+
+def test_drawing_fewer_frames_changes_nothing_but_the_hidden_reward():
+    ours, stock = (
+        set_up("CarRacing-v3", screen={"size": 0, "stack": 1, "grey": False})[1].make(9),
+        gym.make("CarRacing-v3"),
+    )
+    ours.reset(seed=0), stock.reset(seed=0)
+    for _ in range(2):
+        (seen, reward, *_), frames = ours.step(GAS), [stock.step(GAS) for _ in range(4)]
+        assert reward == pytest.approx(sum(frame[1] for frame in frames))
+    differs = np.argwhere(seen != frames[-1][0])
+    assert len(differs) and not seen[84:, :12].any() and differs[:, 0].min() >= 84 and differs[:, 1].max() < 12
+
+
+def test_envpools_pong_plays_as_gymnasiums_does():
+    config, environment = set_up("PongNoFrameskip-v4")
+    found = []
+    for copies in (ScreenPool(config), LocalCopies(environment, 1, 999)):
+        copies.reset(0, seed=0)
+        steps = [copies.step([0]) for _ in range(130)]
+        rewards, pictures = [step.rewards[0] for step in steps], [step.observations[0] for step in steps]
+        found.append((np.diff(np.flatnonzero(rewards))[0], np.median(pictures[20:], axis=(0, 1))))
+    assert found[0][0] == found[1][0] and (np.abs(found[0][1] - found[1][1]) > 1).mean() < 0.01
+
+
+def test_envpools_car_is_held_cut_off_and_masked_alike():
+    config, environment = set_up("CarRacing-v3", envs=2, max_episode_steps=3)
+    for copies in (ScreenPool(config), LocalCopies(environment, 2, 3)):
+        copies.reset(0, seed=0), copies.reset(1, seed=1, actions=[0 * GAS])
+        _, last = (copies.step([0 * GAS] * 2) for _ in range(2))
+        assert list(last.rewards) == pytest.approx([-0.4] * 2) and list(last.truncated) == [False, True]
+        assert np.shape(last.observations) == (2, 2, 48, 48) and not np.array(last.observations)[..., 42:, :6].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "hidden", "rate"), [("ALE/Pong-v5", np.s_[:44], 30), ("CarRacing-v3", np.s_[356:, :70], 25)]
+)
+def test_raters_see_colour_at_real_speed_and_no_score(name, hidden, rate):
+    config, environment = set_up(name, clip_steps=5)
+    rng, experience = np.random.default_rng(0), Experience(environment.spaces, config)
+    policy = LEARNERS["ppo"](environment.spaces, config, rng).policy
+    Rollout(LocalCopies(environment, 1, 99), experience, rng).collect(policy, 7)
+    take = Take.of(experience.recent_windows(1, rng)[0])
+    segment, film = Camera(environment, config).film_clip(take, None)
+    with av.open(io.BytesIO(film)) as container:
+        frames = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+        assert len(frames) == 10 and container.duration / 1e6 == pytest.approx(10 / rate, abs=1e-3)
+    assert np.array_equal(segment.observations, take.segment.observations)
+    assert frames[-1][hidden].max() < 40 and np.ptp(frames[-1], axis=-1).max() > 90
+
+
+def test_a_policy_plays_the_bare_game_as_it_does_behind_its_screen(tmp_path):
+    teach = partial(rather.teach, true_reward=True, envs=1, steps=8, clip_steps=2, threads=1, quiet=True)
+    run = teach("CarRacing-v3", out=tmp_path)
+    policy, played = rather.load_policy(run), []
+    for env, steps in ((run.make_env(), 2), (gym.make("CarRacing-v3"), 8)):
+        seen, actions = env.reset(seed=0)[0], []
+        for _ in range(steps):
+            actions.append(policy(seen))
+            seen = env.step(actions[-1])[0]
+        played.append(actions)
+    assert np.array_equal(np.repeat(played[0], 4, axis=0), played[1])

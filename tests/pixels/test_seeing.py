@@ -1,0 +1,128 @@
+import csv
+import signal
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from toys import Slider, Spot, set_up
+
+import rather
+from rather.control.classifying.committee import Committee
+from rather.control.copies import LocalCopies
+from rather.control.loop import Loop
+from rather.control.nets import computing
+from rather.control.teachers.simulated import Simulated
+from rather.feedback.store import Store
+
+SMALL = {"convolutions": [[8, 4, 4]], "features": 16}
+QUICK = {"eyes": SMALL, "reward_eyes": SMALL, "threads": 1, "clip_steps": 2, "gamma": 0.1, "envs": 8}
+QUICK |= {"ppo": {"horizon": 16, "batch": 64, "learning_rate": 5e-3}, "schedule": {"rounds": 2, "warm_up": 200}}
+teach = partial(rather.teach, Spot, quiet=True, **QUICK)
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    settings = {"teacher": "oracle", "answer": "marks", "labels": 60, "clip_steps": 10, "reward": {"updates": 1}}
+    return teach(out=tmp_path_factory.mktemp("marked"), steps=400, **settings)
+
+
+@pytest.mark.parametrize(("teacher", "learns"), [("oracle", True), ("shuffled", False)])
+def test_an_agent_learns_from_answers_about_images(tmp_path, teacher, learns):
+    reward = {"learning_rate": 5e-3, "batch": 32, "updates": 80}
+    run = teach(teacher=teacher, labels=200, steps=3000, reward=reward, out=tmp_path)
+    assert (run.evaluate(10).mean_return > 17) == learns
+
+
+def test_a2c_joins_an_image_with_the_numbers_beside_it(tmp_path):
+    """Either alone is worth 0."""
+    a2c = {"learning_rate": 1e-2, "horizon": 4, "hidden": [32], "critic_hidden": [], "entropy": 0.1}
+    settings = QUICK | {"learner": "a2c", "a2c": a2c, "true_reward": True, "steps": 6000, "quiet": True}
+    assert rather.teach(partial(Spot, told=True), out=tmp_path, **settings).evaluate(10).mean_return > 10
+
+
+@pytest.mark.parametrize("joint", [0, 1])
+def test_a_run_resumes_exactly(tmp_path, joint):
+    def interrupt(progress, policy):
+        if progress.steps > 300:
+            signal.raise_signal(signal.SIGINT)
+
+    eyes = SMALL | {"batch_norm": True, "dropout": 0.5}
+    settings = {"teacher": "noisy", "labels": 12, "steps": 700, "reward": {"updates": 2, "joint": joint, "window": 9}}
+    with pytest.raises(KeyboardInterrupt):
+        teach(out=tmp_path / "broken", callback=interrupt, reward_eyes=eyes, **settings)
+    runs = (
+        rather.resume(tmp_path / "broken", env=Spot, quiet=True),
+        teach(out=tmp_path / "a", reward_eyes=eyes, **settings),
+    )
+    for name in ("policy.safetensors", "reward.safetensors"):
+        assert (runs[0].path / name).read_bytes() == (runs[1].path / name).read_bytes()
+
+
+@pytest.mark.parametrize("joint", [0, 1])
+def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint):
+    plan, environment = set_up(Spot, labels=10, k=3, steps=400, reward={"joint": joint, "updates": 1}, **QUICK)
+    loop = Loop(plan, LocalCopies(environment, 8, 20), Simulated(plan, store, None))
+    # With PPO's own slopes at zero, whatever moves the eyes is the preference term.
+    loop.learner._actor.input_slopes = loop.learner._critic.input_slopes = lambda trace, *_: 0 * trace[0][0]
+    before = [each.detach().clone() for each in loop.learner.policy.eyes.parameters]
+    with computing():
+        list(loop.turns())
+    assert list(map(torch.equal, before, loop.learner.policy.eyes.parameters)) == [not joint] * 4
+    assert not loop.tutor.segments  # none is held in memory
+
+
+def test_labels_about_images_travel_through_an_export(marked, tmp_path):
+    marked.export(tmp_path / "export")
+    settings = {"teacher": "oracle", "answer": "marks", "steps": 200, "reward": {"updates": 1}}
+    again = teach(labels_from=tmp_path / "export", policy_from=marked, out=tmp_path / "again", **settings)
+    with Store(marked.path / "labels.db") as first, Store(again.path / "labels.db") as second:
+        ids = [label.query.items[0] for label in second.labels()]
+        assert len(ids) == 60 and list(map(first.item, ids)) == list(map(second.item, ids))
+    assert (tmp_path / "export/labels.jsonl").stat().st_size < 60 * 11 * 16 * 24 * 3 / 10
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "message"),
+    [
+        (Spot, {"learner": "trpo"}, "only ppo and a2c"),
+        (Slider, {"reward": {"joint": 1}}, "needs images"),
+        (Slider, {"screen": {"stack": 2}}, "one grey or RGB picture"),
+        ("ALE/Pong-v5", {"env_kwargs": {"frameskip": 4}}, "screen.repeat"),
+        ("Pendulum-v1", {"preset": "chinafoeng"}, "CarRacing-v3 alone"),
+    ],
+)
+def test_what_cannot_work_is_refused(tmp_path, env, settings, message):
+    with pytest.raises(rather.RatherError, match=message):
+        rather.teach(env, teacher="oracle", out=tmp_path / "run", **settings)
+
+
+def balanced_accuracy(folder):
+    rows = csv.DictReader((folder / "accuracy.csv").read_text("utf-8-sig").splitlines())
+    return next(float(row["accuracy %"]) for row in rows if row["classes"] == "balanced")
+
+
+def test_classifiers_learn_the_games_rewards_and_teach_a_new_agent(marked, tmp_path):
+    settings = {"env": Spot, "steps": 500, "batch": 24, "learning_rate": 3e-3, "quiet": True}
+    untrained = rather.classify(marked, updates=1, trials=2, out=tmp_path / "untrained", **settings)
+    trained = rather.classify(marked, updates=150, out=tmp_path / "trained", **settings)
+    assert balanced_accuracy(untrained) < 60 and balanced_accuracy(trained) > 97
+    run = teach(reward_from=trained, steps=2000, out=tmp_path / "run")
+    assert run.evaluate(10).mean_return > 17 and run.status()["labels"] == 0
+
+
+def test_classifiers_learn_from_marks(marked, tmp_path):
+    settings = {"marks": True, "members": 1, "updates": 150, "batch": 24, "learning_rate": 3e-3, "quiet": True}
+    assert balanced_accuracy(rather.classify(marked, out=tmp_path, **settings)) > 90
+
+
+def test_classifying_needs_more_than_one_class(run):
+    with pytest.raises(rather.RatherError, match="one class"):
+        rather.classify(run, steps=10)
+    with pytest.raises(rather.RatherError, match="marked clips"):
+        rather.classify(run, marks=True)
+
+
+def test_a_step_is_good_or_bad_only_by_a_majority():
+    votes = np.array([[1, 1, -1, 1], [1, 0, -1, 1], [1, 0, -1, -1], [-1, 1, 0, -1]], np.float32)
+    assert Committee.verdict(None, votes).tolist() == [1, 0, -1, 0]
