@@ -41,7 +41,7 @@ def measured(run, make_env, measure):
     return {name: round(float(np.mean([each[name] for each in episodes])), 2) for name in episodes[0]}
 
 
-def main(make_env, judge, measure, **settings):
+def taught(env, judge, **settings):
     parser = argparse.ArgumentParser(description=settings["ask"])
     parser.add_argument("--scripted", action="store_true", help="let the script judge")
     parser.add_argument("--seed", type=int, default=0)
@@ -49,8 +49,11 @@ def main(make_env, judge, measure, **settings):
     options = parser.parse_args()
     teacher = judge if options.scripted else "human"
     if options.out and Path(options.out, "config.json").exists():
-        run = rather.resume(options.out, env=make_env, teacher=teacher)
-    else:
-        run = rather.teach(make_env, teacher=teacher, seed=options.seed, out=options.out, **settings)
+        return rather.resume(options.out, env=env, teacher=teacher)
+    return rather.teach(env, teacher=teacher, seed=options.seed, out=options.out, **settings)
+
+
+def main(make_env, judge, measure, **settings):
+    run = taught(make_env, judge, **settings)
     print(f"Means over {EPISODES} episodes: {measured(run, make_env, measure)}")
     print(run.film(run.path / "behaviour.mp4", seconds=6))

@@ -48,3 +48,15 @@ def _finished_run(tmp_path_factory):
 def run(_finished_run, tmp_path):
     """A copy of a short, finished Pendulum run, with every kind of answer from five simulated raters."""
     return rather.Run(shutil.copytree(_finished_run.path, tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def language(tmp_path_factory):
+    """Tiny models by their kind, and a file of "pairs"."""
+    import tiny
+    import torch
+
+    torch.set_num_threads(1)  # other workers have the other cores
+    folder = tmp_path_factory.mktemp("language")
+    models = {kind: tiny.save_model(kind, folder / kind) for kind in ("gpt2", "chat", "bert")}
+    return models | {"pairs": tiny.save_pairs(folder / "pairs.jsonl")}

@@ -1,7 +1,9 @@
 """Rather: reinforcement learning from human feedback that works on a laptop."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rather import text
+from rather.lazy import exports
 
 if TYPE_CHECKING:
     from rather.api.label import label
@@ -33,34 +35,23 @@ __all__ = [
     "resume",
     "study",
     "teach",
+    "text",
     "tune",
 ]
-
-# Loaded on first use, so that `rather --help` answers at once.
-_HOMES = {
-    "Clip": "control.clips",
-    "LearnedRewardWrapper": "api.wrappers",
-    "PreferenceWrapper": "api.wrappers",
-    "RatherError": "errors",
-    "Run": "api.run",
-    "VectorPreferenceWrapper": "api.wrappers",
-    "classify": "studies.classify",
-    "label": "api.label",
-    "load_policy": "api.loading",
-    "load_reward": "api.loading",
-    "report": "studies.report.write",
-    "resume": "api.resume",
-    "study": "studies.runner",
-    "teach": "api.teach",
-    "tune": "studies.tuning",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rather' has no attribute {name!r}")
-    return getattr(import_module(f"rather.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = exports(
+    __name__,
+    {
+        "api.label": ["label"],
+        "api.loading": ["load_policy", "load_reward"],
+        "api.resume": ["resume"],
+        "api.run": ["Run"],
+        "api.teach": ["teach"],
+        "api.wrappers": ["LearnedRewardWrapper", "PreferenceWrapper", "VectorPreferenceWrapper"],
+        "control.clips": ["Clip"],
+        "errors": ["RatherError"],
+        "studies.classify": ["classify"],
+        "studies.report.write": ["report"],
+        "studies.runner": ["study"],
+        "studies.tuning": ["tune"],
+    },
+)

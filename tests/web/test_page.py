@@ -29,7 +29,7 @@ def stored(tmp_path):
 
 def ready(page):
     """The id of the query on the screen, once a key press would no longer count as a double one."""
-    page.wait_for_selector("#stage video")
+    page.wait_for_selector("#stage figure")
     page.wait_for_timeout(300)
     return page.get_attribute("#stage", "data-query")
 

@@ -52,7 +52,8 @@ class Display:
             self._bars.update(task, completed=done, total=total, note=note, visible=total > 0)
 
         answers = f"answers {progress.labels}/{progress.total_labels}" if progress.total_labels else ""
-        line = ", ".join(filter(None, [answers, f"steps {progress.steps}/{progress.total_steps}", score, waiting]))
+        steps = f"steps {progress.steps}/{progress.total_steps}" if progress.total_steps else ""
+        line = ", ".join(filter(None, [answers, steps, score, waiting]))
         if self._bars.disable and line != self._line and (progress.finished or time.monotonic() >= self._line_at):
             self.say(line)
             self._line, self._line_at = line, time.monotonic() + LINE_SECONDS

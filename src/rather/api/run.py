@@ -45,21 +45,23 @@ class Run:
         return str(self.path)
 
     def status(self) -> dict[str, Any]:
-        progress = self._folder.read_progress()
-        with Store(self._folder.store) as store:
-            labels, open_queries = store.label_count(), store.open_count()
-        return {
-            "env": self.config.env,
-            "teacher": self.config.teacher if self.config.learns_reward else None,
-            "learner": self.config.learner,
-            "labels": labels,
-            "total_labels": self.config.labels,
-            "open_queries": open_queries,
-            "steps": progress.steps,
-            "total_steps": self.config.steps,
-            "finished": progress.finished,
-            "notices": progress.notices,
-        }
+        folder, labels, open_queries = self._folder, 0, 0
+        progress = folder.read_progress()
+        if folder.store.exists():
+            with Store(folder.store) as store:
+                labels, open_queries = store.label_count(), store.open_count()
+        if folder.holds_text_run:
+            about = {
+                "kind": folder.read_manifest()["kind"],
+                "total_labels": progress.total_labels,
+                "total_steps": progress.total_steps,
+            }
+        else:
+            config = self.config
+            about = {"env": config.env, "teacher": config.teacher if config.learns_reward else None}
+            about |= {"learner": config.learner, "total_labels": config.labels, "total_steps": config.steps}
+        counts = {"labels": labels, "open_queries": open_queries, "steps": progress.steps}
+        return about | counts | {"finished": progress.finished, "notices": progress.notices}
 
     def make_env(self, env: EnvLike | None = None) -> Env:
         """The stock environment as the agent sees it, through the run's screen if it has one."""

@@ -13,7 +13,6 @@ from rather.control.config import Config
 from rather.control.copies import Copies, LocalCopies
 from rather.control.environments import Environment
 from rather.control.filming.studio import Studio
-from rather.control.pixels.games import family
 from rather.control.pixels.pool import ScreenPool
 from rather.control.plan import Plan
 from rather.control.policy import Policy
@@ -38,7 +37,7 @@ class Session(ExitStack):
 
     def __enter__(self) -> Self:
         if self._config.device != "cpu":
-            from rather.control.nets import check_device
+            from rather.devices import check_device
 
             check_device(self._config.device)
         if self._config.asks_people:
@@ -80,7 +79,7 @@ class Session(ExitStack):
         display.say(f"Run folder: {folder.path}")
         if plan.warm_up_ticks * config.envs >= config.steps:
             display.say(f"Nothing will be learned: the first {plan.warm_up_ticks * config.envs:,} steps only explore.")
-        if family(config.env) and not config.screen.hide:
+        if config.game and not config.screen.hide:
             display.say("The score is on the screen for everyone to see. To black it out, set screen.hide.")
         try:
             with deferred_interrupt() as interrupted, self.teacher(folder, plan, store) as teacher, display:
@@ -100,7 +99,7 @@ class Session(ExitStack):
 def open_copies(environment: Environment, config: Config, ray: str | None = None) -> Copies:
     """The environments to train in: on a Ray cluster, in EnvPool, or one after another."""
     if not ray and can_pool(environment.name, config):
-        return ScreenPool(config) if family(config.env) else PoolCopies(config)
+        return ScreenPool(config) if config.game else PoolCopies(config)
     making = environment, config.envs, config.max_episode_steps
     return RemoteCopies(*making, ray) if ray else LocalCopies(*making)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import rather
-from rather.cli import results, studies, training
+from rather.cli import results, studies, text, training
 from rather.errors import RatherError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -24,6 +24,7 @@ app.command()(studies.study)
 app.command()(studies.report)
 app.command()(studies.tune)
 app.command()(studies.classify)
+app.add_typer(text.app, name="text")
 
 
 @app.callback(invoke_without_command=True)

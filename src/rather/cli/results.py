@@ -18,7 +18,8 @@ def status(path: Folder, as_json: AsJson = False) -> None:
     if as_json:
         print(json.dumps(facts))
         return
-    print(f"{path}: {facts['env']}, {facts['learner']}, {facts['teacher'] or 'no'} teacher")
+    about = facts.get("kind") or f"{facts['env']}, {facts['learner']}, {facts['teacher'] or 'no'} teacher"
+    print(f"{path}: {about}")
     print(f"Labels    {facts['labels']:,} of {facts['total_labels']:,}, {facts['open_queries']} queries open")
     print(f"Steps     {facts['steps']:,} of {facts['total_steps']:,}")
     print(f"Finished  {'yes' if facts['finished'] else 'no'}")

@@ -169,9 +169,10 @@ class Config(Settings):
         if name and name not in PRESETS:
             raise RatherError(unknown("preset", name, PRESETS))
         env = str(values["env"])
-        preset = read_toml(PRESETS.get(f"{name}-{family(env).lower()}", PRESETS[name])) if name else {}
+        game = "" if as_it_is else family(env, values.get("env_kwargs"))
+        preset = read_toml(PRESETS.get(f"{name}-{game.lower()}", PRESETS[name])) if name else {}
         particular = preset.pop("for", {}).get(env, {})
-        return cls.parse(reduce(merged, [{} if as_it_is else game_defaults(env), preset, particular, values]))
+        return cls.parse(reduce(merged, [game_defaults(env, game), preset, particular, values]))
 
     @field_validator("answer", mode="before")
     @classmethod
@@ -193,10 +194,10 @@ class Config(Settings):
             raise ValueError(unknown("device", self.device, ("cpu", "cuda", "mps")))
         if self.true_reward and self.env_weight:
             raise ValueError("--env-weight mixes in the reward that --true-reward uses alone. Choose one.")
-        if self.screen.shaped and family(self.env) != RACING:
+        if self.screen.shaped and self.game != RACING:
             raise ValueError("screen.shaped, which the chinafoeng preset sets, is for CarRacing-v3 alone.")
-        if family(self.env) == ATARI and self.env_kwargs.keys() & {"frameskip", "obs_type"}:
-            raise ValueError("For Atari, set screen.repeat and screen.grey in place of frameskip and obs_type.")
+        if self.game == ATARI and "frameskip" in self.env_kwargs:
+            raise ValueError("For Atari, set screen.repeat in place of frameskip.")
         if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):
             raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
         if self.raters and self.teacher == HUMAN:
@@ -208,6 +209,10 @@ class Config(Settings):
         return self
 
     @property
+    def game(self) -> str:
+        return family(self.env, self.env_kwargs)
+
+    @property
     def learns_reward(self) -> bool:
         return not (self.true_reward or self.reward_from)
 
@@ -217,7 +222,7 @@ class Config(Settings):
 
     def rules(self) -> Rules:
         """For a new training episode."""
-        return training_rules(self.env, self.screen)(self.screen, self.fall_penalty)
+        return training_rules(self.game, self.screen)(self.screen, self.fall_penalty)
 
     def training_environment(self, env: EnvLike) -> Environment:
         found = self._environment(env, self.env_kwargs | self.train_kwargs, self.rules)
@@ -228,9 +233,9 @@ class Config(Settings):
         return self._environment(env, self.env_kwargs, partial(Rules, self.screen, 0))
 
     def _environment(self, env: EnvLike, kwargs: dict[str, Any], rules: Callable[[], Rules]) -> Environment:
-        game = family(name_of(env))
+        game = family(name_of(env), kwargs)
         raw = Environment.find(env, kwargs | {"frameskip": 1} if game == ATARI else kwargs)
-        return behind_screen(raw, self.screen, rules) if game or self.screen != ScreenSettings() else raw
+        return behind_screen(raw, self.screen, game, rules) if game or self.screen != ScreenSettings() else raw
 
     def adapted_to(self, environment: Environment) -> Self:
         """With a value that suits the environment for each setting that was left unset."""

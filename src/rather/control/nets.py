@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from rather.control.policy import Layers
-from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 
@@ -145,14 +144,6 @@ class Adam:
     def restore(self, state: State) -> None:
         overwrite((self.weights, self._mean, self._square), state["vectors"])
         self.count, self.l2 = state["count"], state["l2"]
-
-
-def check_device(name: str) -> None:
-    try:
-        torch.zeros(1, device=name)
-    except (RuntimeError, AssertionError) as error:
-        cause = str(error).partition("\n")[0][:120]
-        raise RatherError(f"PyTorch cannot use the device {name} here ({cause}). Use --device cpu.") from error
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rather.control.config import Config
 from rather.control.spaces import Spaces
+from rather.errors import RatherError
 from rather.feedback.schedule import Schedule
 from rather.feedback.store import Store
 from rather.runs.folder import FORMAT, RunFolder
@@ -37,6 +38,8 @@ class Plan(Settings):
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
+        if folder.holds_text_run:
+            raise RatherError(f"{folder.path} is a text run. Use `rather text`, whose commands resume their --out.")
         return cls.parse(folder.read_manifest())
 
     def write(self, folder: RunFolder) -> None:

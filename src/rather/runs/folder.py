@@ -37,7 +37,7 @@ class Progress(BaseModel):
 
 
 class RunFolder:
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, holds_model: bool = False) -> None:
         self.path = Path(path).expanduser()
         self.store = self.path / "labels.db"
         self.checkpoint = self.path / "checkpoint.safetensors"
@@ -45,7 +45,8 @@ class RunFolder:
         self.reward = self.path / "reward.safetensors"
         self.insights = self.path / "insights.json"
         self.films = self.path / "films"
-        self._manifest = self.path / "config.json"
+        beside_model = self.path / "rather.json"  # there, config.json is the model's own
+        self._manifest = beside_model if holds_model or beside_model.exists() else self.path / "config.json"
         self._progress = self.path / "progress.json"
         self._lock = self.path / "lock"
 
@@ -62,6 +63,10 @@ class RunFolder:
     @property
     def holds_run(self) -> bool:
         return self._manifest.is_file()
+
+    @property
+    def holds_text_run(self) -> bool:
+        return str(self.read_manifest().get("kind")).startswith("text")
 
     def check_unused(self) -> None:
         if self.holds_run:

@@ -24,6 +24,7 @@ class Brief(BaseModel):
     owner: bool
     ask: str
     instructions: str
+    text: bool = Field(description="whether items are replies, and not clips")
 
 
 class Progress(BaseModel):
@@ -42,7 +43,9 @@ class Progress(BaseModel):
 class Shown(BaseModel):
     id: int
     kind: str
-    items: list[dict[str, Any]] = Field(description="film (a URL), steps, padding and steps_per_second")
+    items: list[dict[str, Any]] = Field(
+        description="film (a URL), steps, padding and steps_per_second; or prompt and text"
+    )
 
 
 class Submission(BaseModel):
@@ -70,8 +73,8 @@ class Past(BaseModel):
 @router.get("/brief")
 def brief(site: ThisSite, rater: ThisRater) -> Brief:
     """Who is asking, and what they are to look for."""
-    ask, instructions = site.config["ask"], site.config["instructions"]
-    return Brief(run=site.store.id, rater=rater, owner=rater == records.OWNER, ask=ask, instructions=instructions)
+    words = {"ask": site.config["ask"], "instructions": site.config["instructions"]}
+    return Brief(run=site.store.id, rater=rater, owner=rater == records.OWNER, text=site.shows_text, **words)
 
 
 @router.get("/progress")
@@ -125,7 +128,9 @@ def history(
 @router.post("/queries/{query}/unplayable")
 def unplayable(query: QueryId, site: ThisSite, rater: ThisRater) -> bool:
     """Withdraws a query if one of its films is indeed missing, and says whether it did."""
-    missing = not all(site.folder.film(item).is_file() for item in site.store.query(query).items)
+    missing = not site.shows_text and not all(
+        site.folder.film(item).is_file() for item in site.store.query(query).items
+    )
     if missing:
         site.store.withdraw(query)
     return missing
@@ -149,4 +154,5 @@ def _past(site: Site, label: records.Label) -> Past:
 
 def _shown(site: Site, query: records.Query, rater: str) -> Shown:
     ids = [query.items[index] for index in site.store.sides(query, rater)]
-    return Shown(id=query.id, kind=query.kind, items=[site.store.view(id) | {"film": film_url(id)} for id in ids])
+    items = [site.store.view(id) | ({} if site.shows_text else {"film": film_url(id)}) for id in ids]
+    return Shown(id=query.id, kind=query.kind, items=items)

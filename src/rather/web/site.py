@@ -24,6 +24,7 @@ class Site:
 
     def __post_init__(self) -> None:
         self.config = self.folder.read_manifest()["config"]
+        self.shows_text = self.folder.holds_text_run
         # A browser shares cookies between ports, so each run has its own.
         self.cookie = f"rather-{self.store.id}"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from rather.control.nets import array, overwrite, threads
 from rather.control.pixels.images import Image
 from rather.control.pixels.settings import EyesSettings
 from rather.control.spaces import Layout
+from rather.devices import has_bfloat16
 from rather.runs.checkpoints import State
 
 CHUNK = 128  # rows at a time, where no gradient is wanted
@@ -170,13 +170,6 @@ class Eyes:
     def restore(self, state: State) -> None:
         overwrite([*self.parameters, *self._buffers], state["tensors"])
         self._calibrated = state["calibrated"]
-
-
-@cache
-def has_bfloat16(device: str) -> bool:
-    if device.startswith("cuda"):
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _random(shape: Sequence[int], inputs: int, rng: np.random.Generator, device: str) -> Tensor:

@@ -15,8 +15,10 @@ ATARI, RACING = "Atari", "CarRacing"
 ATARI_RATE, ATARI_FRAMES, NO_OPS = 60, 108_000, 30
 
 
-def family(env: str) -> str:
-    """ATARI, RACING, or "" for any other environment."""
+def family(env: str, kwargs: object = None) -> str:
+    """ATARI, RACING, or "" for any other environment, a game's memory included."""
+    if isinstance(kwargs, dict) and kwargs.get("obs_type") == "ram":
+        return ""
     return ATARI if atari_game(env) else RACING if env == "CarRacing-v3" else ""
 
 
@@ -25,9 +27,9 @@ def atari_game(env: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-def game_defaults(env: str) -> dict[str, Any]:
-    tables = read_toml(Path(__file__).with_name("games.toml")) if family(env) else {}
-    return merged(tables.get(family(env), {}), tables.get(atari_game(env), {}))
+def game_defaults(env: str, game: str) -> dict[str, Any]:
+    tables = read_toml(Path(__file__).with_name("games.toml")) if game else {}
+    return merged(tables.get(game, {}), tables.get(atari_game(env), {}))
 
 
 class Rules:
@@ -77,5 +79,5 @@ class ShapedRacing(Racing):
         return reward, crashed, lapped or stalled
 
 
-def training_rules(env: str, screen: ScreenSettings) -> type[Rules]:
-    return {ATARI: Arcade, RACING: ShapedRacing if screen.shaped else Racing}.get(family(env), Rules)
+def training_rules(game: str, screen: ScreenSettings) -> type[Rules]:
+    return {ATARI: Arcade, RACING: ShapedRacing if screen.shaped else Racing}.get(game, Rules)

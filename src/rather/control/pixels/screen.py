@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from rather.control.environments import Env, Environment
-from rather.control.pixels.games import ATARI, ATARI_FRAMES, ATARI_RATE, NO_OPS, RACING, Rules, family
+from rather.control.pixels.games import ATARI, ATARI_FRAMES, ATARI_RATE, NO_OPS, RACING, Rules
 from rather.control.pixels.settings import ScreenSettings
 from rather.errors import RatherError
 
@@ -104,9 +104,8 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
         return game._render("state_pixels") if terminated or truncated else None, reward, terminated, truncated, info
 
 
-def behind_screen(raw: Environment, settings: ScreenSettings, rules: Callable[[], Rules]) -> Environment:
+def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> Environment:
     """Its time limit and its rate are in actions."""
-    game = family(raw.name)
     frames, rate = (ATARI_FRAMES, ATARI_RATE) if game == ATARI else (raw.time_limit, raw.steps_per_second)
     limit = frames and -(-frames // settings.repeat)
     factory = partial(_make, raw, settings, game, rules, limit)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from rather.errors import RatherError
-from rather.feedback.exchange.rows import Row, read_lines
+from rather.feedback.exchange.lines import read_lines
+from rather.feedback.exchange.rows import Row
 from rather.feedback.records import Item
 
 

@@ -4,7 +4,6 @@ import uuid
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
@@ -15,7 +14,6 @@ from rather.feedback.records import OWNER, Item
 from rather.feedback.roster import check_name
 from rather.feedback.store import Store
 
-MAX_BYTES = 2**31
 IMPORTED = "imported "  # begins the key of an imported answer, and of none from the page
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 
@@ -56,18 +54,6 @@ class Row(BaseModel):
             raise RatherError(f"{place}: {problem['loc'][0]}: {problem['msg']}{got}.") from None
         except RatherError as error:
             raise RatherError(f"{place}: {error}") from None
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise RatherError(f"{path} is over the limit of {MAX_BYTES >> 30} GB. Split it.")
-        with path.open(encoding="utf-8-sig") as file:
-            yield from file
-    except OSError as error:
-        raise RatherError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise RatherError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from error
 
 
 def rows_of(store: Store) -> Iterator[Row]:

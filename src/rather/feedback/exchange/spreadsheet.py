@@ -5,14 +5,14 @@ import io
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rather.errors import RatherError
 from rather.feedback.answers import KINDS, Answer, Skip
 from rather.feedback.answers.base import LETTERS
-from rather.feedback.exchange.rows import Row, read_lines
+from rather.feedback.exchange.lines import CROWDED, read_table
+from rather.feedback.exchange.rows import Row
 
 COLUMNS = ("query", "kind", "rater", "answer", "items", "shown", "milliseconds", "step", "gold", "excluded", "time")
 REQUIRED = COLUMNS[:5]
@@ -38,27 +38,12 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
 
 
 def read(path: Path) -> list[Row]:
-    lines = read_lines(path)
-    # A title or a "sep=" line may stand above the header.
-    headers = ((n, line) for n, line in enumerate(lines) if {*REQUIRED} <= {*re.findall(r"\w+", line.lower())})
-    above, header = next(headers, (0, ""))
-    if not header:
-        raise RatherError(f"{path} has no header row with the columns {', '.join(REQUIRED)}. Add it.")
-    reader = csv.reader(chain([header], lines), delimiter=max(",;\t|", key=header.count), skipinitialspace=True)
-    names = [name.strip().lower() for name in next(reader)]
-    if repeated := [name for name in COLUMNS if names.count(name) > 1]:
-        raise RatherError(f"{path} has two columns named {repeated[0]}. Keep one.")
     rows = []
-    try:
-        for cells in reader:
-            place = f"{path}, line {above + reader.line_num}"
-            filled = {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise RatherError(f"{place} has more cells than the header. Put quotes round a cell with a separator.")
-            if filled and [cell.strip().lower() for cell in cells] != names:
-                rows.append(Row.at(place, _fields(filled, place)))
-    except csv.Error as error:
-        raise RatherError(f"{path}, line {above + reader.line_num}: {error}. Look for an unclosed quote.") from None
+    for line, cells in read_table(path, {*REQUIRED}.issubset, f"the columns {', '.join(REQUIRED)}. Add it"):
+        place = f"{path}, line {line}"
+        if cells is None:
+            raise RatherError(f"{place} has {CROWDED}.")
+        rows.append(Row.at(place, _fields({name: cell for name, cell in cells.items() if cell}, place)))
     return rows
 
 

@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { $, el, video } from "./dom.js";
 import { describe } from "./stage.js";
+import { subject } from "./subject.js";
 
 const PAGE = 10;
 
@@ -10,8 +11,9 @@ export async function showHistory(owner, change, onerror) {
   let shown = 0;
 
   function entry({ query, answer, gold }) {
-    const films = query.items.map((item) => video(item.film, "", { preload: "metadata", "aria-hidden": true }));
-    const words = describe(answer, films.length);
+    const film = (item) => video(item.film, "", { preload: "metadata", "aria-hidden": true });
+    const reminders = subject.text ? [el("q", {}, query.items[0].prompt.at(-1).content)] : query.items.map(film);
+    const words = describe(answer, query.items.length);
     const onclick = () => {
       $("history").close();
       change(query, answer);
@@ -19,7 +21,7 @@ export async function showHistory(owner, change, onerror) {
     const onchange = ({ target }) => api("PUT", `/owner/gold/${query.id}`, { gold: target.checked }).catch(onerror);
     const goldBox = el("label", { title: "Put it to every rater, with your answer as the right one" },
       el("input", { type: "checkbox", checked: gold, onchange }), " Gold");
-    return el("li", {}, ...films, el("span", {}, words), owner && answer.kind !== "skip" && goldBox,
+    return el("li", {}, ...reminders, el("span", {}, words), owner && answer.kind !== "skip" && goldBox,
       el("button", { onclick, "aria-label": `Change: ${words}` }, "Change"));
   }
 

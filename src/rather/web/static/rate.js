@@ -7,6 +7,7 @@ import { listen } from "./keyboard.js";
 import { Outbox } from "./outbox.js";
 import { showProgress } from "./sidebar.js";
 import { discard, player, prepare, present, presentText } from "./stage.js";
+import { setSubject, subject } from "./subject.js";
 
 const POLL = 500;
 const DOUBLE_PRESS = 250; // nobody judges clips this quickly
@@ -14,6 +15,7 @@ const DOUBLE_PRESS = 250; // nobody judges clips this quickly
 setUpTheme();
 let brief;
 while (!(brief = await api("GET", "/brief").catch(showTrouble))) await sleep(POLL);
+setSubject(brief);
 
 let queue = []; // the first is on the screen
 let onStage = null, form = null, progress = null;
@@ -50,6 +52,7 @@ function draw() {
   if (card) presentText("These clips cannot be played yet. Rather will try again, or press S to pass over them.");
   else if (!progress) presentText("Loading…");
   else if (!progress.training) presentText("There are no open queries for you. Thank you.");
+  else if (subject.text) presentText(progress.accepting && !progress.finished ? "Fetching the next replies…" : "Every answer is saved. Thank you.");
   else if (progress.finished && progress.steps < progress.total_steps) presentText("No agent was trained: no answer preferred anything.");
   else if (progress.finished) presentText("Training has finished and the agent is saved. Thank you.");
   else if (!progress.accepting) presentText("No more answers are needed from you. The agent is still training.");

@@ -1,9 +1,10 @@
-// Shows one query at a time: its clips, and the controls for its kind of answer.
+// Shows one query at a time: its clips or replies, and the controls for its kind of answer.
 
 import { $, el, video } from "./dom.js";
 import * as kinds from "./kinds/index.js";
 import { clipName } from "./kinds/options.js";
 import { Player } from "./player.js";
+import { subject } from "./subject.js";
 
 export const player = new Player();
 
@@ -11,7 +12,7 @@ export const player = new Player();
 export function prepare(query, onerror) {
   const card = { query, failed: false };
   const fail = () => card.failed || ((card.failed = true), onerror(card));
-  card.videos = query.items.map((item, n) => video(item.film, clipName(n, query.items.length), { onerror: fail }));
+  card.videos = subject.text ? [] : query.items.map((item, n) => video(item.film, clipName(n, query.items.length), { onerror: fail }));
   return card;
 }
 
@@ -27,13 +28,14 @@ export function discard(card) {
 /** Returns the kind's { keys, repeats }. */
 export function present({ query: { id, kind, items }, videos, previous }, submit) {
   const k = items.length;
-  player.play(videos, items);
+  player.play(videos, subject.text ? [] : items);
   const form = kinds[kind].build({ items, previous, player, submit: (answer) => submit({ kind, ...answer }) });
-  const figures = videos.map((clip, index) => {
+  const replies = () => items.map(({ text }) => el("div", { className: "reply", dir: "auto", tabIndex: 0 }, text));
+  const figures = (subject.text ? replies() : videos).map((clip, index) => {
     const caption = (k > 2 || kinds[kind].numbered) && el("figcaption", {}, `${index + 1}`);
-    return el("figure", form.pick ? { className: "pickable", onclick: () => form.pick(index) } : {}, clip, caption);
+    return el("figure", form.pick ? { className: "pickable", onclick: () => getSelection().isCollapsed && form.pick(index) } : {}, clip, caption);
   });
-  fill(figures, form.controls, { query: id, kind, clips: k });
+  fill(figures, form.controls, { query: id, kind, clips: k }, items[0].prompt);
   $("prompt").textContent = kinds[kind].prompt(k) + (previous ? ` Your answer was: ${describe(previous, k)}.` : "");
   return form;
 }
@@ -47,7 +49,15 @@ export function presentText(text) {
 
 export const describe = (answer, k) => (answer.kind === "skip" ? "Can't tell" : kinds[answer.kind].describe(answer, k));
 
-function fill(shown, controls, data) {
+function showConversation(turns) {
+  const line = ({ role, content }) => el("p", { dir: "auto" }, el("strong", {}, role), content);
+  $("conversation").replaceChildren(...turns.map(line));
+  $("conversation").hidden = !turns.length;
+  $("conversation").scrollTop = $("conversation").scrollHeight; // the last turn is the one that is answered
+}
+
+function fill(shown, controls, data, conversation = []) {
+  showConversation(conversation);
   // Someone who tabs to a button stays on it from one query to the next.
   const focused = [...$("controls").querySelectorAll("button")].indexOf(document.activeElement);
   $("stage").replaceChildren(...shown);

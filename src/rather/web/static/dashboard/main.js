@@ -2,6 +2,7 @@
 
 import { api } from "../api.js";
 import { $, el, looping, redraw, setUpTheme, showNotices, showText, sleep, video } from "../dom.js";
+import { setSubject, subject } from "../subject.js";
 import { chart } from "./chart.js";
 import { showClips } from "./clips.js";
 import { setUpRaters } from "./raters.js";
@@ -64,9 +65,10 @@ function showFilms(films) {
 
 async function refresh() {
   try {
-    const [data, progress] = await Promise.all([api("GET", "/owner/dashboard"), api("GET", "/progress")]);
-    const steps = `${progress.steps.toLocaleString("en")} of ${progress.total_steps.toLocaleString("en")} steps`;
-    $("summary").textContent = `${progress.labels} answers, ${steps}${progress.finished ? ", finished" : ""}`;
+    const [data, progress, brief] = await Promise.all(["/owner/dashboard", "/progress", "/brief"].map((path) => api("GET", path)));
+    setSubject(brief);
+    const steps = subject.text ? "" : `, ${progress.steps.toLocaleString("en")} of ${progress.total_steps.toLocaleString("en")} steps`;
+    $("summary").textContent = `${progress.labels} answers${steps}${progress.finished ? ", finished" : ""}`;
     showNotices($("notices"), progress.notices);
     redraw($("charts"), charts(data), (all) => all.map((each) => el("div", { className: "card" }, chart(each))));
     showRaters(data);

@@ -1,6 +1,7 @@
+import { subject } from "../subject.js";
 import { clipName, optionRow } from "./options.js";
 
-export const prompt = (k) => `Choose the ${k > 2 ? "best" : "better"} clip.`;
+export const prompt = (k) => `Choose the ${k > 2 ? "best" : "better"} ${subject.one}.`;
 
 export const describe = ({ best }, k) => (best === null ? "Equal" : `${clipName(best, k)} is ${k > 2 ? "best" : "better"}`);
 

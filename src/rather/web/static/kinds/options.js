@@ -1,10 +1,11 @@
 // A row of buttons, each of which is a whole answer.
 
 import { button, el } from "../dom.js";
+import { subject } from "../subject.js";
 
 const ARROWS = { ArrowLeft: "←", ArrowRight: "→", ArrowDown: "↓" };
 
-export const clipName = (index, k) => (k === 1 ? "Clip" : k === 2 ? ["Left", "Right"][index] : `Clip ${index + 1}`);
+export const clipName = (index, k) => (k === 1 ? subject.title : k === 2 ? ["Left", "Right"][index] : `${subject.title} ${index + 1}`);
 
 /** Options are [label, answer, ...keys]. */
 export function optionRow(options, submit) {

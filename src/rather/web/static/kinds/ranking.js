@@ -1,11 +1,12 @@
 // Clips are dragged into places, or named from best to worst. Clips in one place tie.
 
 import { button, el } from "../dom.js";
+import { subject } from "../subject.js";
 
 const PLACES = ["Best", "2nd", "3rd", "4th", "5th", "6th"];
 const TAP = 6; // pixels that a pointer may move and still count as a tap
 
-export const prompt = () => "Rank the clips: drag their numbers into places, or pick them from best to worst.";
+export const prompt = () => `Rank the ${subject.many}: drag their numbers into places, or pick them from best to worst.`;
 
 export const numbered = true;
 
@@ -51,7 +52,7 @@ export function build({ items, previous, submit }) {
   }
 
   function chip(clip) {
-    const node = el("button", { className: "chip", "aria-label": `Clip ${clip + 1}` }, `${clip + 1}`);
+    const node = el("button", { className: "chip", "aria-label": `${subject.title} ${clip + 1}` }, `${clip + 1}`);
     let start = null;
     node.onclick = (event) => event.detail || pick(clip); // by key; pointers are handled below
     node.onpointerdown = (event) => {

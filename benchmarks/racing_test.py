@@ -1,0 +1,15 @@
+"""Scores CarRacing runs as Chin A Foeng does: 100 tracks, 500 frames, the shaped reward. Name the run folders."""
+
+import sys
+
+import rather
+from rather.control.evaluation import evaluate
+
+TRACKS, FRAMES = 100, 500
+
+if __name__ == "__main__":
+    for path in sys.argv[1:]:
+        config = rather.Run(path).config
+        config = config.model_copy(update={"screen": config.screen.model_copy(update={"shaped": True})})
+        env = config.training_environment(config.env).make(FRAMES // config.screen.repeat)
+        print(f"{path}: {evaluate(rather.load_policy(path), env, TRACKS, seed=0).mean_return:.1f}", flush=True)

@@ -1,0 +1,56 @@
+"""Trains a reward model."""
+
+from pathlib import Path
+from typing import Any
+
+from rather.api.display import Display
+from rather.api.teach import gather_settings
+from rather.api.text.sitting import Sitting
+from rather.runs.files import write_json
+from rather.runs.folder import PathLike
+from rather.text import models
+from rather.text.data.reader import ColumnsLike, read
+from rather.text.fitting import Fitting, split, tested
+from rather.text.settings import RewardSettings
+from rather.text.team import Team
+
+RESULTS = "results.json"
+
+
+def reward(
+    data: PathLike,
+    *,
+    test: PathLike | None = None,
+    out: PathLike | None = None,
+    columns: ColumnsLike = None,
+    config: PathLike | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> Path:
+    """Fits a reward model to the ranked replies in `data`, and returns its folder, which has `results.json`."""
+    chosen = RewardSettings.parse(gather_settings(config, **settings))
+    team = Team(chosen.device, chosen.bfloat16)
+    say, warn = Display(quiet or not team.leads).say, Display(not team.leads).say
+    entries = list(read(data, columns, warn, "ranks"))
+    entries, held_out = (entries, list(read(test, columns, warn, "ranks"))) if test else split(entries, chosen.held_out)
+    sitting, fitting = Sitting(out, "text-reward", chosen, entries, team, say), Fitting(entries, chosen, team)
+    with sitting.folder() as folder:
+        trouble = sitting.train(fitting)
+        if team.leads:
+            models.save(fitting.scorer.model, fitting.scorer.tokenizer, folder.path)
+            results = {"labels": len(fitting.entries)} | tested(fitting.scorer, held_out, chosen.rater_error)
+            write_json(folder.path / RESULTS, results)
+            say(_summary(results))
+        sitting.finish(fitting, trouble)
+    return folder.path
+
+
+def _summary(results: dict[str, Any]) -> str:
+    if not results["queries"]:
+        return "No labels were held out, so it is untested. Give more, or a --test file."
+    low, high = results["interval"]
+    bands = (f"{band['accuracy']:.0%} when {band['confidence']:.0%} sure" for band in results["calibration"])
+    return (
+        f"Accuracy {results['accuracy']:.1%} ({low:.1%} to {high:.1%}) on {results['queries']:,} held-out queries. "
+        f"The longer reply wins {results['longer_wins']:.1%}.\nIt is right {', '.join(bands)}."
+    )

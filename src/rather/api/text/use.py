@@ -1,0 +1,102 @@
+"""The small commands: convert data, ask a model, and a first run."""
+
+import os
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rather.api.display import Display
+from rather.errors import RatherError
+from rather.runs.folder import PathLike, RunFolder
+from rather.text.data.entries import Entry
+from rather.text.data.reader import ColumnsLike, read
+from rather.text.prompts import PromptLike, as_prompt
+from rather.text.settings import Sampling, Scoring
+
+if TYPE_CHECKING:
+    from rather.text.scorer import Reward
+
+MAX_SAMPLES = 1024
+THINGS = "film hotel meal book concert trip lecture phone game service play album"
+OPENINGS = ("The {} was", "I thought the {}", "This {} is", "Honestly, that {}", "My view of the {}:")
+DEMO = {
+    "model": "distilbert/distilgpt2",
+    "reward": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "reward_reads": "reply",
+    "layers": 2,
+    "reply_tokens": 14,
+    "steps": 30,
+    "learning_rate": 2e-4,
+    "kl": 0.05,
+}
+
+
+def convert(data: PathLike, *, columns: ColumnsLike = None, trl: bool = False) -> Iterator[dict[str, Any]]:
+    """The rows as they were read or, with `trl`, each pair that is no tie in TRL's conversational layout."""
+    say, ties = Display(quiet=False).say, 0
+    for entry in read(data, columns, say, "ranks" if trl else "prompt"):
+        yield from entry.trl_rows() if trl else [entry.row()]
+        ties += trl and not any(entry.ranks)
+    if ties:
+        say(f"{ties:,} of those read are ties, which TRL's layout cannot hold.")
+
+
+def ask(
+    model: PathLike,
+    prompt: PromptLike,
+    *,
+    reward: "PathLike | Reward | None" = None,
+    best_of: int = 1,
+    seed: int = 0,
+    device: str = "auto",
+    **settings: Any,
+) -> str:
+    """A sampled reply, or the one of `best_of` that the reward scores highest."""
+    from rather.api.text.train import reward_of  # these import PyTorch, which `convert` does without
+    from rather.text.scorer import checked
+    from rather.text.speaker import Speaker
+    from rather.text.team import Team
+
+    if not 1 <= best_of <= MAX_SAMPLES or (best_of > 1 and not reward) or seed < 0:
+        raise RatherError(f"--best-of takes 1 to {MAX_SAMPLES:,}, and above 1 it needs --reward. --seed starts at 0.")
+    chosen, device, prompts = in_use(model, settings), Team(device).device, [Entry(as_prompt(prompt)).prompt] * best_of
+    scorer = reward_of(reward, chosen, device) if reward else None
+    turns = Speaker.load(os.fspath(model), chosen, device).sample(prompts, range(seed * best_of, (seed + 1) * best_of))
+    replies = [turn.text for turn in turns]
+    return max(zip(checked(scorer, prompts, replies), replies, strict=True))[1] if scorer else replies[0]
+
+
+def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -> Path:
+    """Teaches a small model to be cheerful, and prints its replies to new openings before and after."""
+    from rather.api.text.train import train
+    from rather.text.speaker import Speaker
+
+    chosen: dict[str, Any] = DEMO | {name: value for name, value in settings.items() if value is not None}
+    entries = [Entry(as_prompt(opening.format(thing))) for thing, opening in product(THINGS.split(), OPENINGS)]
+    folder = train(entries, out=out, quiet=quiet, **chosen)
+    prompts = [
+        as_prompt(opening.format(thing))
+        for opening, thing in zip(OPENINGS, ("coffee", "show", "city", "match", "museum"), strict=True)
+    ]
+    for title, name in (("Before", chosen["model"]), ("After", str(folder))):
+        turns = Speaker.load(name, in_use(folder, {}), "cpu").sample(prompts, range(len(prompts)))
+        print(title, *(f"  {turn.prompt[0]['content']} {' '.join(turn.text.split())}" for turn in turns), sep="\n")
+    return folder
+
+
+class InUse(Sampling, Scoring):
+    pass
+
+
+def trained_with(model: PathLike) -> dict[str, Any]:
+    """A policy's settings, if Rather trained it."""
+    return dict(RunFolder(model).read_manifest()["config"]) if RunFolder(model, holds_model=True).holds_run else {}
+
+
+def in_use(model: PathLike | None, given: dict[str, Any]) -> InUse:
+    """A policy samples as it did in training, unless it is told otherwise."""
+    earlier = (
+        {name: value for name, value in trained_with(model).items() if name in Sampling.model_fields} if model else {}
+    )
+    return InUse.parse(earlier | {name: value for name, value in given.items() if value is not None})

@@ -1,0 +1,26 @@
+"""Feedback for language models: data, reward models, policy optimisers and evaluation."""
+
+from typing import TYPE_CHECKING
+
+from rather.lazy import exports
+
+if TYPE_CHECKING:
+    from rather.api.text.label import label
+    from rather.api.text.reward import reward
+    from rather.api.text.train import train
+    from rather.api.text.use import ask, convert, demo
+    from rather.studies.text_evaluation import evaluate
+    from rather.text.scorer import load_reward
+
+__all__ = ["ask", "convert", "demo", "evaluate", "label", "load_reward", "reward", "train"]
+__getattr__, __dir__ = exports(
+    __name__,
+    {
+        "api.text.label": ["label"],
+        "api.text.reward": ["reward"],
+        "api.text.train": ["train"],
+        "api.text.use": ["ask", "convert", "demo"],
+        "studies.text_evaluation": ["evaluate"],
+        "text.scorer": ["load_reward"],
+    },
+)

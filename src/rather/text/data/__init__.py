@@ -1,0 +1,1 @@
+"""The one reader behind every command: from files, hub data sets and label folders to entries."""

@@ -1,0 +1,59 @@
+"""Reads entries, and accounts for every row that gives none."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from rather.errors import RatherError
+from rather.runs.folder import PathLike
+from rather.text.data.columns import Columns
+from rather.text.data.entries import Entry
+from rather.text.data.layouts import Found, Layouts
+from rather.text.data.sources import rows_in
+from rather.text.prompts import Unusable
+
+NAMED = 1000  # places for each reason, past which they are only counted
+REASONS = 100
+ColumnsLike: TypeAlias = str | Mapping[str, Any] | None
+NEEDS = {"ranks": "it has no ranked replies", "replies": "it has no replies"}
+
+
+def read(source: PathLike, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
+    """The entries that have what is needed. At the end it says what was left out."""
+    name, named = os.fspath(source), Columns.named(columns)
+    layouts, kept, counts, places = Layouts(named), 0, Counter[str](), defaultdict(list)
+    for place, row in rows_in(name, named.is_header):
+        for found in _found(layouts, row):
+            if isinstance(found, Entry) and getattr(found, needs):
+                kept += 1
+                yield found
+                continue
+            reason = NEEDS[needs] if isinstance(found, Entry) else str(found)
+            reason = reason if reason in counts or len(counts) < REASONS else "of other faults"
+            counts[reason] += 1
+            places[reason] += [place] if counts[reason] <= NAMED else []
+    if not kept:
+        first = next((f"At {places[reason][0]}, {reason}." for reason in counts), "It has no rows.")
+        raise RatherError(f"Nothing in {name} can be used. {first}")
+    if layouts.ambiguous:
+        raise RatherError(
+            f"The winners in {name} are all 0 or 1. Add --columns first=0 if 0 is the first reply, "
+            "or --columns first=1 if it is a tie."
+        )
+    say(f"Read {kept:,} from {name}, and left out {counts.total():,}.")
+    for reason, count in counts.items():
+        say(f"  {count:,} because {reason}: {', '.join(places[reason])}{' and more' * (count > NAMED)}")
+
+
+def _found(layouts: Layouts, row: Any) -> Found:
+    try:
+        if isinstance(row, Unusable):
+            raise row
+        yield from layouts.entries({"prompt": row} if isinstance(row, str) else row)
+    except Unusable as reason:
+        yield reason
+    except KeyError as error:
+        yield Unusable(f"it lacks {error}")
+    except (TypeError, AttributeError, ValueError, IndexError, RecursionError):
+        yield Unusable("its parts are not what its layout needs")

@@ -1,0 +1,120 @@
+"""Rows from a file, a hub data set or a folder of our labels, one at a time."""
+
+import codecs
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import ijson
+
+from rather.errors import RatherError, import_extra
+from rather.feedback.answers import Choice, Ranking
+from rather.feedback.exchange.lines import CROWDED, opened, read_lines, read_table
+from rather.feedback.store import Store
+from rather.runs.folder import RunFolder
+from rather.text.prompts import Unusable
+
+Rows: TypeAlias = Iterator[tuple[str, Any]]  # a place, and the row there or why there is none
+FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".txt")
+HUB_NAME = re.compile(r"([\w.-]+/[\w.-]+)(?::([\w.-]+))?(?:@(\w+))?")
+SHORT_NAMES = {"squad_v2": "rajpurkar/squad_v2", "trivia_qa": "mandarjoshi/trivia_qa"}
+CONTAINERS = ("data", "rows", "records", "items", "train")  # of the rows, in a JSON object
+
+
+def rows_in(source: str, is_header: Callable[[set[str]], bool]) -> Rows:
+    path = Path(source).expanduser()
+    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    if path.is_dir():
+        return _labels(RunFolder(path))
+    hub = HUB_NAME.fullmatch(re.sub(r"^\w+(?=$|[:@])", lambda name: SHORT_NAMES.get(name[0], name[0]), source))
+    if hub and kind not in FORMATS and not path.exists() and not path.parent.is_dir():
+        return _hub(*hub.groups())
+    if not path.exists():
+        raise RatherError(f"There is no file {source}. Name one, or a hub data set as OWNER/NAME[:SUBSET][@SPLIT].")
+    match kind:
+        case ".json" | ".jsonl" | ".ndjson":
+            return _json(path, by_lines=kind != ".json")
+        case ".csv" | ".tsv":
+            table = read_table(path, is_header, "a column that Rather knows. Name yours with --columns", strict=True)
+            return ((f"line {line}", Unusable(f"it has {CROWDED}") if row is None else row) for line, row in table)
+        case ".parquet":
+            return _parquet(path)
+        case ".txt":
+            return ((f"line {n}", {"prompt": line}) for n, line in enumerate(read_lines(path), 1) if line.strip())
+    raise RatherError(f"Cannot tell the format of {source}. End its name with one of {', '.join(FORMATS)}.")
+
+
+def _json(path: Path, by_lines: bool) -> Rows:
+    with opened(path) as file:
+        is_list = file.read(4096).lstrip().startswith("[")
+    if by_lines and not is_list:
+        yield from ((f"line {n}", _parsed(line)) for n, line in enumerate(read_lines(path), 1) if line.strip())
+        return
+    with opened(path, "rb") as file:
+        file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+        values, count = ijson.items(file, "item" if is_list else "", multiple_values=True), 0
+        try:
+            for count, row in enumerate((row for value in values for row in _unwrapped(value)), 1):
+                yield f"row {count}", row
+        except ijson.JSONError as error:
+            cause = str(error).partition("\n")[0][:100]
+            raise RatherError(f"{path} is not valid JSON in UTF-8, after {count:,} rows: {cause}") from error
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line, parse_float=str, parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        return Unusable("it is not valid JSON")
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    inside = (value[name] for name in CONTAINERS if isinstance(value, dict) and isinstance(value.get(name), list))
+    return next(inside, [value])
+
+
+def _parquet(path: Path) -> Rows:
+    parquet = import_extra("pyarrow.parquet", "text")
+    with opened(path, "rb") as file:
+        try:
+            yield from _numbered(
+                row for part in parquet.ParquetFile(file).iter_batches(256) for row in part.to_pylist()
+            )
+        except ValueError as error:
+            raise RatherError(f"{path} is not a Parquet file: {error}") from error
+
+
+def _hub(name: str, subset: str | None, split: str | None) -> Rows:
+    subset = subset or ("rc.nocontext" if name.endswith("/trivia_qa") else None)
+    part = {"data_dir" if name == "Anthropic/hh-rlhf" else "name": subset}  # its subsets are only folders
+    datasets = import_extra("datasets", "text")
+    try:
+        yield from _numbered(iter(datasets.load_dataset(name, split=split or "train", streaming=True, **part)))
+    except Exception as error:  # the hub's clients have many kinds
+        raise RatherError(f"{name} is no file here, and the hub did not give it: {str(error)[:300]}") from error
+
+
+def _labels(folder: RunFolder) -> Rows:
+    if not folder.store.is_file() or folder.read_manifest().get("kind") != "text-labels":
+        raise RatherError(f"{folder.path} is a folder, and not one that `rather text label` made. Name a file.")
+    with Store(folder.store) as store:
+        votes = defaultdict(list)
+        for label in store.counted_labels():
+            cast, answer = votes[label.query], label.answer
+            if isinstance(answer, Ranking):
+                cast.append(answer.ranks)
+            elif isinstance(answer, Choice):
+                cast.append([int(answer.best not in (None, n)) for n in range(len(label.query.items))])
+        for query, cast in votes.items():
+            views = list(map(store.view, query.items))
+            yield (
+                f"query {query.id}",
+                {"prompt": views[0]["prompt"], "replies": [each["text"] for each in views], "votes": cast},
+            )
+
+
+def _numbered(rows: Iterator[Any]) -> Rows:
+    return ((f"row {number}", row) for number, row in enumerate(rows, 1))

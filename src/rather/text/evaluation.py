@@ -1,0 +1,66 @@
+"""Compares a policy with its reference, on the same prompts and under a judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rather.text.data.entries import Entry
+from rather.text.fitting import interval
+from rather.text.measures import exact_and_f1, refuses, variety
+from rather.text.scorer import Reward, checked
+from rather.text.speaker import Speaker, Turn
+
+
+@dataclass(frozen=True)
+class Comparison:
+    prompts: int
+    kl: float  # nats a reply
+    wins: dict[str, list[float]]  # the policy's share of them, and its interval
+    sides: dict[str, dict[str, float]]  # measures of the reference, and of the policy
+    replies: dict[str, list[str]]
+
+
+def compare(
+    policy: Speaker, reference: Speaker, entries: Sequence[Entry], judge: Reward | None, seed: int
+) -> Comparison:
+    prompts, rng = [entry.prompt for entry in entries], np.random.default_rng(seed)
+    speakers = {"reference": reference, "policy": policy}
+    turns = {
+        name: each.sample(prompts, rng.integers(2**62, size=len(prompts)).tolist()) for name, each in speakers.items()
+    }
+    replies = {name: [turn.text for turn in each] for name, each in turns.items()}
+    sides = {name: _style(turns[name]) | _knowledge(speaker, entries) for name, speaker in speakers.items()}
+    wins = {}
+    if judge:
+        words = [min(len(each.split()) for each in pair) for pair in zip(*replies.values(), strict=True)]
+        cut = {
+            name: [" ".join(each.split()[:n]) for each, n in zip(side, words, strict=True)]
+            for name, side in replies.items()
+        }
+        for title, texts in (("at matched length", cut), ("as they are", replies)):
+            scores = {name: np.array(checked(judge, prompts, side)) for name, side in texts.items()}
+            share = float(np.mean(1 + np.sign((scores["policy"] - scores["reference"]).round(5))) / 2)
+            wins[title] = [share, *interval(share, len(prompts))]
+        for name, each in scores.items():
+            sides[name] |= {"judge's mean": float(each.mean()), "judged above 0": float((each > 0).mean())}
+    kl = policy.likelihoods(turns["policy"]) - reference.likelihoods(turns["policy"])
+    return Comparison(len(prompts), float(kl.mean()), wins, sides, replies)
+
+
+def _style(turns: Sequence[Turn]) -> dict[str, float]:
+    words = [turn.text.lower().split() for turn in turns]
+    return {
+        "distinct bigrams": variety(words),
+        "words": float(np.mean(list(map(len, words)))),
+        "finished": float(np.mean([turn.finished for turn in turns])),
+        "refusals": float(np.mean([refuses(turn.text) for turn in turns])),
+    }
+
+
+def _knowledge(speaker: Speaker, entries: Sequence[Entry]) -> dict[str, float]:
+    """Of the likeliest replies, where the answers are known."""
+    known = [entry for entry in entries if entry.answers is not None]
+    turns = speaker.sample([entry.prompt for entry in known], None)
+    marks = [exact_and_f1(turn.text, entry.answers or []) for turn, entry in zip(turns, known, strict=True)]
+    return dict(zip(("exact match", "F1"), np.mean(marks, axis=0).tolist(), strict=True)) if marks else {}

@@ -1,0 +1,155 @@
+"""Fits a reward model to ranked replies, and tests it."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.stats import binomtest
+from torch import Tensor
+from transformers import AutoModelForSequenceClassification
+
+from rather.errors import RatherError
+from rather.feedback.answers import Ranking
+from rather.feedback.calls import Call, accuracy, calibration
+from rather.runs.checkpoints import State
+from rather.text.data.entries import Entry, dense_ranks
+from rather.text.models import load, made_trainable, token_limit
+from rather.text.scorer import Encoded, Scorer
+from rather.text.settings import RewardSettings
+from rather.text.team import Optimiser, Team
+
+MOST_RANKED = 6  # at once, since the likelihood has an outcome for each order
+RISE = 0.1  # of the steps, over which the step size rises before it falls to 0
+LEAST_STEPS = 30  # or a person's few labels would hardly move it
+
+
+class Fitting:
+    def __init__(self, entries: Sequence[Entry], settings: RewardSettings, team: Team) -> None:
+        self._settings, self._team, self.entries = settings, team, degraded(entries, settings)
+        torch.manual_seed(settings.seed)  # for the new head
+        kind, options = AutoModelForSequenceClassification, {"num_labels": 1, "ignore_mismatched_sizes": True}
+        model, tokenizer, _ = load(kind, settings.model, team.device, **options)
+        tokenizer.model_max_length = min(settings.max_tokens, token_limit(model, tokenizer))  # and is saved with it
+        self.scorer = Scorer(made_trainable(model, settings, "SEQ_CLS"), tokenizer)
+        self._optimiser = Optimiser(team, self.scorer.model.parameters(), weight_decay=0.01)
+        self.step, self.steps = 0, max(LEAST_STEPS, math.ceil(settings.epochs * len(self.entries) / settings.batch))
+
+    def look(self) -> dict[str, float]:
+        return {}
+
+    def learn(self) -> dict[str, float]:
+        settings, rng = self._settings, np.random.default_rng([self._settings.seed, self.step])
+        batch = [self._trimmed(entry, rng) for entry in drawn(self.entries, self.step, settings.batch, settings.seed)]
+        mine = sorted(
+            self._team.share([(self._encoded(entry), entry) for entry in batch]), key=lambda each: _size(each[0])
+        )
+        size = max(1, settings.piece // 2)
+        losses = (self._loss(mine[start : start + size]) / len(batch) for start in range(0, len(mine), size))
+        done = (self.step + 0.5) / self.steps
+        loss = self._optimiser.descend(losses, settings.learning_rate * min(done / RISE, (1 - done) / (1 - RISE)))
+        self.step += 1
+        return {"loss": loss}
+
+    def _encoded(self, entry: Entry) -> list[Encoded]:
+        return [self.scorer.encode(entry.prompt, reply) for reply in entry.replies]
+
+    def _loss(self, part: Sequence[tuple[list[Encoded], Entry]]) -> Tensor:
+        with self._team.precision():
+            scores = self.scorer.forward([text for texts, _ in part for text in texts], -(-self._settings.piece // 2))
+        each = zip(scores.split([len(texts) for texts, _ in part]), (entry for _, entry in part), strict=True)
+        return torch.stack([self._query_loss(*pair) for pair in each]).sum()
+
+    def _query_loss(self, scores: Tensor, entry: Entry) -> Tensor:
+        votes = entry.votes or [entry.ranks]
+        if self._settings.loss == "classifier":
+            chosen = np.mean([[1 - rank / max(ranks) if max(ranks) else 0.5 for rank in ranks] for ranks in votes], 0)
+            return torch.nn.functional.binary_cross_entropy_with_logits(scores, scores.new_tensor(chosen))
+        target = np.mean([Ranking(ranks=ranks).targets(len(ranks))[0].outcomes for ranks in votes], axis=0)
+        return Ranking.losses(scores, scores.new_tensor(target), scores.new_tensor(self._settings.rater_error))
+
+    @staticmethod
+    def _trimmed(entry: Entry, rng: np.random.Generator) -> Entry:
+        if len(entry.replies) <= MOST_RANKED:
+            return entry
+        distinct = list({reply: place for place, reply in enumerate(entry.replies)}.values())
+        kept = rng.permutation(distinct)[:MOST_RANKED]
+        votes = [[ranks[n] for n in kept] for ranks in entry.votes or [entry.ranks]]
+        return Entry.voted(entry.prompt, [entry.replies[n] for n in kept], votes)
+
+    def state(self) -> State:
+        return {"step": self.step, "optimiser": self._optimiser.state()}
+
+    def restore(self, state: State) -> None:
+        self.step = state["step"]
+        self._optimiser.restore(state["optimiser"])
+
+
+def drawn(entries: Sequence[Entry], step: int, count: int, seed: int) -> list[Entry]:
+    """A step's batch. Each pass over the entries has its own order, so a resume needs only the step."""
+    places = [divmod(n, len(entries)) for n in range(step * count, (step + 1) * count)]
+    return [entries[shuffled(len(entries), seed, epoch)[place]] for epoch, place in places]
+
+
+def split(entries: Sequence[Entry], share: float) -> tuple[list[Entry], list[Entry]]:
+    """By the opening question, so that none is on both sides."""
+    openings = (next((turn for turn in entry.prompt if turn["role"] == "user"), entry.prompt[0]) for entry in entries)
+    held = [zlib.crc32(turn["content"].encode()) < share * 2**32 for turn in openings]
+    rest, test = (
+        [entry for entry, side in zip(entries, held, strict=True) if side == wanted] for wanted in (False, True)
+    )
+    return (rest, test) if rest else (test, rest)
+
+
+def degraded(entries: Sequence[Entry], settings: RewardSettings) -> list[Entry]:
+    """A share of them, of which a share is flipped."""
+    kept = [entries[n] for n in shuffled(len(entries), settings.seed, -1)[: math.ceil(settings.share * len(entries))]]
+    for place, entry in enumerate(kept[: round(settings.flip * len(kept))]):
+        ranks, *votes = (dense_ranks([-rank for rank in each]) for each in (entry.ranks, *entry.votes))
+        kept[place] = replace(entry, ranks=ranks, votes=votes)
+    if not any(any(entry.ranks) for entry in kept):
+        raise RatherError(
+            "Every label is a tie, so there is nothing to learn. Choose the better reply even when both are poor."
+        )
+    return kept
+
+
+def tested(scorer: Scorer, entries: Sequence[Entry], error: float) -> dict[str, Any]:
+    """Over the pairs that are not ties. Those of one query share a weight of 1, and a draw counts half."""
+    entries = [entry for entry in entries if any(entry.ranks)]
+    if not entries:
+        return {"queries": 0}
+    texts = [(entry.prompt, reply) for entry in entries for reply in entry.replies]
+    scores, calls, longer = iter(scorer.score(*zip(*texts, strict=True))), [], 0.0
+    for number, entry in enumerate(entries):
+        own, pairs = [next(scores) for _ in entry.replies], list(entry.pairs())
+        for i, j in pairs:
+            chance = 0.5 + 0.5 * (1 - error) * math.tanh((own[i] - own[j]) / 2)
+            calls += [Call(number, "", chance + side * 1e-9, 0.5 / len(pairs)) for side in (-1, 1)]
+            longer += (1 + np.sign(len(entry.replies[i]) - len(entry.replies[j]))) / 2 / len(pairs)
+    right = accuracy(calls)
+    return {
+        "queries": len(entries),
+        "accuracy": right,
+        "interval": interval(right, len(entries)),
+        "longer_wins": float(longer / len(entries)),
+        "calibration": calibration(calls),
+    }
+
+
+def interval(share: float, count: int) -> list[float]:
+    """Wilson's, at 95%."""
+    return list(map(float, binomtest(round(share * count), count).proportion_ci(method="wilson")))
+
+
+@lru_cache(maxsize=4)
+def shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch + 1, count]).permutation(count)
+
+
+def _size(texts: Sequence[Encoded]) -> int:
+    return max(len(text["input_ids"]) for text in texts)

@@ -1,0 +1,91 @@
+"""Loads pretrained models, chooses what of them to train, and saves them for plain transformers."""
+
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+
+from rather.errors import RatherError, import_extra, writing
+from rather.runs.folder import RunFolder
+from rather.text.settings import Training
+
+NO_LIMIT = 10**6
+
+
+def load(kind: Any, name: str, device: str, **options: Any) -> tuple[Any, Any, set[str]]:
+    """The model with dropout off, its tokenizer, and the weights that were new. No code comes with them."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    path = Path(name).expanduser()
+    if path.exists() and RunFolder(path, holds_model=True).holds_run and not any(path.glob("model*.safetensors")):
+        raise RatherError(f"{name} holds no model. If it is still to be trained, repeat the command that began it.")
+    if not path.exists() and (name.startswith((".", "/", "~")) or (path.parent != Path() and path.parent.is_dir())):
+        raise RatherError(f"There is no folder {name}. Name one that holds a model, or a model on the hub.")
+    source = str(path) if path.exists() else name
+    try:
+        model, found = kind.from_pretrained(
+            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **options
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    except Exception as error:  # the hub's clients and the file formats have many kinds
+        cause = str(error).partition("\n")[0][:300]
+        raise RatherError(f"Cannot load the model {name}: {cause}") from error
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    tokenizer.truncation_side, model.config.pad_token_id = "left", tokenizer.pad_token_id
+    return model.to(device).eval(), tokenizer, set(found["missing_keys"])
+
+
+def token_limit(model: Any, tokenizer: Any) -> int:
+    return int(min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None) or NO_LIMIT))
+
+
+def made_trainable(model: Any, settings: Training, task: str) -> Any:
+    """All of it, its top layers, or adapters. A classifier's head is always trained."""
+    count = model.config.num_hidden_layers
+    first = max(0, count - settings.layers) if settings.layers else 0
+    if settings.layers:
+        for name, parameter in model.base_model.named_parameters():
+            parameter.requires_grad_(_layer(name) >= first or name.startswith("pooler"))
+    if settings.lora:
+        peft, kinds = import_extra("peft", "text"), (torch.nn.Linear, transformers.Conv1D)
+        targets = [name for name, part in model.named_modules() if isinstance(part, kinds) and _layer(name) >= first]
+        config = peft.LoraConfig(task_type=task, r=settings.lora, lora_alpha=2 * settings.lora, target_modules=targets)
+        with warnings.catch_warnings(action="ignore"):  # that it has noticed GPT-2's transposed weights
+            return peft.get_peft_model(model, config).eval()
+    return model
+
+
+def save(model: Any, tokenizer: Any, folder: Path) -> None:
+    """Adapters are merged in. Each file arrives whole, and the weights last."""
+    model = deepcopy(model).merge_and_unload() if hasattr(model, "merge_and_unload") else model
+    with writing(folder):
+        folder.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            model.save_pretrained(scratch)
+            tokenizer.save_pretrained(scratch)
+            for file in sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".safetensors"):
+                file.replace(folder / file.name)
+
+
+def by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:
+    """Places in groups of like length, so that little of a pass is padding."""
+    order = np.argsort(lengths, kind="stable").tolist()
+    return (order[start : start + size] for start in range(0, len(order), size))
+
+
+def padded(rows: Sequence[Sequence[Any]], value: Any, device: Any, left: bool = False) -> Tensor:
+    tensors = [torch.tensor(row) for row in rows]
+    return torch.nn.utils.rnn.pad_sequence(tensors, True, value, "left" if left else "right").to(device)
+
+
+def _layer(name: str) -> int:
+    number = re.search(r"\.(\d+)\.", f".{name}.")
+    return int(number[1]) if number else -1

@@ -1,0 +1,81 @@
+"""Scores replies with a sequence classifier, which has its own tokenizer."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import AutoModelForSequenceClassification
+
+from rather.errors import RatherError, unknown
+from rather.runs.folder import PathLike
+from rather.text.models import by_length, load, padded, token_limit
+from rather.text.prompts import Prompt, PromptLike, as_prompt, plain
+from rather.text.team import array
+
+Reward: TypeAlias = Callable[[list[Prompt], list[str]], Sequence[float] | np.ndarray]
+Encoded: TypeAlias = dict[str, list[int]]
+PIECE = 16
+MARKERS = 8  # tokens set aside for what a tokenizer or a template adds
+CHARACTERS = 40  # for each token, more than any text has
+
+
+class Scorer:
+    def __init__(self, model: Any, tokenizer: Any, label: int = 0, reads: str = "both") -> None:
+        self.model, self.tokenizer, self._label, self._reads = model, tokenizer, label, reads
+
+    def score(self, prompts: Sequence[PromptLike], replies: Sequence[str]) -> np.ndarray:
+        """A number for each reply: the higher, the better."""
+        if isinstance(prompts, str) or isinstance(replies, str) or len(prompts) != len(replies):
+            raise RatherError("Give a list of prompts and a list of replies, of equal length.")
+        with torch.no_grad():
+            return np.asarray(array(self.forward(list(map(self.encode, map(as_prompt, prompts), replies)), PIECE)))
+
+    __call__ = score
+
+    def encode(self, prompt: Prompt, reply: str) -> Encoded:
+        """The prompt is cut from the left. A long reply loses its end only to leave it a quarter of the room."""
+        tokenizer, limit = self.tokenizer, min(token_limit(self.model, self.tokenizer), 4096)
+        prompt = [] if self._reads == "reply" else prompt
+        text = plain(prompt)[-CHARACTERS * limit :] if prompt else ""
+        room = limit - MARKERS - min(limit // 4, len(tokenizer.tokenize(text[-8 * limit :])))
+        spans = tokenizer(reply[: CHARACTERS * limit], add_special_tokens=False, return_offsets_mapping=True)
+        reply = reply[: spans["offset_mapping"][:room][-1][1]] if spans["input_ids"] else ""
+        options = {"max_length": limit, "truncation": "only_first", "return_attention_mask": True}
+        if tokenizer.chat_template:
+            whole = tokenizer.apply_chat_template([*prompt, {"role": "assistant", "content": reply}], tokenize=False)
+            return dict(tokenizer(whole, add_special_tokens=False, **options))
+        texts = (text, reply) if tokenizer.sep_token and text and reply else (f"{text} {reply}",)
+        return dict(tokenizer(*texts, split_special_tokens=True, **options))
+
+    def forward(self, texts: Sequence[Encoded], piece: int) -> Tensor:
+        scores, fill = torch.zeros(len(texts), device=self.model.device), {"input_ids": self.tokenizer.pad_token_id}
+        for places in by_length([len(text["input_ids"]) for text in texts], piece):
+            inputs = {key: padded([texts[n][key] for n in places], fill.get(key, 0), scores.device) for key in texts[0]}
+            logits = self.model(**inputs).logits.float()
+            others = logits[:, [n for n in range(logits.shape[1]) if n != self._label]]
+            scores[places] = logits[:, self._label] - (others.logsumexp(1) if others.numel() else 0)
+        return scores
+
+
+def load_reward(
+    path: PathLike, *, label: str = "", reads: Literal["both", "reply"] = "both", device: str = "cpu"
+) -> Scorer:
+    """What `rather text reward` made, or any sequence classifier. Of several classes, it scores the odds of `label`."""
+    model, tokenizer, new = load(AutoModelForSequenceClassification, os.fspath(path), device)
+    if new:
+        raise RatherError(f"{path} is no trained classifier. Make one of it with `rather text reward`.")
+    labels = {name.lower(): index for index, name in model.config.id2label.items()}
+    if label and label.lower() not in labels:
+        raise RatherError(unknown("class", label, labels))
+    return Scorer(model, tokenizer, labels[label.lower()] if label else len(labels) - 1, reads)
+
+
+def checked(reward: Reward, prompts: Sequence[Prompt], replies: Sequence[str]) -> list[float]:
+    given = reward(list(prompts), list(replies)) if replies else []
+    scores = np.asarray(array(given) if isinstance(given, Tensor) else given)
+    if scores.shape != (len(replies),) or scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
+        raise RatherError(f"The reward returned {given!r:.80}. It must return one finite number for each reply.")
+    return list(map(float, scores))

@@ -1,0 +1,75 @@
+"""Every setting of a reward model's training, and of a policy's."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rather.settings import Settings
+
+REWARD_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+POLICY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class Training(Settings):
+    lora: int = Field(0, ge=0, le=1024, description="if set, train only adapters of this rank")
+    layers: int = Field(0, ge=0, description="if set, train only this many top layers, on a frozen trunk")
+    piece: int = Field(16, ge=1, description="texts in one pass; fewer take less memory, and change no result")
+    save_every: int = Field(10, ge=1, description="steps between checkpoints")
+    seed: int = Field(0, ge=0, description="one seed gives one result")
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto is a GPU if there is one")
+    bfloat16: bool = Field(True, description="compute in it, where the hardware has it")
+
+
+class RewardSettings(Training):
+    model: str = Field(REWARD_MODEL, description="an encoder or a decoder, from the hub or a folder")
+    loss: Literal["ranking", "classifier"] = Field("ranking", description="Plackett-Luce, or each reply alone")
+    epochs: float = Field(2, gt=0, le=1000, description="passes over the labels")
+    batch: int = Field(16, ge=1, description="queries in a gradient step")
+    learning_rate: float = Field(5e-5, gt=0, description="AdamW's greatest step size")
+    max_tokens: int = Field(256, ge=32, description="of a prompt and a reply together, or the model's limit")
+    share: float = Field(1, gt=0, le=1, description="of the training labels, to use")
+    flip: float = Field(0, ge=0, le=1, description="of those, to turn the wrong way round")
+    held_out: float = Field(0.1, ge=0, lt=1, description="of the prompts, to test on if no test file is given")
+    rater_error: float = Field(0.1, gt=0, lt=1, description="the share of labels assumed to be random")
+    save_every: int = Field(100, ge=1, description="steps between checkpoints")
+
+
+class Sampling(Settings):
+    prompt_tokens: int = Field(256, ge=1, description="a longer prompt is cut from the left")
+    reply_tokens: int = Field(48, ge=1, le=32_768, description="a longer reply is cut off")
+    temperature: float = Field(1, gt=0, description="of sampling, and of the log-probabilities")
+    one_line: bool = Field(False, description="a line break ends a reply, for models that never stop")
+
+
+class Scoring(Settings):
+    reward_label: str = Field("", description="of a classifier with several, the one that is good: by default its last")
+    reward_reads: Literal["both", "reply"] = Field("both", description="the prompt and the reply, or the reply alone")
+
+
+class PolicySettings(Training, Sampling, Scoring):
+    model: str = Field(POLICY_MODEL, description="a causal language model, from the hub or a folder")
+    reward: str = Field("", description="a sequence classifier, or module:function")
+    method: Literal["ppo", "rloo", "dpo"] = Field("ppo", description="DPO learns from the labels, with no reward")
+    steps: int = Field(100, ge=0, le=10**7, description="batches to learn from")
+    batch: int = Field(16, ge=2, description="replies in each, or pairs for DPO")
+    learning_rate: float = Field(0, ge=0, description="Adam's step size: by default 3e-5, or 3e-4 for adapters")
+    warm_up: int = Field(0, ge=0, description="supervised steps on the data's best replies, before all else")
+    kl: float = Field(0.15, ge=0, description="the first weight of the KL penalty, or DPO's beta")
+    kl_target: float = Field(6, ge=0, description="nats a reply, which that weight adapts to; 0 holds it still")
+    max_kl: float = Field(30, gt=0, description="nats a reply, past which training stops")
+    least_variety: float = Field(
+        0.5, ge=0, le=1, description="of the reference's distinct bigrams, below which it stops"
+    )
+    unfinished_penalty: float = Field(0, ge=0, description="taken off a reply that is cut off, in standard deviations")
+    epochs: int = Field(2, ge=1, description="PPO's gradient steps on each batch")
+    samples: int = Field(4, ge=2, description="RLOO's replies to each prompt")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.method != "dpo" and not self.reward:
+            raise ValueError(f"{self.method.upper()} needs --reward. For a first run, try `rather text demo`.")
+        if self.method == "dpo" and (self.reward or not self.kl):
+            raise ValueError("DPO takes no --reward, and needs --kl above 0.")
+        if self.method == "rloo" and self.batch % self.samples:
+            raise ValueError(f"For RLOO, --batch must be a multiple of samples, which is {self.samples}.")
+        return self

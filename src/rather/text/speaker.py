@@ -1,0 +1,142 @@
+"""A causal language model as a policy: it samples replies, and says how likely they are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import AutoModelForCausalLM
+
+from rather.errors import RatherError
+from rather.text.models import by_length, load, padded, token_limit
+from rather.text.prompts import Prompt, plain
+from rather.text.settings import Sampling
+from rather.text.team import Trouble
+
+PIECE = 32  # replies sampled at once
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompt: Prompt
+    context: list[int]
+    tokens: list[int]  # the reply's, with the one that ended it
+    text: str
+    finished: bool
+
+
+class Speaker:
+    def __init__(self, model: Any, tokenizer: Any, sampling: Sampling) -> None:
+        self.model, self.tokenizer, self._sampling = model, tokenizer, sampling
+        self._room = min(sampling.prompt_tokens, token_limit(model, tokenizer) - sampling.reply_tokens)
+        if self._room < 1:
+            raise RatherError(f"The model takes {token_limit(model, tokenizer)} tokens in all. Lower --reply-tokens.")
+
+    @classmethod
+    def load(cls, name: str, sampling: Sampling, device: str) -> Self:
+        model, tokenizer, new = load(AutoModelForCausalLM, name, device)
+        if new or (not getattr(model.config, "is_decoder", True) and tokenizer.sep_token):
+            raise RatherError(f"{name} is no causal language model. Name one such as openai-community/gpt2.")
+        return cls(model, tokenizer, sampling)
+
+    def turn(self, prompt: Prompt, reply: str) -> Turn:
+        """A given reply, as the model would have had to say it."""
+        spaced = reply if self.tokenizer.chat_template else f" {reply}"
+        tokens = self.tokenizer(spaced, add_special_tokens=False, split_special_tokens=True)["input_ids"]
+        tokens = [*tokens, self.tokenizer.eos_token_id]
+        limit = self._sampling.reply_tokens
+        return Turn(prompt, self._context(prompt), tokens[:limit], reply, len(tokens) <= limit)
+
+    def sample(self, prompts: Sequence[Prompt], seeds: Sequence[int] | None) -> list[Turn]:
+        """Each reply follows from its own seed, whatever it is batched with. With none, the likeliest tokens.
+
+        The model's generation config is not used: top-k and the like would not match the log-probabilities.
+        """
+        contexts, turns = list(map(self._context, prompts)), dict[int, Turn]()
+        for places in by_length(list(map(len, contexts)), PIECE):
+            draws = seeds and np.array(
+                [np.random.default_rng(seeds[n]).random(self._sampling.reply_tokens) for n in places]
+            )
+            for n, tokens in zip(places, self._continued([contexts[n] for n in places], draws), strict=True):
+                finished = tokens[-1] in self._endings
+                text = self.tokenizer.decode(tokens, skip_special_tokens=True)
+                turns[n] = Turn(prompts[n], contexts[n], tokens, text.strip(), finished)
+        return [turns[n] for n in range(len(prompts))]
+
+    def read(self, turns: Sequence[Turn], weights: dict[str, Tensor] | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """For [turns, tokens] of the replies: log-probabilities, the states that they came from, and a mask.
+
+        `weights` stand in for the model's own.
+        """
+        pad, device = self.tokenizer.pad_token_id, self.model.device
+        # By position, not by id: padding may be the very token that ends a reply.
+        mask = padded([[1] * len(turn.tokens) for turn in turns], 0, device)
+        tokens, (context, seen) = (
+            padded([turn.tokens for turn in turns], pad, device),
+            self._left([turn.context for turn in turns]),
+        )
+        inputs = _inputs(torch.cat([context, tokens[:, :-1]], 1), torch.cat([seen, mask[:, :-1]], 1))
+        inputs |= {"logits_to_keep": mask.shape[1], "output_hidden_states": True, "use_cache": False}
+        output = torch.func.functional_call(self.model, weights, (), inputs) if weights else self.model(**inputs)
+        logits = output.logits[:, -mask.shape[1] :].float() / self._sampling.temperature
+        log_probabilities = -torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens.ravel(), reduction="none")
+        return log_probabilities.view_as(mask) * mask, output.hidden_states[-1][:, -mask.shape[1] :].float(), mask
+
+    @torch.no_grad()
+    def likelihoods(self, turns: Sequence[Turn], piece: int = 16) -> np.ndarray:
+        return np.array([x for part in pieces(turns, piece) for x in self.read(part)[0].sum(1).tolist()])
+
+    @cached_property
+    def _endings(self) -> set[int]:
+        ends = {self.tokenizer.eos_token_id, *np.ravel(self.model.generation_config.eos_token_id).tolist()} - {None}
+        words = (
+            self.tokenizer.batch_decode([[n] for n in range(len(self.tokenizer))]) if self._sampling.one_line else []
+        )
+        return ends | {n for n, word in enumerate(words) if "\n" in word}
+
+    def _context(self, prompt: Prompt) -> list[int]:
+        tokenizer, chat = self.tokenizer, bool(self.tokenizer.chat_template)
+        text = (
+            tokenizer.apply_chat_template(prompt, tokenize=False, add_generation_prompt=True) if chat else plain(prompt)
+        )
+        tokens: list[int] = tokenizer(text, add_special_tokens=not chat, truncation=True, max_length=self._room)[
+            "input_ids"
+        ]
+        return tokens or [tokenizer.eos_token_id]
+
+    def _left(self, contexts: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
+        tokens = padded(contexts, self.tokenizer.pad_token_id, self.model.device, left=True)
+        return tokens, padded([[1] * len(each) for each in contexts], 0, self.model.device, left=True)
+
+    @torch.no_grad()
+    def _continued(self, contexts: Sequence[list[int]], draws: Any) -> list[list[int]]:
+        (tokens, seen), cache, replies = self._left(contexts), None, [list[int]() for _ in contexts]
+        for index in range(self._sampling.reply_tokens):
+            output = self.model(**_inputs(tokens, seen), past_key_values=cache, use_cache=True, logits_to_keep=1)
+            chances = (output.logits[:, -1].float() / self._sampling.temperature).softmax(-1).cpu()
+            if not chances.isfinite().all():
+                raise Trouble("the model's outputs are NaN. Lower --learning-rate")
+            if draws is None:
+                picks = chances.argmax(-1, keepdim=True)
+            else:
+                totals = chances.cumsum(-1, dtype=torch.float64)
+                picks = torch.searchsorted(totals, torch.from_numpy(draws[:, index, None]) * totals[:, -1:])
+            for reply, pick in zip(replies, picks.ravel().tolist(), strict=True):
+                reply += [] if reply and reply[-1] in self._endings else [pick]
+            if all(reply[-1] in self._endings for reply in replies):
+                break
+            tokens, cache = picks.to(seen.device), output.past_key_values
+            seen = torch.cat([seen, torch.ones_like(tokens)], 1)
+        return replies
+
+
+def pieces(work: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (work[start : start + size] for start in range(0, len(work), size))
+
+
+def _inputs(tokens: Tensor, seen: Tensor) -> dict[str, Any]:
+    positions = (seen.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]  # which skip the padding on the left
+    return {"input_ids": tokens, "attention_mask": seen, "position_ids": positions}

@@ -1,0 +1,85 @@
+"""The processes that train together. All draw the same batches, and each works on its share of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object, reduce
+from torch import Tensor
+
+from rather.devices import check_device, has_bfloat16
+from rather.runs.checkpoints import State
+
+T, U = TypeVar("T"), TypeVar("U")
+MAX_GRADIENT_NORM = 1.0
+EPSILON = 1e-5  # with less, Adam takes whole steps on what is only rounding
+
+
+class Trouble(Exception):
+    """Training has gone wrong, and should stop with the last good checkpoint."""
+
+
+class Team:
+    def __init__(self, device: str = "auto", bfloat16: bool = False) -> None:
+        self._state = PartialState(cpu=device == "cpu")
+        self.size, self.leads = int(self._state.num_processes), bool(self._state.is_main_process)
+        self.device = str(self._state.device) if device == "auto" or self.size > 1 else device
+        check_device(self.device)
+        self._kind = torch.device(self.device).type
+        self._fast = bfloat16 and has_bfloat16(self._kind)
+
+    def precision(self) -> AbstractContextManager[Any]:
+        return torch.autocast(self._kind, torch.bfloat16, enabled=self._fast)
+
+    def share(self, work: Sequence[T]) -> Sequence[T]:
+        rank = self._state.process_index
+        return work[len(work) * rank // self.size : len(work) * (rank + 1) // self.size]
+
+    def map(self, function: Callable[[Sequence[T]], list[U]], work: Sequence[T]) -> list[U]:
+        """Everyone's results, in order."""
+        return list(gather_object(function(self.share(work))))
+
+    def total(self, value: Tensor) -> Tensor:
+        return reduce(value, "sum") if self.size > 1 else value  # type: ignore[no-any-return]
+
+    def wait(self) -> None:
+        self._state.wait_for_everyone()
+
+
+class Optimiser:
+    def __init__(self, team: Team, parameters: Iterable[Tensor], weight_decay: float = 0) -> None:
+        self._team, self.parameters = team, [each for each in parameters if each.requires_grad]
+        self._adam = torch.optim.AdamW(self.parameters, weight_decay=weight_decay, eps=EPSILON, fused=True)
+
+    def descend(self, losses: Iterable[Tensor], learning_rate: float) -> float:
+        """One step on the sum of everyone's losses. Each is let go before the next is made."""
+        total = torch.zeros((), device=self._team.device)
+        for loss in losses:
+            loss.backward()
+            total += loss.detach()
+        for each in self.parameters if self._team.size > 1 else ():
+            each.grad = self._team.total(torch.zeros_like(each) if each.grad is None else each.grad)
+        if not torch.nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM).isfinite():
+            raise Trouble("the gradients are NaN. Lower --learning-rate")
+        self._adam.param_groups[0]["lr"] = learning_rate
+        self._adam.step()
+        self._adam.zero_grad()
+        return float(self._team.total(total))
+
+    def state(self) -> State:
+        moments = [{name: array(each) for name, each in self._adam.state.get(p, {}).items()} for p in self.parameters]
+        return {"weights": list(map(array, self.parameters)), "moments": moments}
+
+    def restore(self, state: State) -> None:
+        for parameter, saved in zip(self.parameters, state["weights"], strict=True):
+            parameter.detach().copy_(torch.from_numpy(saved))
+        moments = {n: {name: torch.tensor(x) for name, x in each.items()} for n, each in enumerate(state["moments"])}
+        self._adam.load_state_dict(
+            self._adam.state_dict() | {"state": {n: each for n, each in moments.items() if each}}
+        )
+
+
+def array(tensor: Tensor) -> Any:
+    return tensor.detach().float().cpu().numpy()

@@ -1,0 +1,197 @@
+import csv
+import gzip
+import json
+import sys
+import tracemalloc
+from types import SimpleNamespace
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rather
+from rather.errors import RatherError
+from rather.text.data.reader import read
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def assistant(text):
+    return {"role": "assistant", "content": text}
+
+
+def node(role, text, *replies, **more):
+    return {"role": role, "text": text, "replies": list(replies), **more}
+
+
+def picked(side, **more):
+    return {"result": [{"type": "pairwise", "value": {"selected": side}}], **more}
+
+
+CLEAN = {"prompt": [user("Why?")], "replies": ["None", "007"], "ranks": [0, 1]}
+LAYOUTS = {
+    "ours": CLEAN,
+    "transcripts": {"chosen": "\n\nHuman: Why?\n\nAssistant: None", "rejected": "\n\nHuman: Why?\n\nAssistant: 007"},
+    "explicit": {"prompt": "\n\nHuman: Why?\n\nAssistant:", "chosen": " None", "rejected": " 007"},
+    "implicit": {"chosen": "Why? None", "rejected": "Why? 007"},
+    "messages": {"Prompt": [user("Why?")], "chosen": [assistant("None")], "rejected": [assistant("007")]},
+    "whole": {
+        "prompt": "Why?",
+        "chosen": [user("Why?"), assistant("None")],
+        "rejected": [user("Why?"), assistant("007")],
+    },
+    "openai": {
+        "input": {"messages": [user([{"type": "text", "text": "Why?"}])]},
+        "preferred_output": [assistant("None")],
+        "non_preferred_output": [assistant("007")],
+    },
+    "sharegpt": {
+        "conversations": [{"from": "human", "value": "Why?"}],
+        "chosen": {"from": "gpt", "value": "None"},
+        "rejected": {"from": "gpt", "value": "007"},
+    },
+    "tree": {"prompt": node("prompter", "Why?", node("assistant", "None", rank=0), node("assistant", "007", rank=3))},
+    "studio": {
+        "data": {"prompt": "Why?", "answer1": "None", "answer2": "007"},
+        "annotations": [picked("left"), picked("right", was_cancelled=True)],
+    },
+    "flat studio": {
+        "prompt": "Why?",
+        "answer1": "None",
+        "answer2": "007",
+        "annotator": 7,
+        "pw": [{"selected": "left"}],
+    },
+    "winner": {"question": "Why?", "response_a": "None", "response_b": "007", "winner": "model_a"},
+}
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def converted(content, name="data.jsonl", **options):
+        text = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
+        (tmp_path / name).write_bytes((gzip.compress if name.endswith(".gz") else bytes)(text.encode()))
+        return list(rather.text.convert(tmp_path / name, **options))
+
+    return converted
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_reads_alike(convert, layout):
+    assert convert([LAYOUTS[layout]]) == [CLEAN]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "prompt,chosen,rejected\nWhy?,None,007"),
+        ("a.csv.gz", "\ufeffMy labels\r\n\r\nRejected; PROMPT ;Chosen\r\n;;\r\n007;Why?;None\r\n\r\n"),
+        ("a.TSV", 'prompt\tchosen\trejected\t\n"[{""role"": ""user"", ""content"": ""Why?""}]"\tNone\t007\t'),
+        ("a.json", "\ufeff" + json.dumps([CLEAN], indent=1)),
+        ("a.json.gz", json.dumps({"data": [CLEAN]}, indent=1)),
+        ("a.json", json.dumps(CLEAN) + "\n"),
+        ("a.jsonl", json.dumps([CLEAN])),
+    ],
+)
+def test_files_read_alike_however_they_are_saved(convert, name, content):
+    assert convert(content, name) == [CLEAN]
+
+
+def test_parquet_and_the_hub(tmp_path, monkeypatch):
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([LAYOUTS["messages"]]), tmp_path / "a.parquet")
+    assert list(rather.text.convert(tmp_path / "a.parquet")) == [CLEAN]
+    asked = []
+    rows = [
+        {"question": "Q?", "context": "C.", "answers": {"text": []}},
+        {"question": "Q?", "answer": {"value": "A", "aliases": ["a"]}},
+    ]
+    hub = SimpleNamespace(load_dataset=lambda name, **options: asked.append((name, options)) or rows)
+    monkeypatch.setitem(sys.modules, "datasets", hub)
+    assert list(rather.text.convert("Anthropic/hh-rlhf:harmless-base@test")) == [
+        {"prompt": [user("C.\n\nQuestion: Q?\nAnswer:")], "answers": []},
+        {"prompt": [user("Question: Q?\nAnswer:")], "answers": ["A", "a"]},
+    ]
+    assert asked == [("Anthropic/hh-rlhf", {"split": "test", "streaming": True, "data_dir": "harmless-base"})]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "rejected", "turns"),
+    [
+        ("b\n\nHuman: c\n\nAssistant: Yes", "b\n\nHuman: c\n\nAssistant: Yes, sir", 3),
+        ("b\n\nHuman: c\n\nAssistant: d", "x", 1),
+        ("b\n\nHuman: c", "b\n\nHuman: x", 1),
+    ],
+)
+def test_a_prompt_ends_at_the_last_shared_turn_and_replies_stay_whole(convert, chosen, rejected, turns):
+    (row,) = convert(
+        [{"chosen": f"\n\nHuman: a\n\nAssistant: {chosen}", "rejected": f"\n\nHuman: a\n\nAssistant: {rejected}"}]
+    )
+    assert len(row["prompt"]) == turns
+    assert row["replies"] == (["Yes", "Yes, sir"] if turns == 3 else [chosen, rejected])
+
+
+def test_several_raters_with_ties_and_named_columns(convert):
+    table = "q,x,y,ann,bob,cy\nWhy?,a,b,2,2,1\nHow?,a,b,0,tie,\nWho?,a,b,1,2,0"
+    rows = convert(table, "a.csv", columns="prompt=Q,reply=x,reply=y,winner=ann,winner=bob,winner=cy")
+    assert [row["ranks"] for row in rows] == [[1, 0], [0, 0], [0, 0]] and rows[0]["votes"] == [[1, 0], [1, 0], [0, 1]]
+    zero_or_one = [{"prompt": "Why?", "reply_0": True, "reply_1": 1.5, "label": n} for n in (0, 1)]
+    with pytest.raises(RatherError, match="first=0"):
+        convert(zero_or_one)
+    assert [row["chosen"] for row in convert(zero_or_one, columns={"first": 0}, trl=True)] == [
+        [assistant("true")],
+        [assistant("1.5")],
+    ]
+
+
+def test_rows_that_are_left_out_are_counted_and_named(convert, capsys):
+    faults = [{"rejected": None}, {"rejected": " "}, {"rejected": " None"}, {"rejected": "\ud83d"}, {"prompt": [3]}]
+    lines = [json.dumps(LAYOUTS["explicit"] | fault) for fault in faults]
+    assert convert("\n".join([*lines, "{oops", "[" * 100_000, "3", json.dumps(CLEAN)])) == [CLEAN]
+    said = capsys.readouterr().err
+    assert "left out 8" in said and all(f"line {n}" in said for n in range(1, 9))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "x,y\n1,2", "--columns"),
+        ("a.csv", 'prompt,chosen,rejected\nWhy?,"a,b\nHow?,c,d', "unclosed quote"),
+        ("a.jsonl", '{"topic": "Why is it?", "chosen": "It is", "rejected": "It is not"}', "--columns"),
+        ("a.json", '[{"prompt": "a"}, {', "not valid JSON"),
+        ("a.jsonl", "", "no rows"),
+        ("a.parquet", "text", "not a Parquet file"),
+        ("a.xlsx", "text", "Cannot tell the format"),
+    ],
+)
+def test_a_file_that_cannot_be_used_says_why(convert, name, content, message):
+    with pytest.raises(RatherError, match=message):
+        convert(content, name)
+
+
+@given(
+    st.lists(
+        st.text(st.characters(codec="utf-8", exclude_characters="\r\0")).map(lambda text: f"<{text}>"),
+        min_size=3,
+        max_size=3,
+        unique=True,
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_any_text_survives_a_spreadsheet(tmp_path_factory, texts, separator):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["prompt", "chosen", "rejected"], texts])
+    (entry,) = read(path, None, len)
+    assert [entry.prompt[0]["content"], *entry.replies] == texts
+
+
+def test_memory_does_not_grow_with_the_rows(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([CLEAN | {"prompt": "word " * 2000}] * 500))
+    tracemalloc.start()
+    count, peak = sum(1 for _ in read(tmp_path / "a.json", None, len)), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 500 and peak < 1_000_000
