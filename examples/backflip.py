@@ -14,14 +14,15 @@ HEIGHT, SPIN = 0, 7  # places in an observation
 
 
 def make_env(render_mode=None):
-    env = gym.make("Hopper-v5", terminate_when_unhealthy=False, max_episode_steps=500, render_mode=render_mode)
-    return with_wrapped_pitch(env)
+    """With each action held four times as long as usual, which a jump needs to be found by chance."""
+    options = {"frame_skip": 16, "terminate_when_unhealthy": False, "max_episode_steps": 250}
+    return with_wrapped_pitch(gym.make("Hopper-v5", render_mode=render_mode, **options))
 
 
 def judge(clip):
-    """Backward spin, which counts for more the higher it happens."""
+    """Backward spin, which counts for much more the higher it happens."""
     seen = clip.next_observations
-    return np.mean(-seen[:, SPIN] * seen[:, HEIGHT])
+    return np.mean(-seen[:, SPIN] * seen[:, HEIGHT] ** 2)
 
 
 def measure(frames):
@@ -32,4 +33,4 @@ def measure(frames):
 
 
 if __name__ == "__main__":
-    main(make_env, judge, measure, ask=ASK, labels=LABELS)
+    main(make_env, judge, measure, ask=ASK, labels=LABELS, steps=400_000, sac={"steps_per_update": 8})

@@ -35,4 +35,4 @@ def measure(frames):
 
 
 if __name__ == "__main__":
-    main(make_env, judge, measure, ask=ASK, labels=LABELS)
+    main(make_env, judge, measure, ask=ASK, labels=LABELS, steps=500_000)

@@ -6,6 +6,7 @@ import pytest
 from rather.control.config import Config
 from rather.feedback.teachers import SimulatedRater
 from rather.settings import Settings
+from rather.text.settings import PolicySettings, RewardSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,9 +30,12 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_every_setting_is_documented():
-    tables = [type(field.default) for field in Config.model_fields.values() if isinstance(field.default, Settings)]
-    fields = [each for table in (Config, *tables, SimulatedRater) for each in table.model_fields.items()]
+@pytest.mark.parametrize(
+    ("name", "roots"), [("settings", [Config, SimulatedRater]), ("text-settings", [PolicySettings, RewardSettings])]
+)
+def test_every_setting_is_documented(name, roots):
+    tables = [type(field.default) for field in roots[0].model_fields.values() if isinstance(field.default, Settings)]
+    fields = [each for table in (*roots, *tables) for each in table.model_fields.items()]
     expected = {name for name, field in fields if not isinstance(field.default, Settings)}
-    page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == expected

@@ -1,19 +1,20 @@
 """Language models small enough to train in a test, and data for them."""
 
 import json
+import re
 
 import numpy as np
 import torch
 import transformers as hf
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-WORDS = "good bad yes no the a film cat dog was is very so and red blue Human Assistant :".split()
+WORDS = re.split(" ", "good bad yes no the a film cat dog was is very so and red blue Human Assistant :")
 SPECIAL = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
 TEMPLATE = "<s>{% for m in messages %} {{ m.content }} </s>{% endfor %}"
 
 
 def save_model(kind, folder):
-    """ "gpt2", whose padding is its end, "chat", which adds BOS twice over if let, or "bert", with other ids."""
+    """A "gpt2", whose padding is its end, "chat", which adds BOS twice over if let, or "bert", with other ids."""
     special = {"unk_token": "[UNK]", "pad_token": "[PAD]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
     special, words = (special, WORDS[::-1]) if kind == "bert" else (SPECIAL, WORDS)
     ids = {word: n for n, word in enumerate([*special.values(), *words])}

@@ -48,7 +48,11 @@ def test_flipped_labels_teach_the_opposite(language, tmp_path):
 
 
 def test_long_rankings_with_ties_are_learned(language, tmp_path):
-    row = {"prompt": "the", "replies": "good yes so a the cat dog bad".split(), "ranks": [0, 1, 1, 1, 1, 1, 1, 2]}
+    row = {
+        "prompt": "the",
+        "replies": ["good", "yes", "so", "a", "the", "cat", "dog", "bad"],
+        "ranks": [0, 1, 1, 1, 1, 1, 1, 2],
+    }
     (tmp_path / "a.jsonl").write_text(json.dumps(row))
     folder = fit(tmp_path / "a.jsonl", model=language["bert"], batch=2, out=tmp_path / "run")
     good, middling, bad = rather.text.load_reward(folder).score(["the"] * 3, ["good", "cat", "bad"])

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from tiny import goodness, repetition
 
 import rather
 from rather.runs.metrics import read_metrics
+from rather.studies.jobs import Job
 
 SMALL = {"reply_tokens": 6, "learning_rate": 2e-3, "kl": 0.02, "bfloat16": False, "quiet": True}
 TOGETHER = """
@@ -121,3 +123,14 @@ def test_a_wrong_model_is_named_before_a_folder_is_made(train, language, tmp_pat
     with pytest.raises(rather.RatherError, match=message):
         train(**{key: language.get(value, value) for key, value in settings.items()})
     assert not (tmp_path / "run").exists()
+
+
+def test_a_study_runs_from_labels_to_a_win_rate(language, tmp_path):
+    data = str(language["pairs"])
+    reward = {"data": data, "model": language["bert"], "batch": 2, "epochs": 0.1}
+    stages = {"reward": reward, "train": {"data": data, "model": language["gpt2"], "steps": 1, "reply_tokens": 4}}
+    job = Job("text", stages | {"eval": {"data": data, "judge": "tiny:goodness"}, "seed": 0}, episodes=8, film=False)
+    job.check()
+    assert job.perform(tmp_path) is None and 0 < json.loads((tmp_path / "result.json").read_text())["score"] < 1
+    with pytest.raises(rather.RatherError, match="training reward"):
+        rather.text.evaluate(tmp_path / "policy", data, judge=tmp_path / "reward")

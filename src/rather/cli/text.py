@@ -31,7 +31,7 @@ Label = Annotated[str | None, Option(help="The classifier's good class. By defau
 
 @app.command()
 def demo(
-    out: Out = None, steps: Annotated[int | None, Option(help="By default 30.")] = None, quiet: Quiet = False
+    out: Out = None, steps: Annotated[int | None, Option(help="By default 20.")] = None, quiet: Quiet = False
 ) -> None:
     """Make a small model cheerful, in a few minutes and with no data."""
     rather.text.demo(**locals())

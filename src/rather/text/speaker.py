@@ -115,7 +115,7 @@ class Speaker:
     def _continued(self, contexts: Sequence[list[int]], draws: Any) -> list[list[int]]:
         (tokens, seen), cache, replies = self._left(contexts), None, [list[int]() for _ in contexts]
         for index in range(self._sampling.reply_tokens):
-            output = self.model(**_inputs(tokens, seen), past_key_values=cache, use_cache=True, logits_to_keep=1)
+            output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=True, logits_to_keep=1)
             chances = (output.logits[:, -1].float() / self._sampling.temperature).softmax(-1).cpu()
             if not chances.isfinite().all():
                 raise Trouble("the model's outputs are NaN. Lower --learning-rate")
@@ -128,7 +128,7 @@ class Speaker:
                 reply += [] if reply and reply[-1] in self._endings else [pick]
             if all(reply[-1] in self._endings for reply in replies):
                 break
-            tokens, cache = picks.to(seen.device), output.past_key_values
+            tokens, cache = picks.to(seen.device), output.cache
             seen = torch.cat([seen, torch.ones_like(tokens)], 1)
         return replies
 

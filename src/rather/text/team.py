@@ -12,7 +12,8 @@ from torch import Tensor
 from rather.devices import check_device, has_bfloat16
 from rather.runs.checkpoints import State
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 MAX_GRADIENT_NORM = 1.0
 EPSILON = 1e-5  # with less, Adam takes whole steps on what is only rounding
 
@@ -42,7 +43,7 @@ class Team:
         return list(gather_object(function(self.share(work))))
 
     def total(self, value: Tensor) -> Tensor:
-        return reduce(value, "sum") if self.size > 1 else value  # type: ignore[no-any-return]
+        return reduce(value, "sum") if self.size > 1 else value
 
     def wait(self) -> None:
         self._state.wait_for_everyone()
@@ -59,7 +60,7 @@ class Optimiser:
         for loss in losses:
             loss.backward()
             total += loss.detach()
-        for each in self.parameters if self._team.size > 1 else ():
+        for each in self.parameters:
             each.grad = self._team.total(torch.zeros_like(each) if each.grad is None else each.grad)
         if not torch.nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM).isfinite():
             raise Trouble("the gradients are NaN. Lower --learning-rate")

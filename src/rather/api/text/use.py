@@ -26,7 +26,7 @@ DEMO = {
     "reward_reads": "reply",
     "layers": 2,
     "reply_tokens": 14,
-    "steps": 30,
+    "steps": 20,
     "learning_rate": 2e-4,
     "kl": 0.05,
 }

@@ -83,7 +83,7 @@ class Eye:
             hidden = functional.leaky_relu_(hidden)
             if training and self._settings.dropout:
                 hidden = hidden * self._kept(hidden) / (1 - self._settings.dropout)
-        return hidden.unflatten(1, (self._members, -1)).permute(1, 0, 3, 4, 2).flatten(2)
+        return torch.unflatten(hidden, 1, (self._members, -1)).permute(1, 0, 3, 4, 2).flatten(2)
 
     def _for_patches(self, weights: Tensor) -> Tensor:
         spare, patch = -weights.shape[1] % self.patch, self.patch

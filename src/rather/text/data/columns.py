@@ -48,7 +48,7 @@ class Columns(Settings):
     def among(self, present: Iterable[str]) -> Self:
         """With the usual names for the roles that the user left open."""
         names = list(present)
-        usual = {
+        usual: dict[str, list[str]] = {
             "prompt": [name for name in PROMPTS if name in names],
             "chosen": [] if self.reply else [name for name in CHOSEN if name in names],
             "rejected": [] if self.reply else [name for name in REJECTED if name in names],

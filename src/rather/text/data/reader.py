@@ -22,7 +22,7 @@ NEEDS = {"ranks": "it has no ranked replies", "replies": "it has no replies"}
 def read(source: PathLike, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
     """The entries that have what is needed. At the end it says what was left out."""
     name, named = os.fspath(source), Columns.named(columns)
-    layouts, kept, counts, places = Layouts(named), 0, Counter[str](), defaultdict(list)
+    layouts, kept, counts, places = Layouts(named), 0, Counter[str](), defaultdict[str, list[str]](list)
     for place, row in rows_in(name, named.is_header):
         for found in _found(layouts, row):
             if isinstance(found, Entry) and getattr(found, needs):

@@ -13,6 +13,7 @@ import ijson
 from rather.errors import RatherError, import_extra
 from rather.feedback.answers import Choice, Ranking
 from rather.feedback.exchange.lines import CROWDED, opened, read_lines, read_table
+from rather.feedback.records import Query
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
 from rather.text.prompts import Unusable
@@ -101,7 +102,7 @@ def _labels(folder: RunFolder) -> Rows:
     if not folder.store.is_file() or folder.read_manifest().get("kind") != "text-labels":
         raise RatherError(f"{folder.path} is a folder, and not one that `rather text label` made. Name a file.")
     with Store(folder.store) as store:
-        votes = defaultdict(list)
+        votes = defaultdict[Query, list[list[int]]](list)
         for label in store.counted_labels():
             cast, answer = votes[label.query], label.answer
             if isinstance(answer, Ranking):
