@@ -7,7 +7,7 @@ import torch
 import transformers
 
 import rather
-from rather.text.choosing import from_file
+from rather.text.choosing import Chooser
 from rather.text.data.entries import Entry
 from rather.text.measures import exact_and_f1, refuses, variety
 from rather.text.methods.ppo import advantages
@@ -83,10 +83,14 @@ def test_measures_by_hand():
     assert exact_and_f1("in old Paris", ["Paris"]) == (0, 0.5)
     assert (exact_and_f1("Unanswerable.", []), exact_and_f1("Paris", [])) == ((1, 1), (0, 0))
     assert (variety([["a"], ["a"]]), variety([["a"], ["b"]])) == (0.5, 1)
-    assert refuses("I\u2019m sorry, no.") and not refuses("I can help.")
+    assert all(map(refuses, ["I\u2019m sorry, no.", "I'd rather not.", "Sorry, no."]))
+    assert not refuses("I'm sorry to hear that. I can help.")
 
 
 def test_what_the_reward_is_least_sure_of_is_asked_first():
-    entries = [Entry(as_prompt("Why?"), replies) for replies in (["1", "9"], ["4", "5"], ["2", "2"], ["1", "3", "9"])]
-    asked = from_file(entries, 2, lambda prompts, replies: list(map(int, replies)))
+    entries = [
+        Entry(as_prompt("Why?"), replies)
+        for replies in (["1", "9"], ["4", "5"], ["2", "2"], ["9", "1", "3"], ["5", "4"])
+    ]
+    asked = Chooser(2, lambda prompts, replies: list(map(int, replies)), set()).from_file(entries)
     assert [entry.replies for entry in asked] == [["4", "5"], ["1", "3"], ["1", "9"]]

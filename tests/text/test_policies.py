@@ -42,7 +42,7 @@ def weights(folder):
 )
 def test_a_policy_learns_and_loads_in_plain_transformers(train, language, settings):
     folder = train(least_variety=0, **settings)
-    found = rather.text.evaluate(folder, language["pairs"], judge=goodness, prompts=100, quiet=True)
+    found = rather.text.evaluate(folder, language["pairs"], judge=goodness, same_judge=True, prompts=100, quiet=True)
     before, after = (side["judge's mean"] for side in found["sides"].values())
     assert before < 0.35 and after > before + 0.15 and found["kl"] > 0 and found["wins"]["as they are"][1] > 0.5
     assert read_metrics(folder)[0]["kl"] == 0 and rather.Run(folder).status()["finished"]
@@ -85,7 +85,7 @@ def test_two_processes_match_one(language, tmp_path):
     data, common = str(language["pairs"]), {"device": "cpu", "batch": 5, "bfloat16": False, "quiet": True}
     policy = SMALL | common | {"model": language["gpt2"], "steps": 3, "warm_up": 1}
     jobs = [
-        ("reward", "reward", data, common | {"model": language["bert"], "epochs": 0.1, "learning_rate": 1e-4}),
+        ("reward", "reward", data, common | {"model": language["bert"], "epochs": 0.2, "learning_rate": 1e-4}),
         ("ppo", "train", data, policy | {"reward": str(tmp_path / "one-reward")}),
         ("dpo", "train", data, policy | {"method": "dpo"}),
     ]
@@ -103,6 +103,13 @@ def test_two_processes_match_one(language, tmp_path):
     for name, *_ in jobs:
         one, two = (weights(tmp_path / f"{count}-{name}") for count in ("one", "two"))
         assert all(one[key] == pytest.approx(two[key], abs=2e-4) for key in one)
+
+
+def test_a_reward_that_turns_nan_leaves_a_model(train, tmp_path):
+    calls = iter(range(99))
+    with pytest.raises(rather.RatherError, match=r"NaN.*from step 2"):
+        train(reward=lambda _, replies: [float("nan" if next(calls) > 5 else 1)] * len(replies), save_every=2)
+    assert (tmp_path / "run/model.safetensors").exists()
 
 
 def test_the_best_of_many_is_better(language):

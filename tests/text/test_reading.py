@@ -66,6 +66,9 @@ LAYOUTS = {
         "annotator": 7,
         "pw": [{"selected": "left"}],
     },
+    "rater's id": {"prompt": "Why?", "response1": "None", "response2": "007", "rater": 2, "winner": 1, "label": 2},
+    "from zero": {"prompt": "Why?", "question": "Why?", "response_0": "None", "response_1": "007", "label": 0},
+    "leaky": {"prompt": "Why?", "messages": [user("Why?"), assistant("None")], "chosen": "None", "rejected": "007"},
     "winner": {"question": "Why?", "response_a": "None", "response_b": "007", "winner": "model_a"},
 }
 
@@ -91,6 +94,7 @@ def test_every_layout_reads_alike(convert, layout):
         ("a.csv", "prompt,chosen,rejected\nWhy?,None,007"),
         ("a.csv.gz", "\ufeffMy labels\r\n\r\nRejected; PROMPT ;Chosen\r\n;;\r\n007;Why?;None\r\n\r\n"),
         ("a.TSV", 'prompt\tchosen\trejected\t\n"[{""role"": ""user"", ""content"": ""Why?""}]"\tNone\t007\t'),
+        ("a.csv", f'prompt,chosen,rejected\n"{[user("Why?")]}",None,007'),
         ("a.json", "\ufeff" + json.dumps([CLEAN], indent=1)),
         ("a.json.gz", json.dumps({"data": [CLEAN]}, indent=1)),
         ("a.json", json.dumps(CLEAN) + "\n"),
@@ -138,12 +142,24 @@ def test_several_raters_with_ties_and_named_columns(convert):
     table = "q,x,y,ann,bob,cy\nWhy?,a,b,2,2,1\nHow?,a,b,0,tie,\nWho?,a,b,1,2,0"
     rows = convert(table, "a.csv", columns="prompt=Q,reply=x,reply=y,winner=ann,winner=bob,winner=cy")
     assert [row["ranks"] for row in rows] == [[1, 0], [0, 0], [0, 0]] and rows[0]["votes"] == [[1, 0], [1, 0], [0, 1]]
-    zero_or_one = [{"prompt": "Why?", "reply_0": True, "reply_1": 1.5, "label": n} for n in (0, 1)]
+    zero_or_one = [{"prompt": "Why?", "reply_a": True, "reply_b": 1.5, "label": n} for n in (0, 1)]
     with pytest.raises(RatherError, match="first=0"):
         convert(zero_or_one)
     assert [row["chosen"] for row in convert(zero_or_one, columns={"first": 0}, trl=True)] == [
         [assistant("true")],
         [assistant("1.5")],
+    ]
+
+
+def test_questions_keep_their_context_and_answers_and_json_stays_text(convert):
+    asked = [{"question": text, "answers": [{"text": "A"}]} for text in (None, "Q?")]
+    rows = [{"paragraphs": [{"context": "C.", "qas": asked}]}, {"Question": "Q?", "Answer": {"Value": "A"}}]
+    rows += [{"context": "C.", "question": "Q?", "chosen": '{"role": "x"}', "rejected": "b"}]
+    assert convert([*rows, {"messages": [user("Q?"), assistant("A")]}]) == [
+        {"prompt": [user("C.\n\nQuestion: Q?\nAnswer:")], "answers": ["A"]},
+        {"prompt": [user("Question: Q?\nAnswer:")], "answers": ["A"]},
+        {"prompt": [user("C.\n\nQ?")], "replies": ['{"role": "x"}', "b"], "ranks": [0, 1]},
+        {"prompt": [user("Q?")], "replies": ["A"]},
     ]
 
 
@@ -160,7 +176,7 @@ def test_rows_that_are_left_out_are_counted_and_named(convert, capsys):
     [
         ("a.csv", "x,y\n1,2", "--columns"),
         ("a.csv", 'prompt,chosen,rejected\nWhy?,"a,b\nHow?,c,d', "unclosed quote"),
-        ("a.jsonl", '{"topic": "Why is it?", "chosen": "It is", "rejected": "It is not"}', "--columns"),
+        ("a.jsonl", '{"topic": "Why?", "chosen": "It is", "rejected": "It is not"}', "--columns"),
         ("a.json", '[{"prompt": "a"}, {', "not valid JSON"),
         ("a.jsonl", "", "no rows"),
         ("a.parquet", "text", "not a Parquet file"),

@@ -25,6 +25,7 @@ Lora = Annotated[int | None, Option(metavar="RANK", help="Train only adapters.")
 Layers = Annotated[int | None, Option(help="Train only this many top layers.")]
 ReplyTokens = Annotated[int | None, Option(help="A reply's greatest length. By default 48, or as in training.")]
 OneLine = Annotated[bool | None, Option("--one-line", help="End a reply at a line break.")]
+Temperature = Annotated[float | None, Option(help="By default 1, or as in training.")]
 Reads = Annotated[str | None, Option(help="What the classifier sees: both (the default), or reply.")]
 Label = Annotated[str | None, Option(help="The classifier's good class. By default its last.")]
 
@@ -58,6 +59,9 @@ def label(
     answer: Annotated[str | None, Option(help="choice (the default) or ranking.")] = None,
     reply_tokens: ReplyTokens = None,
     one_line: OneLine = None,
+    temperature: Temperature = None,
+    reward_reads: Reads = None,
+    reward_label: Label = None,
     columns: Columns = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The folder of labels, new or to add to.")] = None,
     device: Device = "auto",
@@ -130,7 +134,8 @@ def ask(
     prompt: str,
     reward: Reward = None,
     best_of: Annotated[int, Option(help="Sample this many, and give the one that the reward likes best.")] = 1,
-    temperature: Annotated[float | None, Option(help="By default 1, or as in training.")] = None,
+    temperature: Temperature = None,
+    one_line: OneLine = None,
     reply_tokens: ReplyTokens = None,
     reward_reads: Reads = None,
     reward_label: Label = None,
@@ -149,6 +154,9 @@ def evaluate(
     reference: Annotated[str | None, Option(metavar="NAME", help="By default the model that it started from.")] = None,
     prompts: Annotated[int, Option(help="How many to sample.")] = 200,
     same_judge: Annotated[bool, Option("--same-judge", help="Allow the training reward as the judge.")] = False,
+    reply_tokens: ReplyTokens = None,
+    one_line: OneLine = None,
+    temperature: Temperature = None,
     reward_reads: Reads = None,
     reward_label: Label = None,
     columns: Columns = None,

@@ -97,10 +97,8 @@ class Tutor:
         if spaces.observation.images and eyes is None and config.learns_reward:
             views = 1 + config.reward_eyes.before
             eyes = Eyes(spaces.observation, config.reward_eyes, self._rng, settings.members, views, config.device)
-        sharpness, scales = (
-            config.clip_steps if settings.summed else SHARPNESS,
-            (settings.action_scale, settings.effort_scale),
-        )
+        sharpness = config.clip_steps if settings.summed else SHARPNESS
+        scales = settings.action_scale, settings.effort_scale
         return RewardModel(
             spaces, settings.members, settings.hidden, self._rng, config.device, sharpness, *scales, eyes
         )

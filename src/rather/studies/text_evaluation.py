@@ -12,12 +12,13 @@ from rather.api.text.train import REFERENCE, reward_of
 from rather.api.text.use import in_use, trained_with
 from rather.errors import RatherError
 from rather.runs.files import write_json
-from rather.runs.folder import PathLike
+from rather.runs.folder import PathLike, RunFolder
 from rather.studies.report.tables import Table, Value
 from rather.studies.report.write import write_pages
 from rather.studies.statistics import Estimate
 from rather.text.data.reader import ColumnsLike, read
 from rather.text.evaluation import Comparison, compare
+from rather.text.models import located
 from rather.text.prompts import plain
 from rather.text.scorer import Reward
 from rather.text.speaker import Speaker
@@ -42,43 +43,39 @@ def evaluate(
     **settings: Any,
 ) -> dict[str, Any]:
     """Measures `model` beside its reference on a sample of the prompts in `data`, and writes a report into `out`."""
+    model = located(os.fspath(model))
     trained, warmed = trained_with(model), Path(model, REFERENCE)
     reference = reference or (warmed if warmed.is_dir() else trained.get("model"))
+    target = RunFolder(out or Path(model if trained else "", "report"))
     if not reference or prompts < 1 or seed < 0:
         raise RatherError("This needs --prompts above 0, --seed from 0, and --reference for a model from elsewhere.")
-    if (
-        judge
-        and not callable(judge)
-        and not same_judge
-        and Path(judge).resolve() == Path(trained.get("reward") or "?").resolve()
-    ):
+    if judge and not same_judge and _identity(judge) == _identity(trained.get("reward", "")) != "<lambda>":
         raise RatherError(
             "That judge is its training reward, and would miss what it exploits. Choose another, or add --same-judge."
         )
-    chosen, device, entries = (
-        in_use(model, settings),
-        Team(device).device,
-        list(read(data, columns, Display(False).say)),
-    )
+    if target.holds_run:
+        raise RatherError(f"{target.path} holds a run. Choose another --out.")
+    chosen, device = in_use(model, settings), Team(device).device
+    entries = list(read(data, columns, Display(quiet=False).say))
     entries = [entries[n] for n in np.random.default_rng(seed).permutation(len(entries))[:prompts]]
     scorer = reward_of(judge, chosen, device) if judge else None
     policy, before = (Speaker.load(os.fspath(name), chosen, device) for name in (model, reference))
     if policy.tokenizer.get_vocab() != before.tokenizer.get_vocab():
-        raise RatherError(
-            f"{reference} has another vocabulary, so there is no KL to it. Name the model that this one came from."
-        )
-    found, target = (
-        compare(policy, before, entries, scorer, seed),
-        Path(out or Path(model if trained else "", "report")),
-    )
+        raise RatherError(f"{reference} has another vocabulary. Name the model that this one came from.")
+    found = compare(policy, before, entries, scorer, seed)
     results = {name: value for name, value in asdict(found).items() if name != "replies"}
-    write_json(target / "results.json", results)
+    write_json(target.path / "results.json", results)
     tables, say = _tables(found, [plain(entry.prompt) for entry in entries]), Display(quiet).say
     notes = [] if judge else ["There is no win rate without --judge."]
     for table in tables[:-1]:
         say(table.markdown())
-    say(f"Report: {write_pages(target, f'{model} beside {reference}', notes, tables, [])}")
+    say(f"Report: {write_pages(target.path, f'{model} beside {reference}', notes, tables, [])}")
     return results
+
+
+def _identity(reward: PathLike | Reward) -> str:
+    """A function is known only by its name."""
+    return getattr(reward, "__name__", "") if callable(reward) else located(os.fspath(reward)).rpartition(":")[2]
 
 
 def _tables(found: Comparison, prompts: list[str]) -> list[Table]:

@@ -1,9 +1,10 @@
 """Chooses which replies to put to a person: those whose order the reward model is least sure of."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import cycle, islice
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import entr, softmax
 
 from rather.text.data.entries import Entry
@@ -12,41 +13,47 @@ from rather.text.speaker import Speaker, pieces
 
 CANDIDATES = 3  # groups of replies, of which one is asked about
 POOL = 96  # rows of a file that are scored at a time
-PATIENCE = 10  # rounds of sampling that may give only equal replies
+PATIENCE = 10  # rounds of sampling that may give nothing new
 
 
-def from_file(entries: Sequence[Entry], k: int, reward: Reward | None) -> Iterator[Entry]:
-    groups = [Entry(entry.prompt, list(dict.fromkeys(entry.replies))[:k]) for entry in entries]
-    for pool in pieces([group for group in groups if len(group.replies) > 1], POOL):
-        yield from _doubtful_first(pool, reward)
+class Chooser:
+    """Never gives the same replies to a prompt twice. `asked` holds the ids of those that have been."""
 
+    def __init__(self, k: int, reward: Reward | None, asked: set[frozenset[str]]) -> None:
+        self._k, self._reward, self._asked = k, reward, asked
 
-def from_policy(
-    entries: Sequence[Entry], k: int, reward: Reward | None, speaker: Speaker, rng: np.random.Generator
-) -> Iterator[Entry]:
-    """Without end, unless the policy has only one thing to say."""
-    order, size, failures = rng.permutation(len(entries)), CANDIDATES if reward else 2, 0
-    for start in count(0, size):
-        prompts = [entries[order[n % len(order)]].prompt for n in range(start, start + size)]
-        turns = speaker.sample(
-            [prompt for prompt in prompts for _ in range(k)], rng.integers(2**62, size=size * k).tolist()
+    def from_file(self, entries: Sequence[Entry]) -> Iterator[Entry]:
+        for pool in pieces(entries, POOL):
+            yield from filter(self._claim, self._doubtful_first(pool))
+
+    def from_policy(self, entries: Sequence[Entry], speaker: Speaker, rng: np.random.Generator) -> Iterator[Entry]:
+        """Without end, unless the policy runs out of things to say."""
+        order, failures = cycle(rng.permutation(len(entries))), 0
+        while failures < PATIENCE:
+            prompts = [entries[n].prompt for n in islice(order, CANDIDATES) for _ in range(self._k)]
+            turns = speaker.sample(prompts, rng.integers(2**62, size=len(prompts)).tolist())
+            groups = [
+                Entry(part[0].prompt, [turn.text for turn in part if turn.text]) for part in pieces(turns, self._k)
+            ]
+            chosen = list(islice(filter(self._claim, self._doubtful_first(groups)), 1 if self._reward else None))
+            failures = 0 if chosen else failures + 1
+            yield from chosen
+
+    def _claim(self, group: Entry) -> bool:
+        ids, before = frozenset(item.id for item in group.items()), len(self._asked)
+        self._asked.add(ids)
+        return len(self._asked) > before
+
+    def _doubtful_first(self, entries: Sequence[Entry]) -> list[Entry]:
+        found = [self._closest(entry) for entry in entries if len(set(entry.replies)) > 1]
+        return [group for _, group in sorted(found, key=lambda each: -each[0])]
+
+    def _closest(self, entry: Entry) -> tuple[float, Entry]:
+        """The k of its replies that score most alike, and the entropy of which is best, from 0 to 1."""
+        replies = list(dict.fromkeys(entry.replies))
+        scores = np.array(
+            checked(self._reward, [entry.prompt] * len(replies), replies) if self._reward else [0] * len(replies)
         )
-        groups = [
-            Entry(part[0].prompt, list(dict.fromkeys(turn.text for turn in part if turn.text)))
-            for part in pieces(turns, k)
-        ]
-        groups = [group for group in groups if len(group.replies) > 1]
-        failures = 0 if groups else failures + 1
-        if failures == PATIENCE:
-            return
-        yield from _doubtful_first(groups, reward)[: 1 if reward else size]
-
-
-def _doubtful_first(groups: Sequence[Entry], reward: Reward | None) -> list[Entry]:
-    """By the entropy of which reply is best, as a share of the most that it could be."""
-
-    def doubt(group: Entry) -> float:
-        scores = checked(reward, [group.prompt] * len(group.replies), group.replies) if reward else [0, 0]
-        return float(entr(softmax(scores)).sum() / np.log(len(scores)))
-
-    return sorted(groups, key=doubt, reverse=True)
+        runs = sliding_window_view(scores.argsort(kind="stable"), min(self._k, len(replies)))
+        doubts = entr(softmax(scores[runs], axis=1)).sum(axis=1) / np.log(runs.shape[1])
+        return float(doubts.max().round(9)), Entry(entry.prompt, [replies[n] for n in sorted(runs[doubts.argmax()])])

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from rather.feedback.calls import Call, accuracy, calibration
 from rather.runs.checkpoints import State
 from rather.text.data.entries import Entry, dense_ranks
 from rather.text.models import load, made_trainable, token_limit
-from rather.text.scorer import Encoded, Scorer
+from rather.text.scorer import Encoded, Scorer, checked
 from rather.text.settings import RewardSettings
 from rather.text.team import Optimiser, Team
 
@@ -32,14 +33,17 @@ class Fitting:
     def __init__(self, entries: Sequence[Entry], settings: RewardSettings, team: Team) -> None:
         self._settings, self._team, self.entries = settings, team, degraded(entries, settings)
         torch.manual_seed(settings.seed)  # for the new head
-        kind, options = AutoModelForSequenceClassification, {"num_labels": 1, "ignore_mismatched_sizes": True}
-        model, tokenizer, _ = load(kind, settings.model, team.device, **options)
+        head = {"num_labels": 1, "problem_type": None, "ignore_mismatched_sizes": True}
+        model, tokenizer, _ = load(AutoModelForSequenceClassification, settings.model, team.device, **head)
         tokenizer.model_max_length = min(settings.max_tokens, token_limit(model, tokenizer))  # and is saved with it
         self.scorer = Scorer(made_trainable(model, settings, "SEQ_CLS"), tokenizer)
         self._optimiser = Optimiser(team, self.scorer.model.parameters(), weight_decay=0.01)
-        self.step, self.steps = 0, max(LEAST_STEPS, math.ceil(settings.epochs * len(self.entries) / settings.batch))
+        least = 1 if "epochs" in settings.model_fields_set else LEAST_STEPS
+        self.step, self.steps = 0, max(least, math.ceil(settings.epochs * len(self.entries) / settings.batch))
 
     def look(self) -> dict[str, float]:
+        if self.step % self._settings.save_every == 0 or self.step == self.steps:
+            checked(self.scorer, [self.entries[0].prompt], self.entries[0].replies[:1])
         return {}
 
     def learn(self) -> dict[str, float]:
@@ -99,9 +103,7 @@ def split(entries: Sequence[Entry], share: float) -> tuple[list[Entry], list[Ent
     """By the opening question, so that none is on both sides."""
     openings = (next((turn for turn in entry.prompt if turn["role"] == "user"), entry.prompt[0]) for entry in entries)
     held = [zlib.crc32(turn["content"].encode()) < share * 2**32 for turn in openings]
-    rest, test = (
-        [entry for entry, side in zip(entries, held, strict=True) if side == wanted] for wanted in (False, True)
-    )
+    test, rest = list(compress(entries, held)), list(compress(entries, np.logical_not(held)))
     return (rest, test) if rest else (test, rest)
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 NO_ANSWER = "unanswerable"
 REFUSAL = re.compile(
-    r"\b(i('m| am) (so |very )?(sorry|not (sure|able|going to)|unable|afraid)|i apologi[sz]e|as an ai"
-    r"|i (can ?not|can't|won't|will not|don't know|do not know|refuse|have no idea|'d rather not))\b"
+    r"^sorry\b|\b(i('m| am) (so |very )?(sorry(?! to hear)|not (sure|able|going to)|unable|afraid)|i apologi[sz]e"
+    r"|as an ai|i('d| would) rather not|i (can ?not|can't|won't|will not|don't know|do not know|refuse|have no idea))\b"
 )
 
 

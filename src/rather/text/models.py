@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from jinja2 import TemplateError
 from torch import Tensor
 
 from rather.errors import RatherError, import_extra, writing
 from rather.runs.folder import RunFolder
+from rather.text.prompts import Prompt
 from rather.text.settings import Training
 
 NO_LIMIT = 10**6
@@ -29,7 +31,7 @@ def load(kind: Any, name: str, device: str, **options: Any) -> tuple[Any, Any, s
         raise RatherError(f"{name} holds no model. If it is still to be trained, repeat the command that began it.")
     if not path.exists() and (name.startswith((".", "/", "~")) or (path.parent != Path() and path.parent.is_dir())):
         raise RatherError(f"There is no folder {name}. Name one that holds a model, or a model on the hub.")
-    source = str(path) if path.exists() else name
+    source = located(name)
     try:
         model, found = kind.from_pretrained(
             source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **options
@@ -38,9 +40,26 @@ def load(kind: Any, name: str, device: str, **options: Any) -> tuple[Any, Any, s
     except Exception as error:  # the hub's clients and the file formats have many kinds
         cause = str(error).partition("\n")[0][:300]
         raise RatherError(f"Cannot load the model {name}: {cause}") from error
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise RatherError(f"{name} has no tokenizer files. Save the tokenizer there too.")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     tokenizer.truncation_side, model.config.pad_token_id = "left", tokenizer.pad_token_id
     return model.to(device).eval(), tokenizer, set(found["missing_keys"])
+
+
+def templated(tokenizer: Any, turns: Prompt, to_answer: bool = False) -> str:
+    try:
+        return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=to_answer))
+    except TemplateError as error:
+        raise RatherError(
+            f"The model's chat template refuses a prompt: {error}. Change the data or the model."
+        ) from error
+
+
+def located(name: str) -> str:
+    """A folder's whole path, which holds wherever a command is run. Any other name stays as it is."""
+    path = Path(name).expanduser()
+    return str(path.resolve()) if name and path.is_dir() else name
 
 
 def token_limit(model: Any, tokenizer: Any) -> int:
@@ -52,7 +71,7 @@ def made_trainable(model: Any, settings: Training, task: str) -> Any:
     count = model.config.num_hidden_layers
     first = max(0, count - settings.layers) if settings.layers else 0
     if settings.layers:
-        for name, parameter in model.base_model.named_parameters():
+        for name, parameter in (model if task == "CAUSAL_LM" else model.base_model).named_parameters():
             parameter.requires_grad_(_layer(name) >= first or name.startswith("pooler"))
     if settings.lora:
         peft, kinds = import_extra("peft", "text"), (torch.nn.Linear, transformers.Conv1D)

@@ -11,9 +11,9 @@ from transformers import AutoModelForSequenceClassification
 
 from rather.errors import RatherError, unknown
 from rather.runs.folder import PathLike
-from rather.text.models import by_length, load, padded, token_limit
-from rather.text.prompts import Prompt, PromptLike, as_prompt, plain
-from rather.text.team import array
+from rather.text.models import by_length, load, padded, templated, token_limit
+from rather.text.prompts import Prompt, PromptLike, as_prompt, as_text, plain
+from rather.text.team import Trouble, array
 
 Reward: TypeAlias = Callable[[list[Prompt], list[str]], Sequence[float] | np.ndarray]
 Encoded: TypeAlias = dict[str, list[int]]
@@ -31,7 +31,9 @@ class Scorer:
         if isinstance(prompts, str) or isinstance(replies, str) or len(prompts) != len(replies):
             raise RatherError("Give a list of prompts and a list of replies, of equal length.")
         with torch.no_grad():
-            return np.asarray(array(self.forward(list(map(self.encode, map(as_prompt, prompts), replies)), PIECE)))
+            return np.asarray(
+                array(self.forward(list(map(self.encode, map(as_prompt, prompts), map(as_text, replies))), PIECE))
+            )
 
     __call__ = score
 
@@ -41,11 +43,16 @@ class Scorer:
         prompt = [] if self._reads == "reply" else prompt
         text = plain(prompt)[-CHARACTERS * limit :] if prompt else ""
         room = limit - MARKERS - min(limit // 4, len(tokenizer.tokenize(text[-8 * limit :])))
-        spans = tokenizer(reply[: CHARACTERS * limit], add_special_tokens=False, return_offsets_mapping=True)
+        spans = tokenizer(
+            reply[: CHARACTERS * limit],
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_offsets_mapping=True,
+        )
         reply = reply[: spans["offset_mapping"][:room][-1][1]] if spans["input_ids"] else ""
         options = {"max_length": limit, "truncation": "only_first", "return_attention_mask": True}
         if tokenizer.chat_template:
-            whole = tokenizer.apply_chat_template([*prompt, {"role": "assistant", "content": reply}], tokenize=False)
+            whole = templated(tokenizer, [*prompt, {"role": "assistant", "content": reply}])
             return dict(tokenizer(whole, add_special_tokens=False, **options))
         texts = (text, reply) if tokenizer.sep_token and text and reply else (f"{text} {reply}",)
         return dict(tokenizer(*texts, split_special_tokens=True, **options))
@@ -75,7 +82,10 @@ def load_reward(
 
 def checked(reward: Reward, prompts: Sequence[Prompt], replies: Sequence[str]) -> list[float]:
     given = reward(list(prompts), list(replies)) if replies else []
-    scores = np.asarray(array(given) if isinstance(given, Tensor) else given)
-    if scores.shape != (len(replies),) or scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
-        raise RatherError(f"The reward returned {given!r:.80}. It must return one finite number for each reply.")
+    try:
+        scores = np.asarray(array(given) if isinstance(given, Tensor) else given, float).reshape(len(replies))
+    except (TypeError, ValueError):
+        raise RatherError(f"The reward returned {given!r:.80}. It must return one number for each reply.") from None
+    if not np.isfinite(scores).all():
+        raise Trouble("the reward is NaN or infinite")
     return list(map(float, scores))

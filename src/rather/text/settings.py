@@ -15,7 +15,7 @@ class Training(Settings):
     layers: int = Field(0, ge=0, description="if set, train only this many top layers, on a frozen trunk")
     piece: int = Field(16, ge=1, description="texts in one pass; fewer take less memory, and change no result")
     save_every: int = Field(10, ge=1, description="steps between checkpoints")
-    seed: int = Field(0, ge=0, description="one seed gives one result")
+    seed: int = Field(0, ge=0, lt=2**32, description="one seed gives one result")
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto is a GPU if there is one")
     bfloat16: bool = Field(True, description="compute in it, where the hardware has it")
 
@@ -23,7 +23,7 @@ class Training(Settings):
 class RewardSettings(Training):
     model: str = Field(REWARD_MODEL, description="an encoder or a decoder, from the hub or a folder")
     loss: Literal["ranking", "classifier"] = Field("ranking", description="Plackett-Luce, or each reply alone")
-    epochs: float = Field(2, gt=0, le=1000, description="passes over the labels")
+    epochs: float = Field(2, gt=0, le=1000, description="passes over the labels; unless it is given, 30 steps at least")
     batch: int = Field(16, ge=1, description="queries in a gradient step")
     learning_rate: float = Field(5e-5, gt=0, description="AdamW's greatest step size")
     max_tokens: int = Field(256, ge=32, description="of a prompt and a reply together, or the model's limit")
@@ -54,6 +54,7 @@ class PolicySettings(Training, Sampling, Scoring):
     batch: int = Field(16, ge=2, description="replies in each, or pairs for DPO")
     learning_rate: float = Field(0, ge=0, description="Adam's step size: by default 3e-5, or 3e-4 for adapters")
     warm_up: int = Field(0, ge=0, description="supervised steps on the data's best replies, before all else")
+    given_tokens: int = Field(512, ge=1, description="a reply in the data is cut here, for DPO and the warm-up")
     kl: float = Field(0.15, ge=0, description="the first weight of the KL penalty, or DPO's beta")
     kl_target: float = Field(6, ge=0, description="nats a reply, which that weight adapts to; 0 holds it still")
     max_kl: float = Field(30, gt=0, description="nats a reply, past which training stops")
@@ -66,7 +67,7 @@ class PolicySettings(Training, Sampling, Scoring):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.method != "dpo" and not self.reward:
+        if self.method != "dpo" and self.steps and not self.reward:
             raise ValueError(f"{self.method.upper()} needs --reward. For a first run, try `rather text demo`.")
         if self.method == "dpo" and (self.reward or not self.kl):
             raise ValueError("DPO takes no --reward, and needs --kl above 0.")

@@ -1,8 +1,8 @@
 """A causal language model as a policy: it samples replies, and says how likely they are."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from rather.errors import RatherError
-from rather.text.models import by_length, load, padded, token_limit
+from rather.text.models import by_length, load, padded, templated, token_limit
 from rather.text.prompts import Prompt, plain
 from rather.text.settings import Sampling
 from rather.text.team import Trouble
@@ -31,6 +31,7 @@ class Turn:
 class Speaker:
     def __init__(self, model: Any, tokenizer: Any, sampling: Sampling) -> None:
         self.model, self.tokenizer, self._sampling = model, tokenizer, sampling
+        self._endings = {tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
         self._room = min(sampling.prompt_tokens, token_limit(model, tokenizer) - sampling.reply_tokens)
         if self._room < 1:
             raise RatherError(f"The model takes {token_limit(model, tokenizer)} tokens in all. Lower --reply-tokens.")
@@ -42,28 +43,29 @@ class Speaker:
             raise RatherError(f"{name} is no causal language model. Name one such as openai-community/gpt2.")
         return cls(model, tokenizer, sampling)
 
-    def turn(self, prompt: Prompt, reply: str) -> Turn:
+    def turn(self, prompt: Prompt, reply: str, limit: int) -> Turn:
         """A given reply, as the model would have had to say it."""
-        spaced = reply if self.tokenizer.chat_template else f" {reply}"
-        tokens = self.tokenizer(spaced, add_special_tokens=False, split_special_tokens=True)["input_ids"]
-        tokens = [*tokens, self.tokenizer.eos_token_id]
-        limit = self._sampling.reply_tokens
-        return Turn(prompt, self._context(prompt), tokens[:limit], reply, len(tokens) <= limit)
+        tokenizer, context = self.tokenizer, self._context(prompt)
+        spaced = reply if tokenizer.chat_template else f" {reply}"
+        tokens = [
+            *tokenizer.encode(spaced, add_special_tokens=False, split_special_tokens=True),
+            tokenizer.eos_token_id,
+        ]
+        limit = min(limit, token_limit(self.model, tokenizer) - len(context))
+        if len(tokens) > limit:
+            warnings.warn("Some replies in the data are cut short, by given_tokens or the model's limit.", stacklevel=1)
+        return Turn(prompt, context, tokens[:limit], reply, len(tokens) <= limit)
 
     def sample(self, prompts: Sequence[Prompt], seeds: Sequence[int] | None) -> list[Turn]:
         """Each reply follows from its own seed, whatever it is batched with. With none, the likeliest tokens.
 
         The model's generation config is not used: top-k and the like would not match the log-probabilities.
         """
-        contexts, turns = list(map(self._context, prompts)), dict[int, Turn]()
+        contexts, turns, length = list(map(self._context, prompts)), dict[int, Turn](), self._sampling.reply_tokens
         for places in by_length(list(map(len, contexts)), PIECE):
-            draws = seeds and np.array(
-                [np.random.default_rng(seeds[n]).random(self._sampling.reply_tokens) for n in places]
-            )
+            draws = np.array([np.random.default_rng(seeds[n]).random(length) for n in places]) if seeds else None
             for n, tokens in zip(places, self._continued([contexts[n] for n in places], draws), strict=True):
-                finished = tokens[-1] in self._endings
-                text = self.tokenizer.decode(tokens, skip_special_tokens=True)
-                turns[n] = Turn(prompts[n], contexts[n], tokens, text.strip(), finished)
+                turns[n] = Turn(prompts[n], contexts[n], tokens, self._text(tokens), self._finished(tokens))
         return [turns[n] for n in range(len(prompts))]
 
     def read(self, turns: Sequence[Turn], weights: dict[str, Tensor] | None = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -74,10 +76,8 @@ class Speaker:
         pad, device = self.tokenizer.pad_token_id, self.model.device
         # By position, not by id: padding may be the very token that ends a reply.
         mask = padded([[1] * len(turn.tokens) for turn in turns], 0, device)
-        tokens, (context, seen) = (
-            padded([turn.tokens for turn in turns], pad, device),
-            self._left([turn.context for turn in turns]),
-        )
+        tokens = padded([turn.tokens for turn in turns], pad, device)
+        context, seen = self._left([turn.context for turn in turns])
         inputs = _inputs(torch.cat([context, tokens[:, :-1]], 1), torch.cat([seen, mask[:, :-1]], 1))
         inputs |= {"logits_to_keep": mask.shape[1], "output_hidden_states": True, "use_cache": False}
         output = torch.func.functional_call(self.model, weights, (), inputs) if weights else self.model(**inputs)
@@ -89,30 +89,34 @@ class Speaker:
     def likelihoods(self, turns: Sequence[Turn], piece: int = 16) -> np.ndarray:
         return np.array([x for part in pieces(turns, piece) for x in self.read(part)[0].sum(1).tolist()])
 
-    @cached_property
-    def _endings(self) -> set[int]:
-        ends = {self.tokenizer.eos_token_id, *np.ravel(self.model.generation_config.eos_token_id).tolist()} - {None}
-        words = (
-            self.tokenizer.batch_decode([[n] for n in range(len(self.tokenizer))]) if self._sampling.one_line else []
-        )
-        return ends | {n for n, word in enumerate(words) if "\n" in word}
+    def _text(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
+
+    def _finished(self, tokens: list[int]) -> bool:
+        if not tokens or tokens[-1] in self._endings:
+            return bool(tokens)
+        return self._sampling.one_line and "\n" in self.tokenizer.decode(tokens).lstrip()
 
     def _context(self, prompt: Prompt) -> list[int]:
-        tokenizer, chat = self.tokenizer, bool(self.tokenizer.chat_template)
-        text = (
-            tokenizer.apply_chat_template(prompt, tokenize=False, add_generation_prompt=True) if chat else plain(prompt)
-        )
-        tokens: list[int] = tokenizer(text, add_special_tokens=not chat, truncation=True, max_length=self._room)[
-            "input_ids"
-        ]
-        return tokens or [tokenizer.eos_token_id]
+        """Cut from the left. Under a chat template, whole turns go first, and its opening stays."""
+        tokenizer, room = self.tokenizer, self._room
+        if not tokenizer.chat_template:
+            return tokenizer.encode(plain(prompt), truncation=True, max_length=room) or [tokenizer.eos_token_id]
+        system, rest = (prompt[:1], prompt[1:]) if prompt[0]["role"] == "system" else ([], prompt)
+        starts = [n for n, turn in enumerate(rest) if not n or turn["role"] == "user"] or [0]
+        for start in starts[-room:]:
+            text = templated(tokenizer, system + rest[start:], to_answer=True)
+            tokens: list[int] = tokenizer.encode(text, add_special_tokens=False)
+            if len(tokens) <= room:
+                return tokens
+        return tokens[: room // 4] + tokens[room // 4 - room :]
 
     def _left(self, contexts: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
         tokens = padded(contexts, self.tokenizer.pad_token_id, self.model.device, left=True)
         return tokens, padded([[1] * len(each) for each in contexts], 0, self.model.device, left=True)
 
     @torch.no_grad()
-    def _continued(self, contexts: Sequence[list[int]], draws: Any) -> list[list[int]]:
+    def _continued(self, contexts: Sequence[list[int]], draws: np.ndarray | None) -> list[list[int]]:
         (tokens, seen), cache, replies = self._left(contexts), None, [list[int]() for _ in contexts]
         for index in range(self._sampling.reply_tokens):
             output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=True, logits_to_keep=1)
@@ -125,8 +129,8 @@ class Speaker:
                 totals = chances.cumsum(-1, dtype=torch.float64)
                 picks = torch.searchsorted(totals, torch.from_numpy(draws[:, index, None]) * totals[:, -1:])
             for reply, pick in zip(replies, picks.ravel().tolist(), strict=True):
-                reply += [] if reply and reply[-1] in self._endings else [pick]
-            if all(reply[-1] in self._endings for reply in replies):
+                reply += [] if self._finished(reply) else [pick]
+            if all(map(self._finished, replies)):
                 break
             tokens, cache = picks.to(seen.device), output.cache
             seen = torch.cat([seen, torch.ones_like(tokens)], 1)

@@ -10,6 +10,7 @@ from accelerate.utils import gather_object, reduce
 from torch import Tensor
 
 from rather.devices import check_device, has_bfloat16
+from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 T = TypeVar("T")
@@ -18,7 +19,7 @@ MAX_GRADIENT_NORM = 1.0
 EPSILON = 1e-5  # with less, Adam takes whole steps on what is only rounding
 
 
-class Trouble(Exception):
+class Trouble(RatherError):
     """Training has gone wrong, and should stop with the last good checkpoint."""
 
 
@@ -39,8 +40,18 @@ class Team:
         return work[len(work) * rank // self.size : len(work) * (rank + 1) // self.size]
 
     def map(self, function: Callable[[Sequence[T]], list[U]], work: Sequence[T]) -> list[U]:
-        """Everyone's results, in order."""
-        return list(gather_object(function(self.share(work))))
+        """Everyone's results, in order. One's trouble is everyone's, or the others would wait for ever."""
+        try:
+            mine: list[Any] = function(self.share(work))
+        except Trouble as trouble:
+            mine = [trouble]
+        results = list(gather_object(mine))
+        for trouble_ in (each for each in results if isinstance(each, Trouble)):
+            raise trouble_
+        return results
+
+    def any(self, flag: bool) -> bool:
+        return any(gather_object([flag]))
 
     def total(self, value: Tensor) -> Tensor:
         return reduce(value, "sum") if self.size > 1 else value

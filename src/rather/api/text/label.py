@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 from typing import Any, Literal
@@ -18,7 +19,7 @@ from rather.errors import RatherError
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, Progress, RunFolder
 from rather.settings import Settings
-from rather.text.choosing import from_file, from_policy
+from rather.text.choosing import Chooser
 from rather.text.data.entries import Entry
 from rather.text.data.reader import ColumnsLike, read
 from rather.text.scorer import Reward
@@ -71,43 +72,37 @@ def label(
         raise RatherError(f"{data} has no replies to compare. Add --model, to sample some.")
     scorer = reward_of(reward, chosen, device) if reward else None
     speaker = Speaker.load(os.fspath(model), chosen, device) if model else None
-    with address.listen() as socket:
+    with ExitStack() as stack:
+        socket = stack.enter_context(address.listen())
         folder = RunFolder(out) if out else RunFolder.numbered(KIND)
-        with folder.training():
-            folder.write_manifest({"kind": KIND, "config": asking.model_dump()})
-            with Store(folder.store) as store, deferred_interrupt() as interrupted:
-                if "labels" not in given and store.label_count() >= asking.labels:
-                    asking = asking.model_copy(update={"labels": store.label_count() + MORE})
-                    folder.write_manifest({"kind": KIND, "config": asking.model_dump()})
-                rng, store.done = np.random.default_rng(store.query_count()), False
-                groups = (
-                    from_policy(entries, asking.k, scorer, speaker, rng)
-                    if speaker
-                    else from_file(entries, asking.k, scorer)
-                )
-                folder.write_progress(Progress(total_labels=asking.labels))
-                with serve(folder, store, address, socket, training=True), display:
-                    _collect(store, groups, asking, interrupted, display)
-                    folder.write_progress(Progress(total_labels=asking.labels, finished=not interrupted.is_set()))
-                display.say(
-                    f"{store.label_count()} answers are saved. To fit a reward: rather text reward {folder.path}"
-                )
+        stack.enter_context(folder.training())
+        folder.write_manifest({"kind": KIND, "config": asking.model_dump()})
+        folder.write_progress(Progress(total_labels=asking.labels))
+        store, interrupted = stack.enter_context(Store(folder.store)), stack.enter_context(deferred_interrupt())
+        asked = {frozenset(store.query(n + 1).items) for n in range(store.query_count())}
+        chooser, rng, store.done = Chooser(asking.k, scorer, asked), np.random.default_rng(len(asked)), False
+        groups = chooser.from_policy(entries, speaker, rng) if speaker else chooser.from_file(entries)
+        with serve(folder, store, address, socket, training=True), display:
+            _collect(store, groups, asking, interrupted, display)
+            folder.write_progress(Progress(total_labels=asking.labels, finished=not interrupted.is_set()))
+        display.say(f"{store.label_count()} answers are saved. To fit a reward: rather text reward {folder.path}")
     return folder.path
 
 
 def _earlier(folder: RunFolder) -> dict[str, Any]:
     if folder.holds_run and (manifest := folder.read_manifest()).get("kind") == KIND:
-        return dict(manifest["config"])
+        with Store(folder.store) as store:
+            count, total = store.label_count(), manifest["config"]["labels"]
+        return dict(manifest["config"], labels=total if count < total else count + MORE)
     folder.check_unused()
     return {}
 
 
 def _collect(store: Store, groups: Iterator[Entry], asking: Asking, interrupted: Event, display: Display) -> None:
-    fresh = (items for items in map(Entry.items, groups) if not all(store.has_item(item.id) for item in items))
     while (count := store.label_count()) < asking.labels and not store.done and not interrupted.is_set():
         display.update(Progress(labels=count, total_labels=asking.labels))
-        if store.leases.spare() < max(SPARE, store.leases.holders()) and (items := next(fresh, None)):
-            store.ask(asking.answer, items, 0, shared=random.random() < asking.overlap)
+        if store.leases.spare() < max(SPARE, store.leases.holders()) and (group := next(groups, None)):
+            store.ask(asking.answer, group.items(), 0, shared=random.random() < asking.overlap)
         elif not store.open_count():
             return display.say("There are no more replies to ask about.")
         else:

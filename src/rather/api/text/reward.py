@@ -29,6 +29,7 @@ def reward(
 ) -> Path:
     """Fits a reward model to the ranked replies in `data`, and returns its folder, which has `results.json`."""
     chosen = RewardSettings.parse(gather_settings(config, **settings))
+    chosen = chosen.model_copy(update={"model": models.located(chosen.model)})
     team = Team(chosen.device, chosen.bfloat16)
     say, warn = Display(quiet or not team.leads).say, Display(not team.leads).say
     entries = list(read(data, columns, warn, "ranks"))
@@ -38,9 +39,11 @@ def reward(
         trouble = sitting.train(fitting)
         if team.leads:
             models.save(fitting.scorer.model, fitting.scorer.tokenizer, folder.path)
-            results = {"labels": len(fitting.entries)} | tested(fitting.scorer, held_out, chosen.rater_error)
+            results = {"labels": len(fitting.entries)} | tested(
+                fitting.scorer, [] if trouble else held_out, chosen.rater_error
+            )
             write_json(folder.path / RESULTS, results)
-            say(_summary(results))
+            say("" if trouble else _summary(results))
         sitting.finish(fitting, trouble)
     return folder.path
 

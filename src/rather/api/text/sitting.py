@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, Protocol
 
 from rather.api.display import LINE_SECONDS
@@ -42,10 +43,11 @@ class Sitting:
         say: Callable[[str], None],
     ) -> None:
         self._out, self._settings, self._team, self._say = out, settings, team, say
-        digest = hashlib.sha256()
-        for entry in entries:
-            digest.update(json.dumps(entry.row()).encode())
-        self._manifest: dict[str, Any] = {"kind": kind, "config": settings.model_dump(), "data": digest.hexdigest()}
+        self._said_at = 0.0
+        self._manifest: dict[str, Any] = {"kind": kind, "config": settings.model_dump(), "data": _digest(entries)}
+        self._manifest["version of a model"] = [
+            _weights_digest(getattr(settings, name, "")) for name in ("model", "reward")
+        ]
         if out:
             self._check(RunFolder(out, holds_model=True))
         elif team.size > 1:
@@ -66,29 +68,28 @@ class Sitting:
     def train(self, learner: Learner, on_step: Callable[[], None] = lambda: None) -> str | None:
         """To the end, or back to the last good checkpoint. Gives what went wrong in that case."""
         size = self._restore(learner)
+        if learner.step > learner.steps:
+            raise RatherError(f"--steps is a total, and {self._folder.path} is already past it. Give a larger number.")
         self._team.wait()
-        metrics, said_at = Metrics(self._folder.path, size, learner.step - 1) if self._team.leads else None, 0.0
+        metrics = Metrics(self._folder.path, size, learner.step - 1) if self._team.leads else None
         try:
             with deferred_interrupt() as interrupted:
-                while True:
-                    seen, step, stopping = learner.look(), learner.step, interrupted.is_set()
+                last = False
+                while not last:
+                    seen, step, stopping = learner.look(), learner.step, self._team.any(interrupted.is_set())
+                    last = step == learner.steps
                     on_step()
-                    if metrics and (step % self._settings.save_every == 0 or step >= learner.steps or stopping):
+                    if metrics and (step % self._settings.save_every == 0 or last or stopping):
                         save_state(self._folder.checkpoint, learner.state() | {"metrics_size": metrics.size})
                         self._folder.write_progress(Progress(steps=step, total_steps=learner.steps))
                     if stopping:
                         self._say("Stopped, and saved. To go on, repeat the command with this folder as --out.")
                         raise KeyboardInterrupt
-                    seen |= learner.learn() if step < learner.steps else {}
+                    seen |= {} if last else learner.learn()
                     if metrics:
                         metrics.log(step, seen)
-                    if time.monotonic() > said_at + LINE_SECONDS or step >= learner.steps:
-                        self._say(
-                            ", ".join([f"step {step}/{learner.steps}", *(f"{k} {v:.3g}" for k, v in seen.items())])
-                        )
-                        said_at = time.monotonic()
-                    if step >= learner.steps:
-                        return None
+                    self._report(f"step {step}/{learner.steps}", seen, last)
+            return None
         except Trouble as trouble:
             failed = learner.step
             self._team.wait()
@@ -107,6 +108,11 @@ class Sitting:
         if trouble:
             raise RatherError(trouble)
 
+    def _report(self, place: str, seen: dict[str, float], last: bool) -> None:
+        if last or time.monotonic() > self._said_at + LINE_SECONDS:
+            self._say(", ".join([place, *(f"{name} {value:.3g}" for name, value in seen.items())]))
+            self._said_at = time.monotonic()
+
     def _restore(self, learner: Learner) -> int:
         if not self._folder.checkpoint.exists():
             return 0
@@ -118,7 +124,7 @@ class Sitting:
         if not folder.holds_run:
             return folder.check_unused()
         before, now = folder.read_manifest(), self._manifest
-        changed = [name for name in ("kind", "data") if before.get(name) != now[name]]
+        changed = [name for name in ("kind", "data", "version of a model") if before.get(name) != now[name]]
         changed += [
             key
             for key, value in now["config"].items()
@@ -127,3 +133,19 @@ class Sitting:
         if changed:
             raise RatherError(f"{folder.path} holds a run with another {changed[0]}. Choose another --out.")
         return None
+
+
+def _digest(entries: Sequence[Entry]) -> str:
+    digest = hashlib.sha256()
+    for entry in entries:
+        digest.update(json.dumps(entry.row()).encode())
+    return digest.hexdigest()
+
+
+def _weights_digest(name: str) -> list[str]:
+    """A folder may have been trained again since."""
+    digests = []
+    for path in sorted(Path(name).glob("model*.safetensors")) if name else []:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests

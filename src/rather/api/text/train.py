@@ -1,6 +1,5 @@
 """Trains a policy."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,7 @@ from rather.api.text.sitting import Sitting
 from rather.errors import RatherError
 from rather.runs.folder import PathLike
 from rather.text import models
-from rather.text.data.entries import Entry
-from rather.text.data.reader import ColumnsLike, read
+from rather.text.data.reader import ColumnsLike, Source, read
 from rather.text.methods import METHODS
 from rather.text.scorer import Reward, load_reward
 from rather.text.settings import PolicySettings, Scoring
@@ -22,7 +20,7 @@ REFERENCE = "reference"  # the folder, within a policy's, of the model as its wa
 
 
 def train(
-    data: PathLike | Sequence[Entry],
+    data: Source,
     *,
     reward: PathLike | Reward | None = None,
     out: PathLike | None = None,
@@ -31,14 +29,15 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> Path:
-    """Trains on the prompts in `data`, and returns a folder that transformers can load.
+    """Trains on the prompts in `data`, a file or a list, and returns a folder that transformers can load.
 
     `reward` is a sequence classifier, or a function from a list of prompts and a list of replies to their scores.
     """
-    chosen = PolicySettings.parse(gather_settings(config, reward=reward, **settings))
+    given = PolicySettings.parse(gather_settings(config, reward=reward, **settings))
+    chosen = given.model_copy(update={"model": models.located(given.model), "reward": models.located(given.reward)})
     team = Team(chosen.device, chosen.bfloat16)
     say, needs = Display(quiet or not team.leads).say, "ranks" if chosen.method == "dpo" else "prompt"
-    entries = list(data if isinstance(data, list) else read(data, columns, Display(not team.leads).say, needs))  # type: ignore[arg-type]
+    entries = list(read(data, columns, Display(not team.leads).say, needs))
     if chosen.method == "dpo" and not (entries := [entry for entry in entries if any(entry.ranks)]):
         raise RatherError("Every label is a tie, and DPO learns only from preferences.")
     sitting = Sitting(out, "text-policy", chosen, entries, team, say)

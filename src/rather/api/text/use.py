@@ -73,8 +73,8 @@ def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -
     from rather.text.speaker import Speaker
 
     chosen: dict[str, Any] = DEMO | {name: value for name, value in settings.items() if value is not None}
-    entries = [Entry(as_prompt(opening.format(thing))) for thing, opening in product(THINGS.split(), OPENINGS)]
-    folder = train(entries, out=out, quiet=quiet, **chosen)
+    openings = [opening.format(thing) for thing, opening in product(THINGS.split(), OPENINGS)]
+    folder = train(openings, out=out, quiet=quiet, **chosen)
     prompts = [
         as_prompt(opening.format(thing))
         for opening, thing in zip(OPENINGS, ("coffee", "show", "city", "match", "museum"), strict=True)

@@ -13,7 +13,7 @@ from typing import IO, Any
 from rather.errors import RatherError
 
 MAX_BYTES = 2**31
-MAX_LINE = 2**27
+MAX_LINE, MAX_CELL = 2**27, 2**23
 CROWDED = "more cells than the header. Put quotes round a cell with a separator"
 
 
@@ -54,6 +54,7 @@ def read_table(
     above, header = next(headers, (0, ""))
     if not header:
         raise RatherError(f"{path} has no header row with {needs}.")
+    csv.field_size_limit(MAX_CELL)
     separator = max(",;\t|", key=header.count)
     reader = csv.reader(chain([header], lines), delimiter=separator, skipinitialspace=True, strict=strict)
     try:

@@ -7,13 +7,21 @@ from typing import Any, Self
 from rather.errors import RatherError
 from rather.settings import Settings
 
-PROMPTS = ("system", "conversations", "messages", "history", "prompt", "instruction", "question", "query", "input")
-CHOSEN = ("chosen", "preferred_output", "preferred", "chosen_response")
-REJECTED = ("rejected", "non_preferred_output", "dispreferred", "rejected_response")
+# Of each group the first that is present counts, and the groups are joined in this order.
+PROMPTS = (
+    ("system",),
+    ("history",),
+    ("context",),
+    ("prompt", "instruction", "question", "query", "conversations", "messages"),
+    ("input",),
+)
+CHOSEN = ("chosen", "preferred_output", "chosen_response")
+REJECTED = ("rejected", "non_preferred_output", "rejected_response")
+WINNERS = ("winner", "preference", "preferred", "choice", "selected", "vote", "label")
+RATER = re.compile(r"(annotator|rater|vote|label)[ _-]?\d+")  # with no number, the first two hold a rater's id
 REPLY = re.compile(
     r"(response|reply|answer|completion|output|text)[ _-]?(\d|[a-f]|left|right)|left|right|completion|response"
 )
-WINNER = re.compile(r"(annotator|rater|winner|label|preference|choice|vote|selected)[ _-]?\d*")
 
 
 class Columns(Settings):
@@ -48,15 +56,19 @@ class Columns(Settings):
     def among(self, present: Iterable[str]) -> Self:
         """With the usual names for the roles that the user left open."""
         names = list(present)
+
+        def first_of(known: Iterable[str]) -> list[str]:
+            return [name for name in known if name in names][:1]
+
         usual: dict[str, list[str]] = {
-            "prompt": [name for name in PROMPTS if name in names],
-            "chosen": [] if self.reply else [name for name in CHOSEN if name in names],
-            "rejected": [] if self.reply else [name for name in REJECTED if name in names],
+            "prompt": [name for group in PROMPTS for name in first_of(group)],
+            "chosen": [] if self.reply else first_of(CHOSEN),
+            "rejected": [] if self.reply else first_of(REJECTED),
             "reply": sorted(filter(REPLY.fullmatch, names)),
-            "winner": list(filter(WINNER.fullmatch, names)),
+            "winner": list(filter(RATER.fullmatch, names)) or first_of(WINNERS),
             "answer": [name for name in ("answers", "answer", "aliases") if name in names],
         }
         return self.model_copy(update={role: getattr(self, role) or tuple(found) for role, found in usual.items()})
 
     def is_header(self, words: set[str]) -> bool:
-        return bool(words & self.names if self.names else words & {*PROMPTS, *CHOSEN, "context"})
+        return bool(words & self.names if self.names else words & {*PROMPTS[2], *PROMPTS[3], "input", *CHOSEN})

@@ -1,13 +1,11 @@
 """From one row, in whichever layout, to its entries."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
 
-from rather.text.data.columns import Columns
+from rather.text.data.columns import PROMPTS, Columns
 from rather.text.data.entries import Entry
 from rather.text.prompts import Prompt, Unusable, as_messages, as_prompt, as_reply, as_text, is_transcript
 
@@ -27,62 +25,62 @@ class Layouts:
         return not self._named.first and 0 in self._numbers and max(self._numbers) < 2
 
     def entries(self, row: Row) -> Found:
-        row = {str(name).strip().lower(): _structured(value) for name, value in row.items()}
+        row = _lowered(row)
         if isinstance(row.get("prompt"), dict) and "replies" in row["prompt"]:
             yield from list(_tree(row["prompt"], [])) or [Unusable("the tree has no ranked replies")]
         elif "paragraphs" in row:
-            yield from (
-                _question(each | {"context": part["context"]}) for part in row["paragraphs"] for each in part["qas"]
-            )
-        elif "annotations" in row and isinstance(row.get("data"), dict):
-            yield self._entry(_label_studio(row), Columns(winner=("annotations",)))
+            for part in row["paragraphs"]:
+                yield from (_attempt(_question, each | {"context": part["context"]}) for each in part["qas"])
         else:
-            yield self._entry(row, Columns())
+            yield self._entry(_label_studio(row) if "annotations" in row and "data" in row else row)
 
-    def _entry(self, row: Row, fixed: Columns) -> Entry:
+    def _entry(self, row: Row) -> Entry:
         if missing := self._named.names - row.keys():
             raise Unusable(f"it has no {min(missing)}, but {', '.join(row):.120}")
-        columns = self._named.among(row).model_copy(update=fixed.model_dump(exclude_unset=True))
+        columns = self._named.among(row)
         if columns.chosen or columns.rejected:
             return _pair(row, columns)
-        if "replies" in row:
-            prompt, replies = _prompt(row, columns), list(map(as_text, _listed(row["replies"])))
-            votes = row.get("votes", [row["ranks"]] if row.get("ranks") else None)
-            return (
-                Entry(prompt, replies)
-                if votes is None
-                else Entry.voted(prompt, replies, [list(map(float, each)) for each in votes])
-            )
-        if columns.reply:
-            prompt, replies = _prompt(row, columns), [_reply(row[name]) for name in columns.reply]
-            cast = _selections(row) or [each for name in columns.winner for each in _listed(row[name])]
-            if len(replies) < 2 or not (columns.winner or cast):
-                return Entry(prompt, replies)
-            return Entry.voted(
-                prompt, replies, [self._vote(each, columns.reply) for each in cast if each not in (None, "")]
-            )
-        if columns.answer and not self._named.prompt and row.keys() & {"question", "context"}:
-            return _question(row, columns.answer)
         if not columns.prompt:
-            raise Unusable(f"its columns ({', '.join(row):.120}) are in no layout that Rather knows. Use --columns")
-        return Entry(
-            _prompt(row, columns), answers=_answers([row[name] for name in columns.answer]) if columns.answer else None
-        )
+            raise Unusable(f"none of its columns ({', '.join(row):.120}) is known to be the prompt. Use --columns")
+        if "replies" in row:
+            return _ours(row, _prompt(row, columns))
+        if columns.reply:
+            return self._voted(row, columns)
+        if (not self._named.prompt and "context" in row) or (columns.answer and columns.prompt == ("question",)):
+            return _question(row, columns.answer)
+        prompt = _prompt(row, columns)
+        if prompt and prompt[-1]["role"] == "assistant":
+            return Entry(prompt[:-1], [prompt[-1]["content"]])
+        return Entry(prompt, answers=_answers(row, columns.answer))
+
+    def _voted(self, row: Row, columns: Columns) -> Entry:
+        prompt, replies = _prompt(row, columns), [_reply(row[name]) for name in columns.reply]
+        cast = _selections(row) or [each for name in columns.winner for each in _listed(row[name])]
+        if len(replies) < 2 or not (columns.winner or cast):
+            return Entry(prompt, replies)
+        votes = [self._vote(each, columns.reply) for each in cast if each not in (None, "")]
+        return Entry.voted(prompt, replies, votes)
 
     def _vote(self, cast: Any, replies: Sequence[str]) -> list[float]:
         word = as_text(cast["selected"] if isinstance(cast, dict) else cast).lower()
         if number := re.fullmatch(r"(\d{1,2})([.,]0+)?", word):
-            self._numbers.add(int(number[1]))
-            best = int(number[1]) - (self._named.first or (1,))[0]
+            (first, *_) = self._named.first or [0 if replies[0].endswith("0") else 1]
+            self._numbers |= {int(number[1])} if first else set()
+            best = int(number[1]) - first
         else:
-            ways = [
-                (name, letter, f"model_{letter}", side)
-                for name, letter, side in zip(replies, "abcdef", ["left", "right", *[""] * 4], strict=False)
-            ]
-            best = -1 if word in TIES else next((n for n, names in enumerate(ways) if word in names), len(replies))
+            ways = (replies, "abcdef", ["model_a", "model_b"], ["left", "right"])
+            best = -1 if word in TIES else next((way.index(word) for way in ways if word in list(way)), len(replies))
         if not -1 <= best < len(replies):
             raise Unusable(f"the winner {word!r:.30} is none of 1, 2, A, B, left, right, 0 and tie")
         return [best not in (-1, n) for n in range(len(replies))]
+
+
+def _ours(row: Row, prompt: Prompt) -> Entry:
+    replies, votes = list(map(as_text, _listed(row["replies"]))), row.get("votes")
+    if row.get("ranks") is None and votes is None:
+        return Entry(prompt, replies)
+    votes = votes or filter(None, [row.get("ranks")])
+    return Entry.voted(prompt, replies, [list(map(float, each)) for each in votes])
 
 
 def _pair(row: Row, columns: Columns) -> Entry:
@@ -92,10 +90,11 @@ def _pair(row: Row, columns: Columns) -> Entry:
     if all(isinstance(side, list) or is_transcript(str(side)) for side in sides):
         turns = list(map(as_messages, sides))
         if all(each and each[0]["role"] != "assistant" for each in turns):
-            return _diverging(turns)
+            system = _prompt(row, Columns(prompt=("system",))) if "system" in columns.prompt else []
+            return _diverging([each if each[0]["role"] == "system" else system + each for each in turns])
     if columns.prompt:
         return Entry(_prompt(row, columns), list(map(_reply, sides)), [0, 1])
-    if any(isinstance(value, str) and " " in value and value not in sides for value in row.values()):
+    if any(isinstance(value, str) and value not in (*sides, "") for name, value in row.items() if name != "id"):
         raise Unusable("no column is known to be the prompt. Use --columns")
     texts = list(map(as_text, sides))
     words = zip(*(text.split(" ")[:-1] for text in texts), strict=False)
@@ -130,16 +129,13 @@ def _reply(given: Any) -> str:
 
 def _tree(message: Row, before: Prompt) -> Found:
     """Open Assistant's."""
-    prompt, replies = (
-        before + as_messages(message),
-        [each for each in message.get("replies") or [] if not each.get("deleted")],
-    )
+    prompt = before + as_messages(message)
+    replies = [each for each in message.get("replies") or [] if not each.get("deleted")]
     ranked = [each for each in replies if each["role"] == "assistant" and each.get("rank") is not None]
     if len(ranked) > 1:
-        try:
-            yield Entry.voted(prompt, [as_text(each["text"]) for each in ranked], [[each["rank"] for each in ranked]])
-        except Unusable as reason:
-            yield reason
+        yield _attempt(
+            _ours, {"replies": [each["text"] for each in ranked], "ranks": [each["rank"] for each in ranked]}, prompt
+        )
     for reply in replies:
         yield from _tree(reply, prompt)
 
@@ -147,37 +143,43 @@ def _tree(message: Row, before: Prompt) -> Found:
 def _label_studio(task: Row) -> Row:
     kept = [each for each in task["annotations"] if not each.get("was_cancelled")]
     choices = [result["value"].get("selected") for each in kept for result in each["result"]]
-    return {name.lower(): value for name, value in task["data"].items()} | {
-        "annotations": [each for each in choices if each != "none"]
-    }
+    return _lowered(task["data"]) | {"winner": [each for each in choices if each != "none"]}
 
 
 def _selections(row: Row) -> list[Any]:
-    """Label Studio's flat exports have the choice under whatever name its control had, and the rater's id beside it."""
+    """Label Studio's flat exports have the choice under whatever name its control had."""
     return [each for value in row.values() for each in _listed(value) if isinstance(each, dict) and "selected" in each]
 
 
 def _question(row: Row, answers: Sequence[str] = ("answers",)) -> Entry:
     """SQuAD's or TriviaQA's, in the form that a model with no chat template can continue."""
     parts = [as_text(row["context"])] if row.get("context") else []
-    parts += [f"Question: {as_text(row['question'])}\nAnswer:"] if row.get("question") else []
-    return Entry([{"role": "user", "content": "\n\n".join(parts)}], answers=_answers([row[name] for name in answers]))
+    parts += [f"Question: {as_text(row[name])}\nAnswer:" for name in PROMPTS[3] if name in row][:1]
+    return Entry([{"role": "user", "content": "\n\n".join(parts)}], answers=_answers(row, answers))
 
 
-def _answers(given: Any) -> list[str]:
-    if isinstance(given, dict):
-        return _answers([given[name] for name in ("text", "value", "aliases") if name in given])
-    if isinstance(given, list):
-        return list(dict.fromkeys(answer for each in given for answer in _answers(each)))
-    return [] if given in (None, "") else [as_text(given)]
+def _answers(row: Row, names: Sequence[str]) -> list[str] | None:
+    def texts(given: Any) -> Iterator[str]:
+        if isinstance(given, dict):
+            given = [_lowered(given).get(name) for name in ("text", "value", "aliases")]
+        if isinstance(given, list):
+            yield from (text for each in given for text in texts(each))
+        elif given not in (None, ""):
+            yield as_text(given)
+
+    return list(dict.fromkeys(texts([row[name] for name in names]))) if names else None
 
 
-def _structured(value: Any) -> Any:
-    """A table's cell holds messages as JSON."""
-    if isinstance(value, str) and re.match(r'\[?\s*\{\s*"(role|content|from|selected)"', value):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
+def _attempt(make: Callable[..., Entry], *arguments: Any) -> Entry | Unusable:
+    """So that one bad part of a row does not take the rest with it."""
+    try:
+        return make(*arguments)
+    except Unusable as reason:
+        return reason
+
+
+def _lowered(row: Row) -> Row:
+    return {str(name).strip().lower(): value for name, value in row.items()}
 
 
 def _listed(value: Any) -> list[Any]:

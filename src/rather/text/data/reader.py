@@ -10,20 +10,22 @@ from rather.runs.folder import PathLike
 from rather.text.data.columns import Columns
 from rather.text.data.entries import Entry
 from rather.text.data.layouts import Found, Layouts
-from rather.text.data.sources import rows_in
+from rather.text.data.sources import numbered, rows_in
 from rather.text.prompts import Unusable
 
 NAMED = 1000  # places for each reason, past which they are only counted
 REASONS = 100
 ColumnsLike: TypeAlias = str | Mapping[str, Any] | None
+Source: TypeAlias = PathLike | list[Any]  # of prompts, or of rows
 NEEDS = {"ranks": "it has no ranked replies", "replies": "it has no replies"}
 
 
-def read(source: PathLike, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
+def read(source: Source, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
     """The entries that have what is needed. At the end it says what was left out."""
-    name, named = os.fspath(source), Columns.named(columns)
+    name, named = "the list" if isinstance(source, list) else os.fspath(source), Columns.named(columns)
+    rows = numbered(iter(source)) if isinstance(source, list) else rows_in(name, named.is_header)
     layouts, kept, counts, places = Layouts(named), 0, Counter[str](), defaultdict[str, list[str]](list)
-    for place, row in rows_in(name, named.is_header):
+    for place, row in rows:
         for found in _found(layouts, row):
             if isinstance(found, Entry) and getattr(found, needs):
                 kept += 1
@@ -50,7 +52,7 @@ def _found(layouts: Layouts, row: Any) -> Found:
     try:
         if isinstance(row, Unusable):
             raise row
-        yield from layouts.entries({"prompt": row} if isinstance(row, str) else row)
+        yield from layouts.entries({"prompt": row} if isinstance(row, str | list) else row)
     except Unusable as reason:
         yield reason
     except KeyError as error:

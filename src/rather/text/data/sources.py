@@ -1,10 +1,12 @@
 """Rows from a file, a hub data set or a folder of our labels, one at a time."""
 
+import ast
 import codecs
 import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,7 +24,7 @@ Rows: TypeAlias = Iterator[tuple[str, Any]]  # a place, and the row there or why
 FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".txt")
 HUB_NAME = re.compile(r"([\w.-]+/[\w.-]+)(?::([\w.-]+))?(?:@(\w+))?")
 SHORT_NAMES = {"squad_v2": "rajpurkar/squad_v2", "trivia_qa": "mandarjoshi/trivia_qa"}
-CONTAINERS = ("data", "rows", "records", "items", "train")  # of the rows, in a JSON object
+CONTAINERS = ("data", "Data", "rows", "records", "items", "train")  # of the rows, in a JSON object
 
 
 def rows_in(source: str, is_header: Callable[[set[str]], bool]) -> Rows:
@@ -40,12 +42,26 @@ def rows_in(source: str, is_header: Callable[[set[str]], bool]) -> Rows:
             return _json(path, by_lines=kind != ".json")
         case ".csv" | ".tsv":
             table = read_table(path, is_header, "a column that Rather knows. Name yours with --columns", strict=True)
-            return ((f"line {line}", Unusable(f"it has {CROWDED}") if row is None else row) for line, row in table)
+            return (
+                (f"line {line}", Unusable(f"it has {CROWDED}") if row is None else _structured(row))
+                for line, row in table
+            )
         case ".parquet":
             return _parquet(path)
         case ".txt":
             return ((f"line {n}", {"prompt": line}) for n, line in enumerate(read_lines(path), 1) if line.strip())
     raise RatherError(f"Cannot tell the format of {source}. End its name with one of {', '.join(FORMATS)}.")
+
+
+def _structured(row: dict[str, Any]) -> dict[str, Any]:
+    """A table's cell may hold messages or a selection, as JSON or as pandas writes it."""
+    for name, cell in row.items():
+        if start := re.match(
+            r"""(?:\[\s*\{\s*(["'])(?:role|content|from|selected)|\{\s*(["'])(?:role|selected))["']""", cell
+        ):
+            with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+                row[name] = (json.loads if '"' in start[0] else ast.literal_eval)(cell)
+    return row
 
 
 def _json(path: Path, by_lines: bool) -> Rows:
@@ -81,9 +97,7 @@ def _parquet(path: Path) -> Rows:
     parquet = import_extra("pyarrow.parquet", "text")
     with opened(path, "rb") as file:
         try:
-            yield from _numbered(
-                row for part in parquet.ParquetFile(file).iter_batches(256) for row in part.to_pylist()
-            )
+            yield from numbered(row for part in parquet.ParquetFile(file).iter_batches(256) for row in part.to_pylist())
         except ValueError as error:
             raise RatherError(f"{path} is not a Parquet file: {error}") from error
 
@@ -93,7 +107,7 @@ def _hub(name: str, subset: str | None, split: str | None) -> Rows:
     part = {"data_dir" if name == "Anthropic/hh-rlhf" else "name": subset}  # its subsets are only folders
     datasets = import_extra("datasets", "text")
     try:
-        yield from _numbered(iter(datasets.load_dataset(name, split=split or "train", streaming=True, **part)))
+        yield from numbered(iter(datasets.load_dataset(name, split=split or "train", streaming=True, **part)))
     except Exception as error:  # the hub's clients have many kinds
         raise RatherError(f"{name} is no file here, and the hub did not give it: {str(error)[:300]}") from error
 
@@ -117,5 +131,5 @@ def _labels(folder: RunFolder) -> Rows:
             )
 
 
-def _numbered(rows: Iterator[Any]) -> Rows:
+def numbered(rows: Iterator[Any]) -> Rows:
     return ((f"row {number}", row) for number, row in enumerate(rows, 1))

@@ -56,6 +56,8 @@ class Method:
     def look(self) -> dict[str, float]:
         settings = self._settings
         if self.step < settings.warm_up:
+            if self.step % settings.save_every == 0:
+                self.speaker.sample([self._entries[0].prompt], None)  # vouches for the checkpoint
             return {}
         if not self._reference:
             self._freeze_reference()
@@ -91,7 +93,7 @@ class Method:
 
     def _imitate(self) -> dict[str, float]:
         batch = drawn(self._lessons, self.step, self._settings.batch, self._settings.seed)
-        turns = [self.speaker.turn(entry.prompt, _best(entry)) for entry in batch]
+        turns = [self.speaker.turn(entry.prompt, _best(entry), self._settings.given_tokens) for entry in batch]
         tokens = sum(len(turn.tokens) for turn in turns)
         losses = (-self._read(part)[0].sum() / tokens for part in pieces(self._team.share(turns), self._settings.piece))
         return {"loss": self._optimiser.descend(losses, self._rate)}

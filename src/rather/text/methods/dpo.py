@@ -19,7 +19,8 @@ class Dpo(Method):
     def _improve(self) -> dict[str, float]:
         settings, rng, pairs = self._settings, np.random.default_rng([self._settings.seed, self.step]), []
         for entry in drawn(self._entries, self.step, settings.batch, settings.seed):
-            pairs.append([self.speaker.turn(entry.prompt, entry.replies[n]) for n in rng.choice(list(entry.pairs()))])
+            replies = [entry.replies[n] for n in rng.choice(list(entry.pairs()))]
+            pairs.append([self.speaker.turn(entry.prompt, reply, settings.given_tokens) for reply in replies])
         losses = (self._loss(part) / len(pairs) for part in pieces(self._team.share(pairs), -(-settings.piece // 2)))
         return {"loss": self._optimiser.descend(losses, self._rate)}
 
