@@ -127,6 +127,7 @@ class Spot(gym.Env):
         self.picture = np.zeros(self.box.shape, self.box.dtype)
         across = np.moveaxis(self.picture, np.argmax(self.box.shape), 0)
         np.array_split(across, 2)[self.side][self.np_random.integers(4) :][:4] = self.white
+        self.picture.flat[:2] = self.white * self.np_random.random(2) / 4  # so that no two are alike
         return {"camera": self.picture, "swap": self.swap} if self.told else self.picture
 
     def step(self, action):

@@ -9,6 +9,7 @@ import pytest
 import rather
 from rather.control.config import Config
 from rather.control.copies import LocalCopies
+from rather.control.evaluation import evaluate
 from rather.control.experience import Experience
 from rather.control.filming.camera import Camera, Take
 from rather.control.learners import LEARNERS
@@ -52,6 +53,16 @@ def test_scores_in_the_stock_game_are_not_clipped():
     env = config.stock_environment(config.env).stock(1)
     env.reset(seed=0)
     assert max(env.step(2 + n // 20 % 4)[1] for n in range(120)) == 25
+
+
+def test_a_game_that_waits_for_ever_is_cut_off():
+    config = Config.from_values({"env": "ALE/Breakout-v5"})
+    assert evaluate(lambda _: 0, config.stock_environment(config.env).stock(1), 1, seed=0).lengths[0] < 300
+
+
+@pytest.mark.parametrize("name", ["ALE/Pong", "ale_py:Pong-v4", "CarRacing"])
+def test_the_score_is_hidden_under_any_name(name):
+    assert Config.from_values({"env": name}).screen.hide
 
 
 def test_a_lap_is_cut_off_and_the_shaping_is_the_papers():

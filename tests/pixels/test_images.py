@@ -17,7 +17,7 @@ from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.runs.checkpoints import load_state, save_state
 
-SHAPES = [(16, 24), (16, 24, 3), (3, 24, 16), (2, 17, 31, 3), (4, 1, 20, 18), (24, 24, 16)]
+SHAPES = [(16, 24), (16, 24, 3), (3, 24, 16), (2, 17, 31, 3), (4, 1, 20, 18), (24, 24, 16), (20, 16, 16)]
 
 
 def observations(space):
@@ -51,7 +51,9 @@ def test_what_is_no_image_or_too_large_is_refused(space, message):
         observations(space)
 
 
-@pytest.mark.parametrize("damage", [{"o": [[9]]}, {"o": [[0, 0]]}, {"o:frames": "AAAA"}, {"o:frames": "?"}])
+@pytest.mark.parametrize(
+    "damage", [{"o:shape": [32, 8, 1]}, {"o": [[9]]}, {"o": [[0, 0]]}, {"o:frames": "AAAA"}, {"o:frames": "?"}]
+)
 def test_damaged_frames_are_a_value_error(damage):
     layout = observations(spaces.Box(0, 255, (16, 16), np.uint8))
     with pytest.raises(ValueError):
@@ -68,6 +70,7 @@ def test_frames_are_kept_once_and_only_for_a_while(tmp_path):
     steps, _ = rollout.collect(learner.policy, 300)
     assert len({id(frame) for frame in np.stack([steps.observations, steps.next_observations])[..., :8].flat}) < 320
     assert 50 <= len(rollout.experience.playing[0].observations) <= 61
+    assert all(row.base is None for row in rollout.experience.playing[0].observations)
     assert min(window.start for window in rollout.experience.recent_windows(99, np.random.default_rng(0))) >= 250
     save_state(tmp_path / "state", {"steps": steps})
     assert (tmp_path / "state").stat().st_size < 320 * 256 + steps.seen.nbytes + 60_000

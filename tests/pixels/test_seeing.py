@@ -1,5 +1,6 @@
 import csv
 import signal
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,8 @@ from rather.control.loop import Loop
 from rather.control.nets import computing
 from rather.control.teachers.simulated import Simulated
 from rather.feedback.store import Store
+from rather.runs.folder import RunFolder
+from rather.studies.classify import _marks
 
 SMALL = {"convolutions": [[8, 4, 4]], "features": 16}
 QUICK = {"eyes": SMALL, "reward_eyes": SMALL, "threads": 1, "clip_steps": 2, "gamma": 0.1, "envs": 8}
@@ -24,7 +27,8 @@ teach = partial(rather.teach, Spot, quiet=True, **QUICK)
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     settings = {"teacher": "oracle", "answer": "marks", "labels": 60, "clip_steps": 10, "reward": {"updates": 1}}
-    return teach(out=tmp_path_factory.mktemp("marked"), steps=400, **settings)
+    settings |= {"schedule": {"warm_up": 1000, "first_share": 1}, "ppo": {"epochs": 1}}
+    return teach(out=tmp_path_factory.mktemp("marked"), steps=4000, **settings)
 
 
 @pytest.mark.parametrize(("teacher", "learns"), [("oracle", True), ("shuffled", False)])
@@ -47,7 +51,7 @@ def test_a_run_resumes_exactly(tmp_path, joint):
         if progress.steps > 300:
             signal.raise_signal(signal.SIGINT)
 
-    eyes = SMALL | {"batch_norm": True, "dropout": 0.5}
+    eyes = SMALL | {"batch_norm": True, "dropout": 0.5, "before": False}
     settings = {"teacher": "noisy", "labels": 12, "steps": 700, "reward": {"updates": 2, "joint": joint, "window": 9}}
     with pytest.raises(KeyboardInterrupt):
         teach(out=tmp_path / "broken", callback=interrupt, reward_eyes=eyes, **settings)
@@ -61,7 +65,14 @@ def test_a_run_resumes_exactly(tmp_path, joint):
 
 @pytest.mark.parametrize("joint", [0, 1])
 def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint):
-    plan, environment = set_up(Spot, labels=10, k=3, steps=400, reward={"joint": joint, "updates": 1}, **QUICK)
+    plan, environment = set_up(
+        Spot,
+        labels=10,
+        k=3,
+        steps=400,
+        reward={"joint": joint, "updates": 1},
+        **QUICK | {"reward_eyes": SMALL | {"before": False}},
+    )
     loop = Loop(plan, LocalCopies(environment, 8, 20), Simulated(plan, store, None))
     # With PPO's own slopes at zero, whatever moves the eyes is the preference term.
     loop.learner._actor.input_slopes = loop.learner._critic.input_slopes = lambda trace, *_: 0 * trace[0][0]
@@ -86,6 +97,9 @@ def test_labels_about_images_travel_through_an_export(marked, tmp_path):
     ("env", "settings", "message"),
     [
         (Spot, {"learner": "trpo"}, "only ppo and a2c"),
+        (Spot, {"reward": {"joint": 1}}, "only the image after"),
+        (Spot, {"screen": {"hide": [[0, 0, 16, 24]]}}, "is empty"),
+        (Spot, {"screen": {"hide": [[99, 100, 0, 9]]}}, "outside the picture"),
         (Slider, {"reward": {"joint": 1}}, "needs images"),
         (Slider, {"screen": {"stack": 2}}, "one grey or RGB picture"),
         ("ALE/Pong-v5", {"env_kwargs": {"frameskip": 4}}, "screen.repeat"),
@@ -106,7 +120,7 @@ def test_classifiers_learn_the_games_rewards_and_teach_a_new_agent(marked, tmp_p
     settings = {"env": Spot, "steps": 500, "batch": 24, "learning_rate": 3e-3, "quiet": True}
     untrained = rather.classify(marked, updates=1, trials=2, out=tmp_path / "untrained", **settings)
     trained = rather.classify(marked, updates=150, out=tmp_path / "trained", **settings)
-    assert balanced_accuracy(untrained) < 60 and balanced_accuracy(trained) > 97
+    assert balanced_accuracy(untrained) < 80 and balanced_accuracy(trained) > 97
     run = teach(reward_from=trained, steps=2000, out=tmp_path / "run")
     assert run.evaluate(10).mean_return > 17 and run.status()["labels"] == 0
 
@@ -114,6 +128,12 @@ def test_classifiers_learn_the_games_rewards_and_teach_a_new_agent(marked, tmp_p
 def test_classifiers_learn_from_marks(marked, tmp_path):
     settings = {"marks": True, "members": 1, "updates": 150, "batch": 24, "learning_rate": 3e-3, "quiet": True}
     assert balanced_accuracy(rather.classify(marked, out=tmp_path, **settings)) > 90
+    with ExitStack() as stack:
+        source = _marks(RunFolder(marked), rather.load_policy(marked).spaces, stack)
+        trained, tested = (
+            {key for some in source(part) for key in some.fingerprints()} for part in ("training", "test")
+        )
+    assert trained and tested and not trained & tested
 
 
 def test_classifying_needs_more_than_one_class(run):

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from rather.control.environments import Environment, EnvLike
-from rather.control.plan import Plan
+from rather.control.plan import WRAPPER, Plan
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 
@@ -17,7 +17,10 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
             "Name it again, with --env module:name or with env= in Python."
         )
     env = plan.config.env if env is None else env
-    environment = plan.config.training_environment(env) if training else plan.config.stock_environment(env)
+    if plan.kind == WRAPPER:  # which puts no screen on it
+        environment = Environment.find(env, plan.config.env_kwargs)
+    else:
+        environment = plan.config.training_environment(env) if training else plan.config.stock_environment(env)
     environment.spaces.check_same(plan.spaces, "this run")
     return environment
 

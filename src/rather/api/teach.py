@@ -81,6 +81,7 @@ def teach(
             with Store(folder.store) as store:
                 add_rows(store, rows, items)
                 plan = plan.model_copy(update={"start": Start.now(store, steps=0)})
+        del items  # the store has them now
         plan.write(folder)
         with Store(folder.store) as store:
             session.train(folder, plan, store, copies, quiet, callback)

@@ -35,7 +35,7 @@ FINE_GRAINED = {
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
 SEEING = {
     "learner": "ppo",
-    "schedule": {"warm_up": 20_000, "rounds": 30},
+    "schedule": {"rounds": 30},
     "reward": {"members": 3, "hidden": [64], "learning_rate": 5e-4, "weight_decay": 0.1, "batch": 8, "updates": 40}
     | {"epochs": 1, "first_epochs": 6, "summed": True, "points": 25, "crop": 1, "action_scale": 1},
     "ppo": {"learning_rate": 5e-4, "epochs": 3},
@@ -263,6 +263,10 @@ class Config(Settings):
             raise RatherError(f"{self.env} gives images, which only ppo and a2c take. Use --learner ppo.")
         if config.reward.joint and not (environment.spaces.observation.images and config.learns_reward):
             raise RatherError("reward.joint needs images to share eyes on, and a reward to learn. Leave it unset.")
+        if config.reward.joint and config.reward_eyes.before:
+            raise RatherError(
+                "reward.joint sees only the image after a step. Set screen.stack, or reward_eyes.before = false."
+            )
         return config
 
     def _for_images(self, environment: Environment, clip_steps: int) -> dict[str, Any]:
@@ -272,6 +276,7 @@ class Config(Settings):
         heads: dict[str, Any] = {} if layout.width else {"hidden": [], "critic_hidden": []}
         return {
             "reward": {"recent_clips": int(np.clip(RECENT_BYTES / step_bytes / clip_steps, 1, 1000))},
+            "schedule": {"warm_up": int(min(20_000, RECENT_BYTES / step_bytes))},
             "reward_eyes": {"before": self.screen.stack == 1},
             "ppo": heads,
             "a2c": heads,

@@ -41,9 +41,8 @@ class Experience:
             raise RatherError(f"{self._config.env} returned a reward that is NaN or infinite. Mend it.")
         terminated, truncated = np.array(outcomes.terminated, bool), np.array(outcomes.truncated, bool)
         self.steps, self._ticks = self.steps + len(copies), self._ticks + 1
-        if self.spaces.observation.images:
-            self._save_memory(copies, observations)
-        for copy, observation, action, reward in zip(copies, observations, actions, rewards.tolist(), strict=True):
+        rows = self._sparing(copies, observations) if self.spaces.observation.images else observations
+        for copy, observation, action, reward in zip(copies, rows, actions, rewards.tolist(), strict=True):
             episode = self.playing[copy]
             episode.observations.append(observation)
             episode.actions.append(action)
@@ -91,12 +90,14 @@ class Experience:
     def _recent(self) -> int:
         return self._ticks - max(1, self._config.reward.recent_clips // self._config.envs) * self._config.clip_steps
 
-    def _save_memory(self, copies: Sequence[int], observations: np.ndarray) -> None:
+    def _sparing(self, copies: Sequence[int], observations: np.ndarray) -> list[np.ndarray]:
+        """Lets old frames go, and gives rows to keep. A view would hold on to every other copy's frames."""
         for copy, observation in zip(copies, observations, strict=True):
             share_frames(self.playing[copy].observations[-1], observation)
         if self._ticks % self._config.clip_steps == 0:
             for episode in (*self.playing.values(), *self._played, *self._keepsakes):
                 episode.forget(self._config.clip_steps, self._recent)
+        return list(map(np.copy, observations))
 
     def _end(self, episode: Episode, terminated: bool) -> None:
         episode.over, episode.terminated = True, terminated

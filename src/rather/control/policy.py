@@ -24,7 +24,8 @@ Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and
 class Policy:
     """`policy(observation)` gives the likeliest action, in the environment's own spaces. Batches too.
 
-    One that was trained behind a screen also takes the environment's bare frames, one at a time and in order.
+    One that was trained behind a screen also takes the environment's bare frames, one at a time and in order,
+    if their shape tells them apart.
     """
 
     spaces: Spaces
@@ -38,6 +39,10 @@ class Policy:
     def __call__(self, observation: Any) -> Any:
         bare = self.spaces.stock is not None and list(np.shape(observation)) == self.spaces.stock["shape"]
         return self._player(observation) if bare else self._choose(observation)
+
+    def reset(self) -> None:
+        """Forgets the bare frames of the episode before."""
+        vars(self).pop("_player", None)
 
     @cached_property
     def _player(self) -> Player:

@@ -32,7 +32,8 @@ class Questioner:
     def compose(self, first: int, count: int) -> list[Question]:
         """Questions number `first` onward. After a warning, every other one is about a suspect clip."""
         windows = self._experience.recent_windows(POOL + 4 * self._config.k * count, self._rng)
-        scores = self._model.scores([window.segment for window in windows])
+        blind = self._model.eyes and not self._model.informed  # looking would take long, and tell nothing
+        scores = np.zeros((1, len(windows))) if blind else self._model.scores([window.segment for window in windows])
         best_first = iter(np.argsort(-scores.mean(axis=0)))
         questions = []
         for number in range(first, first + count):

@@ -191,12 +191,12 @@ class Spaces:
         return cls(Layout(description["observation"]), Layout(description["action"]), description.get("stock"))
 
     def check_same(self, description: dict[str, Any], origin: object) -> None:
-        if (description["observation"], description["action"]) != (
-            self.observation.description,
-            self.action.description,
+        ours, screens = self.describe(), [each["screen"] for each in (self.stock, description.get("stock")) if each]
+        if screens[1:] not in ([], screens[:1]) or any(
+            ours[side] != description[side] for side in ("observation", "action")
         ):
             raise RatherError(
-                f"The environment's observation or action space is not that of {origin}. "
+                f"The environment's observation space, action space or screen is not that of {origin}. "
                 "Use the same environment, with the same arguments and screen."
             )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -63,7 +64,7 @@ def classify(
 
         def examples(part: str, limit: int) -> Examples:
             found = sampled(source(part), limit, rng)
-            if len(found.by_class()) < 2:
+            if found is None or len(found.by_class()) < 2:
                 remedy = (
                     "Mark more clips"
                     if marks
@@ -118,9 +119,18 @@ def _marks(folder: RunFolder, spaces: Spaces, stack: ExitStack) -> Source:
         raise RatherError(
             f"{folder.path} has {len(clips)} marked clips, and this needs {folds}. Teach it with --answer marks."
         )
-    return lambda part: marked(
-        [each for each in labels if clips[each.query.items] in FOLDS[part]], Shelf(store, spaces)
-    )
+
+    def source(part: str) -> Iterator[Examples]:
+        return marked([each for each in labels if clips[each.query.items] in FOLDS[part]], Shelf(store, spaces))
+
+    def unseen(part: str) -> Iterator[Examples]:
+        """Clips overlap, so each fold loses the steps that are in one before it."""
+        earlier = {
+            key for name in takewhile(part.__ne__, FOLDS) for some in source(name) for key in some.fingerprints()
+        }
+        return (some.pick(np.array([key not in earlier for key in some.fingerprints()])) for some in source(part))
+
+    return lambda part: (some for some in unseen(part) if len(some.classes))
 
 
 def _tuned(

@@ -28,6 +28,9 @@ class Examples(NamedTuple):
     def pick(self, rows: np.ndarray) -> Self:
         return type(self)(*(column[rows] for column in self))
 
+    def fingerprints(self) -> list[int]:
+        return [hash(tuple(np.concatenate(step))) for step in zip(*self[:3], strict=True)]
+
     def by_class(self) -> list[np.ndarray]:
         """The rows of each class that there is."""
         return [np.flatnonzero(self.classes == each) for each in np.unique(self.classes)]
@@ -50,7 +53,7 @@ def marked(labels: Sequence[Label], shelf: Shelf) -> Iterator[Examples]:
             yield Examples(clip.observations[:-1], clip.actions, clip.observations[1:], np.add(label.answer.marks, 1))
 
 
-def sampled(stream: Iterable[Examples], limit: int, rng: np.random.Generator) -> Examples:
+def sampled(stream: Iterable[Examples], limit: int, rng: np.random.Generator) -> Examples | None:
     """A uniform sample of at most `limit` of each class, in bounded memory."""
     kept: list[Examples] = []
     keys = np.zeros(0)
@@ -59,7 +62,7 @@ def sampled(stream: Iterable[Examples], limit: int, rng: np.random.Generator) ->
         keys = np.append(keys, rng.random(len(part.classes)))
         rows = np.concatenate([each[keys[each].argsort()[:limit]] for each in both.by_class()])
         kept, keys = [both.pick(rows)], keys[rows]
-    return kept[0]
+    return kept[0] if kept else None
 
 
 def confusion(classes: np.ndarray, rewards: np.ndarray) -> np.ndarray:

@@ -88,9 +88,12 @@ class Camera:
         observations, actions = [self._spaces.observation.encode(self._env.reset(seed=seed)[0])], []
         for step in range(-start, steps):
             actions.append(self._spaces.action.within_bounds(act(observations[-1])))
-            self._env.set_wrapper_attr("shots", self._shots * (step >= 0))
+            if self._shots > 1:
+                self._env.set_wrapper_attr("pictures_per_step", self._shots * (step >= 0))
             observation, _, terminated, truncated, _ = self._env.step(self._spaces.action.decode(actions[-1]))
             observations.append(self._spaces.observation.encode(observation))
+            if step < 0:
+                del observations[0]
             if step == 0:
                 self._pictures()  # MuJoCo lays an endless floor where its camera was in the picture before
             if step >= 0 and (step % self._stride == 0 or terminated):
@@ -101,7 +104,7 @@ class Camera:
         if len(actions) <= start:
             return None, film
         padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
-        return Segment(np.array(observations[start:]), np.array(actions[start:]), bool(terminated), padding), film
+        return Segment(np.array(observations), np.array(actions[start:]), bool(terminated), padding), film
 
     def _frames(self, steps: int) -> int:
         return -(-steps // self._stride) * self._shots

@@ -19,12 +19,12 @@ def family(env: str, kwargs: object = None) -> str:
     """ATARI, RACING, or "" for any other environment, a game's memory included."""
     if isinstance(kwargs, dict) and kwargs.get("obs_type") == "ram":
         return ""
-    return ATARI if atari_game(env) else RACING if env == "CarRacing-v3" else ""
+    return ATARI if atari_game(env) else RACING if re.fullmatch(r"CarRacing(-v3)?", env) else ""
 
 
 def atari_game(env: str) -> str:
-    found = re.fullmatch(r"(?:ale_py:)?(?:ALE/(\w+)-v5|(\w+)NoFrameskip-v[04])", env)
-    return found[1] or found[2] if found else ""
+    found = re.fullmatch(r"(?:ale_py:)?(?:ALE/(\w+)|(\w+)NoFrameskip)(?:-v\d)?|ale_py:(\w+)(?:-v\d)?", env)
+    return "".join(found.groups("")) if found else ""
 
 
 def game_defaults(env: str, game: str) -> dict[str, Any]:

@@ -81,12 +81,15 @@ class Image:
         """The distinct frames, compressed, and which of them each observation has."""
         places = {frame: place for place, frame in enumerate(dict.fromkeys(frames.flat))}
         index = np.array([places[frame] for frame in frames.flat], np.int32).reshape(frames.shape)
-        return {name: index, name + FRAMES: np.frombuffer(zlib.compress(b"".join(places), 3), np.uint8)}
+        packed = np.frombuffer(zlib.compress(b"".join(places), 3), np.uint8)
+        return {name: index, name + FRAMES: packed, f"{name}:shape": np.array(self.kept)}
 
     def unpack(self, name: str, arrays: dict[str, Any]) -> np.ndarray:
         index, packed, size = np.asarray(arrays[name]), arrays[name + FRAMES], math.prod(self.kept)
         if index.shape[1:] != (self.frames,) or index.dtype.kind != "i" or not 0 < index.size <= MAX_FRAMES:
             raise ValueError(f"{name} must list {self.frames} frame numbers for each observation")
+        if tuple(arrays[f"{name}:shape"]) != self.kept:
+            raise ValueError(f"the frames of {name} are not of this environment's size")
         packed = base64.b64decode(packed) if isinstance(packed, str) else packed
         try:
             data = zlib.decompressobj().decompress(packed, index.size * size)
@@ -96,5 +99,5 @@ class Image:
 
 
 def _height_axis(shape: tuple[int, ...]) -> int:
-    """The height and the width are the neighbours whose shorter side is longest."""
-    return max(range(len(shape) - 1), key=lambda axis: sorted(shape[axis : axis + 2]))
+    """The height and the width are the neighbours whose shorter side is longest, and then the squarer."""
+    return max(range(len(shape) - 1), key=lambda axis: (min(shape[axis : axis + 2]), -max(shape[axis : axis + 2])))

@@ -1,20 +1,23 @@
 """An environment as an agent sees it: each action held for some frames, and pictures masked, scaled and stacked."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from rather.control.environments import Env, Environment
+from rather.control.environments import TIME_LIMIT, Env, Environment
 from rather.control.pixels.games import ATARI, ATARI_FRAMES, ATARI_RATE, NO_OPS, RACING, Rules
 from rather.control.pixels.settings import ScreenSettings
 from rather.errors import RatherError
+
+STILL = 200  # steps of one picture that end a game: a policy that never serves would wait for half an hour
 
 
 class Lens:
@@ -49,7 +52,7 @@ def masked(picture: np.ndarray, settings: ScreenSettings, shape: Sequence[int]) 
 
 
 class Screen(gym.Wrapper[Any, Any, Any, Any]):
-    shots = 0  # pictures to take during each step, which `render` then gives as a list
+    pictures_per_step = 0  # which `render` then gives as a list
 
     def __init__(self, env: Env, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> None:
         super().__init__(env)
@@ -61,6 +64,8 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
                     "screen.stack, size, grey and hide need observations that are one grey or RGB picture of bytes, "
                     "with channels last. Leave them unset, and wrap the environment yourself."
                 )
+            if any(top >= self._shape[0] or left >= self._shape[1] for top, _, left, _ in settings.hide):
+                raise RatherError(f"A box in screen.hide lies outside the picture, which is {self._shape[:2]}.")
             self.observation_space = gym.spaces.Box(
                 0, 255, Lens(settings)(np.zeros(self._shape, np.uint8)).shape, np.uint8
             )
@@ -70,6 +75,7 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
         for _ in range(self.np_random.integers(NO_OPS + 1) if self._game == ATARI else 0):
             frame, *_, info = self.env.step(0)
         self._lens, self._rules, self._pictures = Lens(self._settings), self._new_rules(), []
+        self._last, self._still = frame, 0
         return self._lens(frame), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -79,11 +85,14 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
             frame, reward, terminated, truncated, info = self._advance(action, seen=count == repeat)
             frames.append(frame)
             total += float(reward)
-            if self.shots and (terminated or truncated or count * self.shots % repeat == 0):
+            if self.pictures_per_step and (terminated or truncated or count * self.pictures_per_step % repeat == 0):
                 self._pictures.append(self._picture(frames[-pooled:]))
             if terminated or truncated:
                 break
         total, terminated, cut = self._rules(frame, total, terminated, info.get("lives", 0))
+        if self._game == ATARI:
+            self._last, self._still = frame, (self._still + 1) * np.array_equal(frame, self._last)
+            cut = cut or self._still >= STILL
         return self._lens(*frames[-pooled:]), total, terminated, truncated or cut, info
 
     def render(self) -> Any:
@@ -107,26 +116,26 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
 def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> Environment:
     """Its time limit and its rate are in actions."""
     frames, rate = (ATARI_FRAMES, ATARI_RATE) if game == ATARI else (raw.time_limit, raw.steps_per_second)
-    limit = frames and -(-frames // settings.repeat)
-    factory = partial(_make, raw, settings, game, rules, limit)
-    with closing(factory()) as sample:
-        described = Environment.describing(sample, raw.name, factory)
-    hold = max(1, settings.repeat // 4) if "ALE/" in raw.name else settings.repeat  # those games hold actions too
-    stock = {"shape": raw.spaces.observation.description.get("shape"), "screen": settings.model_dump(), "hold": hold}
-    spaces = replace(described.spaces, stock=None if settings.plain else stock)
-    return replace(described, spaces=spaces, steps_per_second=rate / settings.repeat)
 
+    def make(render_mode: str | None = None) -> Env:
+        bare = raw.build(filming=bool(render_mode))
+        if raw.time_limit:
+            bare.set_wrapper_attr(TIME_LIMIT, math.inf)  # the one outside takes its place
+        env = Screen(bare, settings, game, rules)
+        env.metadata = bare.metadata | {"render_fps": rate / settings.repeat}
+        return gym.wrappers.TimeLimit(env, max(1, frames // settings.repeat)) if frames else env
 
-def _make(
-    raw: Environment,
-    settings: ScreenSettings,
-    game: str,
-    rules: Callable[[], Rules],
-    limit: int | None,
-    render_mode: str | None = None,
-) -> Env:
-    env = Screen(raw.build(filming=bool(render_mode)), settings, game, rules)
-    return gym.wrappers.TimeLimit(env, limit) if limit else env
+    with closing(make()) as sample:
+        described = Environment.describing(sample, raw.name, make)
+    bare_shape, shape = (each.spaces.observation.description.get("shape") for each in (raw, described))
+    skips = game == ATARI and "NoFrameskip" not in raw.name  # so the stock game holds each action itself
+    hold = max(1, settings.repeat // 4) if skips else settings.repeat
+    stock = {
+        "shape": bare_shape != shape and bare_shape,
+        "screen": settings.model_dump(mode="json", exclude={"shaped"}),
+        "hold": hold,
+    }
+    return replace(described, spaces=replace(described.spaces, stock=stock), steps_per_second=rate / settings.repeat)
 
 
 class Player:

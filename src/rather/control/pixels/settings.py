@@ -1,8 +1,8 @@
 """The settings of screens and of convolutional nets."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 
 from rather.settings import Settings
 
@@ -17,6 +17,12 @@ class ScreenSettings(Settings):
     grey: bool = Field(False, description="drop the colour, though not for raters")
     hide: tuple[Box, ...] = Field((), description="[top, bottom, left, right] in pixels, blacked out for everyone")
     shaped: bool = Field(False, description="give CarRacing the shaping of its preset in training")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not all(top < bottom and left < right for top, bottom, left, right in self.hide):
+            raise ValueError("A box in screen.hide is empty. Write it as [top, bottom, left, right].")
+        return self
 
     @property
     def plain(self) -> bool:
