@@ -110,9 +110,9 @@ def test_trpo_improves_within_its_trust_region():
     learner.observe(*rollout.collect(learner.policy, 20))
     learner.update(0, 1)
     (batch,) = batches
-    old = learner._distribution(batch.observations)
+    old = learner._distribution(batch.inputs)
     learner._step_policy(batch)
-    assert 0.005 < learner._distribution(batch.observations).divergence(old) <= 0.02
+    assert 0.005 < learner._distribution(batch.inputs).divergence(old) <= 0.02
     assert learner._objective(batch) > 0.05
 
 

@@ -98,7 +98,7 @@ plan, environment = set_up(sys.argv[1])
 camera = Camera(environment, plan.config)
 robot = camera._env.unwrapped
 robot.set_state(robot.data.qpos + 500 * (np.arange(robot.model.nq) == 0), robot.data.qvel)
-picture = [camera._picture() for _ in range(2)][-1].astype(int)
+picture = [camera._pictures()[0] for _ in range(2)][-1].astype(int)
 print((picture[..., 0] - picture[..., 2] > 25).mean(), picture[-30:].std())
 camera.close()
 """

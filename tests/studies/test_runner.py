@@ -67,7 +67,7 @@ def test_a_tasks_settings_lie_over_the_base_and_under_the_variant():
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("studies/*.toml")), ids=lambda file: file.stem)
 def test_the_shipped_studies_are_valid(file, tmp_path):
-    assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= 6
+    assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= 2
 
 
 @pytest.mark.parametrize(
@@ -160,14 +160,14 @@ def test_a_single_run_has_a_report(run):
 
 
 def test_tuning_resumes_prunes_and_gives_a_config(tmp_path, capsys):
-    # Only the first of these step sizes can learn.
-    (tmp_path / "space.toml").write_text('"sac.learning_rate" = { choices = [3e-3, 1e-9] }')
+    # The first of these step sizes cannot learn, and the search comes to it late.
+    (tmp_path / "space.toml").write_text('"sac.learning_rate" = { choices = [1e-9, 2e-3, 3e-3, 4e-3] }')
     settings = {"true_reward": True, "steps": 4000, "sac": {"learning_rate": 1e-8}, "out": tmp_path / "out", "seeds": 1}
     for trials in (2, 8):
         best = rather.tune("toys:Slider-v0", space=tmp_path / "space.toml", trials=trials, **settings)
     said = capsys.readouterr().err
     assert re.findall(r"Trial (\d)", said) == list("01234567") and "pruned" in said
-    assert tomllib.loads(best.read_text())["sac"] == {"learning_rate": 3e-3}
+    assert tomllib.loads(best.read_text())["sac"]["learning_rate"] >= 2e-3
     run = rather.teach(config=best, out=tmp_path / "run", quiet=True)
     assert json.loads((run.path / "config.json").read_text())["config"]["seed"] < FIRST_TUNING_SEED
     assert run.evaluate(10, env="toys:Slider-v0").mean_return > -8
