@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from statistics import median
 
 import stable_baselines3 as sb3
 import torch
@@ -10,9 +9,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rather
-from rather.control.config import steps_for
+from rather.control.defaults import steps_for
 
-ENV, LABELS, STEPS, REPEATS = "HalfCheetah-v5", 700, 163_840, 3
+ENV, LABELS, STEPS = "HalfCheetah-v5", 700, 81_920
 SIZES = {  # copies, steps of each between updates, batch, epochs
     "Rather's defaults": (16, 128, 256, 8),
     "The peer's default batch and epochs": (16, 128, 64, 10),
@@ -43,11 +42,8 @@ if __name__ == "__main__":
     defaults = SIZES["Rather's defaults"]
     ours(1, *defaults, true_reward=True)  # imports
     for name, sizes in SIZES.items():
-        seconds = [
-            (theirs(STEPS, *sizes), *(ours(STEPS, *sizes, true_reward=True, envpool=pool) for pool in (True, False)))
-            for _ in range(REPEATS)
-        ]
-        peer, pooled, plain = (STEPS / median(column) for column in zip(*seconds, strict=True))
+        peer = STEPS / theirs(STEPS, *sizes)
+        pooled, plain = (STEPS / ours(STEPS, *sizes, true_reward=True, envpool=pool) for pool in (True, False))
         print(f"{name}: Stable-Baselines3 {peer:,.0f} steps/s, Rather {pooled:,.0f} ({pooled / peer:.2f} times),")
         print(f"  and without EnvPool {plain:,.0f} ({plain / peer:.2f} times)", flush=True)
     whole = steps_for(LABELS)

@@ -101,6 +101,15 @@ def test_patches_give_what_plain_convolutions_do_in_onnx(env, settings):
     assert np.abs(actions - list(map(policy, values))).max() < 0.01 * actions.std(axis=0).min()
 
 
+def test_an_action_at_its_bound_keeps_what_noise_added_in_training():
+    learner, rollout = start(lambda: gym.wrappers.TransformAction(Spot(), np.argmax, spaces.Box(0, 1, (1,))), envs=1)
+    policy, row = deepcopy(learner.policy), rollout.experience.latest([0])
+    policy.layers[-1][1][:] = -1
+    sampled = policy.act(row.repeat(2000, 0), np.random.default_rng(0)).clip(-1, 1).mean()
+    assert policy.act(row).item() == pytest.approx(sampled, abs=0.02) and sampled > -0.9
+    assert to_onnx(policy)
+
+
 def test_members_are_independent_and_bfloat16_is_close(monkeypatch):
     space = spaces.Box(0, 255, (2, 20, 20), np.uint8, seed=0)
     rows = observations(space).encode_each([space.sample() for _ in range(4)])[:, None]

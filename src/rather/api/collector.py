@@ -30,6 +30,7 @@ from rather.web.address import Address
 DEFAULT_STEPS = 20_000
 WARM_UP = 1000  # short, because the learner gets no reward until it is over
 CONSULT_EVERY = 64  # steps
+NOT_FOR_WRAPPERS = {"train_kwargs", "fall_penalty", "policy_from", "screen", "joint"}
 
 
 class Collector(ExitStack):
@@ -55,15 +56,9 @@ class Collector(ExitStack):
         self.config = Config.from_values(values, as_it_is=True).adapted_to(environment)
         if not self.config.learns_reward or self.config.labels_from:
             raise RatherError("A PreferenceWrapper learns its own reward. For a saved one, use LearnedRewardWrapper.")
-        config_, ours = self.config, "train_kwargs, fall_penalty, policy_from, screen and reward.joint"
-        if (
-            config_.train_kwargs
-            or config_.fall_penalty
-            or config_.policy_from
-            or config_.reward.joint
-            or "screen" in values
-        ):
-            raise RatherError(f"{ours} are not for a wrapper. Leave them unset.")
+        used = self.config.model_dump(exclude_defaults=True)
+        if refused := NOT_FOR_WRAPPERS & {*used, *used.get("reward", {})}:
+            raise RatherError(f"{min(refused)} is not for a wrapper. Leave it unset.")
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
         session = Session(
             self.config,

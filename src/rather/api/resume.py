@@ -5,7 +5,8 @@ from rather.api.hints import command
 from rather.api.naming import environment_of, judge_of
 from rather.api.run import Run
 from rather.api.session import Callback, Session
-from rather.control.config import Config, steps_for
+from rather.control.config import Config
+from rather.control.defaults import steps_for
 from rather.control.environments import EnvLike, name_of
 from rather.control.plan import WRAPPER, Plan, Start
 from rather.control.teachers.simulated import Judge

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from rather.control.clips import Segment
-from rather.control.config import RewardSettings
 from rather.control.lesson import Lesson, Table
+from rather.control.net_settings import RewardSettings
 from rather.control.nets import Adam
 from rather.control.regularisation import AdaptiveL2
 from rather.control.reward import RewardModel

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from rather.control.clips import Segment
-from rather.control.config import RewardSettings
+from rather.control.net_settings import RewardSettings
 from rather.control.reward import Features, RewardModel
 from rather.feedback.calls import sample_counts
 from rather.feedback.records import Label

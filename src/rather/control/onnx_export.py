@@ -39,7 +39,7 @@ class Graph:
 
 
 def to_onnx(policy: Policy) -> bytes:
-    """The graph gives the likeliest actions for a batch of observations. It is checked against the policy."""
+    """The graph gives the policy's actions for a batch of observations. It is checked against the policy."""
     graph, seen, done = Graph(), policy.spaces.observation, policy.spaces.action
     inputs, outputs = seen.names("observations"), done.names("actions")
     names, parts = dict(zip(seen.leaves, inputs, strict=True)), []
@@ -54,6 +54,12 @@ def to_onnx(policy: Policy) -> bytes:
         hidden = graph(policy.activation.title(), hidden) if index else hidden
         hidden = graph("Gemm", hidden, weights, biases)
     hidden = graph("Tanh", hidden) if policy.log_std is None else hidden
+    if (noise := policy.usual_noise) is not None:
+        noisy, limits = (
+            graph("Add", graph("Unsqueeze", hidden, [1]), noise),
+            done.within_bounds(np.full(done.width, np.inf)),
+        )
+        hidden = graph("ReduceMean", graph("Min", graph("Max", noisy, -limits), limits), axes=[1], keepdims=0)
     starts = np.cumsum([0, *(leaf.width for leaf in done.leaves)])
     for leaf, name, start in zip(done.vectors, outputs, starts, strict=False):
         _decode(graph, leaf, hidden, start, name)

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from rather.control.pixels.eyes import Eyes
 
 LOG_STD_RANGE = (-5.0, 1.0)
+QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 16) for n in range(16)])
 Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and biases [out]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """`policy(observation)` gives the likeliest action, in the environment's own spaces. Batches too.
+    """`policy(observation)` gives its action without noise, in the environment's own spaces. Batches too.
 
     One that was trained behind a screen also takes the environment's bare frames, one at a time and in order,
     if their shape tells them apart.
@@ -86,7 +88,22 @@ class Policy:
             logits = actions[..., columns]
             picks = (logits if rng is None else logits + rng.gumbel(size=logits.shape)).argmax(-1)
             actions[..., columns] = picks[..., None] == np.arange(logits.shape[-1])
+        if rng is None and (usual := self.usual_noise) is not None:
+            return np.asarray(layout.within_bounds(actions[..., None, :] + usual).mean(-2))
         return np.asarray(np.tanh(actions) if self.log_std is None else actions)
+
+    @property
+    def usual_noise(self) -> np.ndarray | None:
+        """[quantiles, actions], over which a policy with eyes averages its clipped actions.
+
+        Its noise stays wide, and it comes to rely on what clipping leaves of that: a car brakes by noise alone.
+        """
+        layout = self.spaces.action
+        if self.eyes is None or self.log_std is None or not layout.continuous:
+            return None
+        noise = np.zeros((len(QUANTILES), layout.width), np.float32)
+        noise[:, layout.continuous] = np.outer(QUANTILES, np.exp(self.log_std.clip(*LOG_STD_RANGE)))
+        return noise
 
     def state(self) -> State:
         return {

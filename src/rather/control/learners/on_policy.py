@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rather.control.config import Config, OnPolicySettings
+from rather.control.config import Config
 from rather.control.learners.advantages import advantages
 from rather.control.learners.base import Rewards
 from rather.control.learners.distribution import Distribution
 from rather.control.moments import Moments
+from rather.control.net_settings import OnPolicySettings
 from rather.control.nets import Adam, Mlp, array, overwrite
 from rather.control.pixels.eyes import Eyes
 from rather.control.policy import Policy

@@ -1,0 +1,63 @@
+"""The defaults that follow from the environment, and from the number of labels."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rather.control.environments import Environment
+from rather.control.spaces import Layout
+from rather.settings import merged
+
+UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
+CLIP_SECONDS = 1.5
+LOOKAHEAD_SECONDS = 1 / 30  # in less, one action hardly changes what follows
+FEW_LABELS = 200
+# Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
+FINE_GRAINED = {
+    "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
+    "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004},
+}
+RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
+SEEING = {
+    "learner": "ppo",
+    "schedule": {"rounds": 30},
+    "reward": {"members": 3, "hidden": [64], "learning_rate": 5e-4, "weight_decay": 0.1, "batch": 8, "updates": 40}
+    | {"epochs": 1, "first_epochs": 6, "summed": True, "points": 25, "crop": 1, "action_scale": 1},
+    "ppo": {"learning_rate": 5e-4, "epochs": 3},
+}
+
+
+def defaults_for(environment: Environment, given: dict[str, Any], labels: int, stack: int) -> dict[str, Any]:
+    limit = given.get("max_episode_steps") or environment.time_limit or UNLIMITED_STEPS
+    rate = given.get("steps_per_second") or environment.steps_per_second
+    clip_steps = given.get("clip_steps") or min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit)
+    derived = {
+        "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
+        "steps": steps_for(max(labels, 30)),
+        "gamma": float(np.clip(1 - 5 / limit, 0.9, 0.99)),
+        "max_episode_steps": limit,
+        "steps_per_second": rate,
+        "clip_steps": clip_steps,
+        "sac": {"lookahead": int(np.clip(rate * LOOKAHEAD_SECONDS, 1, 5))},
+    }
+    if environment.spaces.observation.images:
+        return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))
+    return derived | (FINE_GRAINED if labels > FEW_LABELS else {})
+
+
+def steps_for(labels: int) -> int:
+    return 2000 * labels
+
+
+def _for_images(layout: Layout, clip_steps: int, stack: int) -> dict[str, Any]:
+    steps = RECENT_BYTES * stack / sum(image.frames * math.prod(image.kept) for image in layout.images)
+    # Layers after the eyes are needed only to join images with numbers.
+    heads: dict[str, Any] = {} if layout.width else {"hidden": [], "critic_hidden": []}
+    return {
+        "reward": {"recent_clips": int(np.clip(steps / clip_steps, 1, 1000))},
+        "schedule": {"warm_up": int(min(20_000, steps))},
+        "reward_eyes": {"before": stack == 1},
+        "ppo": heads,
+        "a2c": heads,
+    }

@@ -1,0 +1,78 @@
+"""The settings of the reward model and of each learner."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from rather.settings import Settings
+
+Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
+
+
+class RewardSettings(Settings):
+    members: int = Field(5, ge=1, le=64, description="nets in the ensemble; one alone asks at random")
+    hidden: Hidden = Field((64, 64), description="layer widths")
+    learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
+    weight_decay: float = Field(1.0, ge=0, description="decoupled, as in AdamW")
+    l2: float = Field(0, ge=0, description="the first weight of an L2 penalty that adapts to the validation loss")
+    bootstrap: bool = Field(False, description="each member trains on a sample drawn with replacement")
+    summed: bool = Field(False, description="a clip's score is the sum of its rewards, not 10 times their mean")
+    candidates: int = Field(20, ge=1, le=1000, description="groups of clips drawn for each query; 1 asks at random")
+    recent_clips: int = Field(160, ge=1, description="how far back queries reach, in clip lengths over all copies")
+    window: int = Field(0, ge=0, description="if set, only this many of the latest answers are trained on")
+    epochs: float = Field(4, ge=0, description="passes over the answers in a fit")
+    first_epochs: float = Field(0, ge=0, description="passes in the first fit, if more")
+    updates: int = Field(80, ge=1, description="gradient steps in a fit, at the least")
+    batch: int = Field(32, ge=1, description="answers in a gradient step")
+    points: int = Field(12, ge=1, description="steps sampled from a clip in a gradient step")
+    crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
+    # With few labels, noise in the actions is the easiest thing to overfit.
+    action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
+    effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
+    sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
+    rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
+    weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
+    joint: float = Field(0, ge=0, description="if set, it uses the policy's eyes, and trains them with this weight")
+
+
+class SacSettings(Settings):
+    hidden: Hidden = Field((64, 64), description="layer widths")
+    learning_rate: float = Field(3e-3, gt=0, description="Adam's step size")
+    batch: int = Field(256, ge=1, description="transitions in an update")
+    steps_per_update: int = Field(16, ge=1, description="environment steps for each update")
+    lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target: 1/30 s at real speed")
+    tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
+    buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
+
+
+class OnPolicySettings(Settings):
+    hidden: Hidden = Field((64, 64), description="the policy's layer widths; [] makes it linear")
+    critic_hidden: Hidden = Field((64, 64), description="the critic's layer widths")
+    learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size, which falls to a tenth")
+    horizon: int = Field(128, ge=1, description="steps of each environment between updates")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
+    entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
+    gradient_norm: float = Field(0.5, gt=0, description="the limit on it, for PPO and A2C")
+
+
+class PpoSettings(OnPolicySettings):
+    batch: int = Field(256, ge=2, description="transitions in a gradient step")
+    epochs: int = Field(8, ge=1, description="passes over each rollout")
+    clip: float = Field(0.2, gt=0, description="the limit on the probability ratio")
+
+
+class A2cSettings(OnPolicySettings):
+    horizon: int = Field(5, ge=1, description="steps of each environment between updates")
+
+
+class TrpoSettings(OnPolicySettings):
+    batch: int = Field(256, ge=2, description="transitions in a gradient step of the critic")
+    epochs: int = Field(8, ge=1, description="the critic's passes over each rollout")
+    max_kl: float = Field(0.01, gt=0, description="the trust region")
+
+
+class ReinforceSettings(OnPolicySettings):
+    learning_rate: float = Field(1e-2, gt=0, description="Adam's first step size, which falls to a tenth")
+    horizon: int = Field(32, ge=1, description="steps of each environment between updates")
+    gae_lambda: float = Field(1.0, ge=0, le=1, description="at 1, returns are Monte Carlo")
+    baseline: bool = Field(True, description="subtract a learned value from each return")
