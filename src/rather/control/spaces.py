@@ -196,7 +196,7 @@ class Spaces:
             ours[side] != description[side] for side in ("observation", "action")
         ):
             raise RatherError(
-                f"The environment's observation space, action space or screen is not that of {origin}. "
+                f"The environment's screen, observation space or action space is not that of {origin}. "
                 "Use the same environment, with the same arguments and screen."
             )
 
