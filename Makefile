@@ -8,7 +8,7 @@ run: .venv/core
 	$(BIN)/rather teach Pendulum-v1 --ask "Swing the pendulum up and hold it there" $(ARGS)
 
 test: .venv/extras
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/extras
 	$(BIN)/ruff check .
