@@ -45,9 +45,13 @@ def held_out_calls(
         verdicts = {unit: verdict for unit, verdict in label.verdicts().items() if verdict}
         for (first, *second), verdict in verdicts.items():
             gap = np.sign(verdict) * (judged[first] - sum(judged[other] for other in second))
-            chance = 0.5 + 0.5 * (1 - error) * float(np.tanh(gap / 2))
-            calls.append(Call(label.query.id, label.rater, chance, 1 / len(verdicts)))
+            calls.append(Call(label.query.id, label.rater, chance_of(gap, error), 1 / len(verdicts)))
     return calls
+
+
+def chance_of(gap: float, error: float) -> float:
+    """That a rater prefers what the model scores `gap` higher."""
+    return 0.5 + 0.5 * (1 - error) * float(np.tanh(gap / 2))
 
 
 def tally(calls: Sequence[Call]) -> dict[str, tuple[float, float]]:

@@ -8,8 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import entr, softmax
 
 from rather.text.data.entries import Entry
+from rather.text.models import pieces
 from rather.text.scorer import Reward, checked
-from rather.text.speaker import Speaker, pieces
+from rather.text.speaker import Speaker
 
 CANDIDATES = 3  # groups of replies, of which one is asked about
 POOL = 96  # rows of a file that are scored at a time

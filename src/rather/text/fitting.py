@@ -16,10 +16,10 @@ from transformers import AutoModelForSequenceClassification
 
 from rather.errors import RatherError
 from rather.feedback.answers import Ranking
-from rather.feedback.calls import Call, accuracy, calibration
+from rather.feedback.calls import Call, accuracy, calibration, chance_of
 from rather.runs.checkpoints import State
 from rather.text.data.entries import Entry, dense_ranks
-from rather.text.models import load, made_trainable, token_limit
+from rather.text.models import load, made_trainable, pieces, token_limit
 from rather.text.scorer import Encoded, Scorer, checked
 from rather.text.settings import RewardSettings
 from rather.text.team import Optimiser, Team
@@ -52,8 +52,7 @@ class Fitting:
         mine = sorted(
             self._team.share([(self._encoded(entry), entry) for entry in batch]), key=lambda each: _size(each[0])
         )
-        size = max(1, settings.piece // 2)
-        losses = (self._loss(mine[start : start + size]) / len(batch) for start in range(0, len(mine), size))
+        losses = (self._loss(part) / len(batch) for part in pieces(mine, max(1, settings.piece // 2)))
         done = (self.step + 0.5) / self.steps
         loss = self._optimiser.descend(losses, settings.learning_rate * min(done / RISE, (1 - done) / (1 - RISE)))
         self.step += 1
@@ -130,7 +129,7 @@ def tested(scorer: Scorer, entries: Sequence[Entry], error: float) -> dict[str, 
     for number, entry in enumerate(entries):
         own, pairs = [next(scores) for _ in entry.replies], list(entry.pairs())
         for i, j in pairs:
-            chance = 0.5 + 0.5 * (1 - error) * math.tanh((own[i] - own[j]) / 2)
+            chance = chance_of(own[i] - own[j], error)
             calls += [Call(number, "", chance + side * 1e-9, 0.5 / len(pairs)) for side in (-1, 1)]
             longer += (1 + np.sign(len(entry.replies[i]) - len(entry.replies[j]))) / 2 / len(pairs)
     right = accuracy(calls)

@@ -94,10 +94,13 @@ def save(model: Any, tokenizer: Any, folder: Path) -> None:
                 file.replace(folder / file.name)
 
 
-def by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:
+def pieces(work: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (work[start : start + size] for start in range(0, len(work), size))
+
+
+def by_length(lengths: Sequence[int], size: int) -> Iterator[Sequence[int]]:
     """Places in groups of like length, so that little of a pass is padding."""
-    order = np.argsort(lengths, kind="stable").tolist()
-    return (order[start : start + size] for start in range(0, len(order), size))
+    return pieces(np.argsort(lengths, kind="stable").tolist(), size)
 
 
 def padded(rows: Sequence[Sequence[Any]], value: Any, device: Any, left: bool = False) -> Tensor:

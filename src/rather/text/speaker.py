@@ -1,7 +1,7 @@
 """A causal language model as a policy: it samples replies, and says how likely they are."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from rather.errors import RatherError
-from rather.text.models import by_length, load, padded, templated, token_limit
+from rather.text.models import by_length, load, padded, pieces, templated, token_limit
 from rather.text.prompts import Prompt, plain
 from rather.text.settings import Sampling
 from rather.text.team import Trouble
@@ -135,10 +135,6 @@ class Speaker:
             tokens, cache = picks.to(seen.device), output.cache
             seen = torch.cat([seen, torch.ones_like(tokens)], 1)
         return replies
-
-
-def pieces(work: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (work[start : start + size] for start in range(0, len(work), size))
 
 
 def _inputs(tokens: Tensor, seen: Tensor) -> dict[str, Any]:

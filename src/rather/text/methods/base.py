@@ -12,11 +12,11 @@ from rather.runs.checkpoints import State
 from rather.text.data.entries import Entry
 from rather.text.fitting import drawn
 from rather.text.measures import NO_ANSWER, variety
-from rather.text.models import made_trainable
+from rather.text.models import made_trainable, pieces
 from rather.text.prompts import Prompt
 from rather.text.scorer import Reward, checked
 from rather.text.settings import PolicySettings
-from rather.text.speaker import Speaker, Turn, pieces
+from rather.text.speaker import Speaker, Turn
 from rather.text.team import Optimiser, Team, Trouble, array
 
 BASELINE = 48  # replies of the reference, at the least, by which rewards are scaled and variety is judged

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from rather.text.fitting import drawn
 from rather.text.methods.base import Method
-from rather.text.speaker import Turn, pieces
+from rather.text.models import pieces
+from rather.text.speaker import Turn
 
 
 class Dpo(Method):

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from rather.text.methods.base import Method, Sample
-from rather.text.models import padded
-from rather.text.speaker import pieces
+from rather.text.models import padded, pieces
 
 LAMBDA, CLIP, VALUE_WEIGHT = 0.95, 0.2, 0.1
 

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from rather.text.fitting import drawn
 from rather.text.methods.base import Method, Sample
+from rather.text.models import pieces
 from rather.text.prompts import Prompt
-from rather.text.speaker import pieces
 
 
 class Rloo(Method):
