@@ -67,7 +67,7 @@ def test_a_tasks_settings_lie_over_the_base_and_under_the_variant():
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("studies/*.toml")), ids=lambda file: file.stem)
 def test_the_shipped_studies_are_valid(file, tmp_path):
-    assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= 2
+    assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= {"pong": 3, "racing": 2}.get(file.stem, 6)
 
 
 @pytest.mark.parametrize(
