@@ -45,6 +45,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise RatherError(f"{path} is not valid TOML saved as UTF-8: {error}") from error
 
 
+def stated(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are None, as an option that was left out is."""
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """`base` with `overrides` laid over it, table by table."""
     result = dict(base)

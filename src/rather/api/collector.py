@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rather.api.display import Display
+from rather.api.keywords import gather_settings
 from rather.api.naming import judge_of
 from rather.api.session import Session
-from rather.api.teach import gather_settings
 from rather.control.config import Config
 from rather.control.copies import Outcomes
 from rather.control.environments import Environment
@@ -102,11 +102,11 @@ class Collector(ExitStack):
         experience, model = self.tutor.experience, self.tutor.model
         before = experience.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
-        after, own, *_ = experience.record(copies, vectors, Outcomes.of(results))
+        after, own, terminated, _ = experience.record(copies, vectors, Outcomes.of(results))
         if experience.steps >= self._consult_at:
             with computing(self._threads):
                 self._consult()
-        learned = model.rewards(before, vectors, after) - model.ending
+        learned = model.rewards(before, vectors, after, terminated) - model.ending
         return np.asarray(self.config.learned_weight * learned + self.config.env_weight * own)
 
     def _consult(self) -> None:

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from rather.api.keywords import gather_settings
 from rather.api.labels import copy_films, read_labels
 from rather.api.loading import load_policy, load_reward
 from rather.api.naming import judge_of
@@ -20,7 +21,7 @@ from rather.feedback.records import Item
 from rather.feedback.store import Store
 from rather.runs.checkpoints import save_state
 from rather.runs.folder import PathLike, RunFolder
-from rather.settings import merged, read_toml
+from rather.settings import merged
 from rather.web.address import Address
 
 
@@ -86,18 +87,6 @@ def teach(
         with Store(folder.store) as store:
             session.train(folder, plan, store, copies, quiet, callback)
     return Run(folder.path, env)
-
-
-def gather_settings(config: PathLike | None, **keywords: Any) -> dict[str, Any]:
-    """The settings in a TOML file, under the keywords that are not None."""
-    given = {name: _as_setting(value) for name, value in keywords.items() if value is not None}
-    return merged(read_toml(Path(config)) if config else {}, given)
-
-
-def _as_setting(value: Any) -> Any:
-    if isinstance(value, Path | Run):
-        return value.__fspath__()
-    return name_of(value) if callable(value) else value
 
 
 def _shaped_like(policy: Policy, config: Config) -> Config:

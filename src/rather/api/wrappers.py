@@ -142,7 +142,7 @@ class LearnedRewardWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordCons
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, own, terminated, truncated, info = self.env.step(action)
-        learned, self._last = self._model(self._last, action, observation), deepcopy(observation)
+        learned, self._last = self._model(self._last, action, observation, terminated), deepcopy(observation)
         return observation, self._weight * learned + self._env_weight * float(own), terminated, truncated, info
 
 

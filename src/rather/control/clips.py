@@ -33,6 +33,11 @@ class Segment:
     def steps(self) -> int:
         return len(self.actions)
 
+    @property
+    def endings(self) -> np.ndarray:
+        """For each step, whether the episode terminates there."""
+        return (np.arange(self.steps) == self.steps - 1) & self.terminated
+
     def single_step(self, step: int) -> Self:
         last = step == self.steps - 1
         return type(self)(self.observations[step : step + 2], self.actions[step, None], self.terminated and last, 0)

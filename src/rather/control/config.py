@@ -140,6 +140,11 @@ class Config(Settings):
         return not (self.true_reward or self.reward_from)
 
     @property
+    def explores(self) -> bool:
+        """Whether novelty may stand in for the learned reward, which it must not where there is more to go by."""
+        return self.learns_reward and bool(self.learned_weight) and not (self.policy_from or self.env_weight)
+
+    @property
     def asks_people(self) -> bool:
         return self.learns_reward and self.teacher == HUMAN
 

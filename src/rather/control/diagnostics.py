@@ -35,10 +35,10 @@ def diagnose(model: RewardModel, policy: Policy, environment: Environment, confi
     for each in (policy, blank):
         with closing(LocalCopies(environment, COPIES, config.max_episode_steps)) as copies:
             steps, true = Rollout(copies, Experience(environment.spaces, config), rng).collect(each, TICKS)
-        collected.append((steps.observations, steps.actions, steps.next_observations, true))
-    before, actions, after, true = (np.concatenate(np.concatenate(parts)) for parts in zip(*collected, strict=True))
+        collected.append((steps.observations, steps.actions, steps.next_observations, steps.terminated, true))
+    before, actions, after, ends, true = (np.concatenate(np.concatenate(each)) for each in zip(*collected, strict=True))
     with computing():
-        learned = model.rewards(before, actions, after)
+        learned = model.rewards(before, actions, after, ends)
         if true.std() < 1e-9 or learned.std() < 1e-9:
             return {}
         correlation = {"correlation": float(np.corrcoef(learned, true)[0, 1])}

@@ -55,9 +55,21 @@ class Experience:
         episodes = [*self._played, *(episode for episode in self.playing.values() if not episode.over)]
         return sample_windows(episodes, count, self._config.clip_steps, self._recent, rng)
 
+    def recent_ending(self, rng: np.random.Generator) -> Window | None:
+        """A clip in which an episode terminates, if one has of late."""
+        ended, length = [each for each in self._played if each.terminated], self._config.clip_steps
+        if not ended:
+            return None
+        episode = ended[rng.integers(len(ended))]
+        return Window.cut(episode, int(rng.choice(episode.starts(length, episode.began + len(episode)))), length)
+
     def earlier_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
         episodes = self._keepsakes or list(self.playing.values())
         return sample_windows(episodes, count, self._config.clip_steps, 0, rng)
+
+    def earlier_episodes(self, step: int) -> Sequence[Episode]:
+        """Some from all through the run, that ended before this step."""
+        return [each for each in self._keepsakes if (each.began + len(each)) * self._config.envs <= step]
 
     def recent_episodes(self) -> Sequence[Episode]:
         """The last to end, about one for each copy."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rather.control.episodes import Window
+from rather.control import plateau
 from rather.control.fitting import Fit
 from rather.control.insights import insights
 from rather.control.loop import Loop
@@ -48,7 +48,8 @@ class Journal:
         """Writes whatever has fallen due since the last call."""
         tutor, now = self._tutor, time.monotonic()
         if fit is not None:
-            self._log({"reward/loss": fit.loss} | ({"reward/accuracy": accuracy(fit.calls)} if fit.calls else {}))
+            values = {"reward/loss": fit.loss, "reward/levelled_off": int(tutor.levelled_off)}
+            self._log(values | ({"reward/accuracy": accuracy(fit.calls)} if fit.calls else {}))
             write_json(self._folder.insights, insights(fit, tutor.model))
         if tutor.surveyed > self._surveyed:
             values = self._episode_metrics() | self._survey_metrics()
@@ -102,10 +103,8 @@ class Journal:
             "true_return": [each.true_return for each in episodes],
             "length": list(map(len, episodes)),
         }
-        if model.informed and not model.eyes:  # an episode of images is not kept whole
-            wholes = [Window.cut(each, 0, len(each)).segment for each in episodes]
-            rewards = map(model.verdict, model.step_outputs(wholes))
-            series["predicted_return"] = [(each - model.ending).sum() for each in rewards]
+        if model.informed and not model.eyes:
+            series["predicted_return"] = plateau.predicted_returns(model, episodes)
         return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()}
 
     def _survey_metrics(self) -> dict[str, float]:
@@ -117,7 +116,6 @@ class Journal:
 
     def _progress(self) -> Progress:
         tutor = self._tutor
-        stuck = tutor.config.learns_reward and tutor.revision and not tutor.model.informed
         return Progress(
             steps=tutor.experience.steps,
             total_steps=tutor.schedule.steps,
@@ -125,5 +123,13 @@ class Journal:
             total_labels=tutor.schedule.labels,
             waiting=tutor.config.asks_people and tutor.out_of_steps,
             true_return=self._true_return,
-            notices=[NOTHING_LEARNED] if stuck else list(filter(None, [tutor.watchdog.warning])),
+            notices=self._notices(),
         )
+
+    def _notices(self) -> list[str]:
+        tutor = self._tutor
+        if tutor.config.learns_reward and tutor.revision and not tutor.model.informed:
+            return [NOTHING_LEARNED]
+        if tutor.watchdog.warning:
+            return [tutor.watchdog.warning]
+        return [plateau.NOTICE] if tutor.levelled_off else []

@@ -58,9 +58,13 @@ class Lesson:
         offset = rng.random(kept.shape) * (1 - kept)
         strata = (np.arange(points) + rng.random((len(spans), 1, points))) / points
         steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
-        outputs = model.forward(self._gathered((first + np.minimum(steps, real - 1)).ravel()), training=True)
+        outputs = model.logits(self._gathered((first + np.minimum(steps, real - 1)).ravel()), training=True)[..., 0]
         outputs = outputs.where(model.net.tensor(steps < real).ravel(), model.absorbing)
-        return model.sharpness * outputs.view(-1, *steps.shape).mean(-1)
+        means = outputs.view(-1, *steps.shape).mean(-1)
+        if self._settings.standing:  # over the whole clip, since a crop might miss its ending
+            progress = model.progress(*(self._gathered(each.ravel()) for each in (first, first + real - 1)))
+            means = means + (progress / model.net.tensor(padded.ravel())).view_as(means)
+        return model.sharpness * means
 
     def _gathered(self, steps: np.ndarray) -> Features:
         """Vectors are laid out once. Images would not fit, so they are read from the store for each batch."""

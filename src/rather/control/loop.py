@@ -59,13 +59,16 @@ class Loop:
     def _play(self, ticks: int, gentlest: float = 1) -> None:
         steps, rewards = self._rollout.collect(self.learner.policy, ticks, gentlest)
         if not self._plan.config.true_reward:
-            rewards = self._rewards(steps.observations, steps.actions, steps.next_observations)
+            rewards = self._rewards(steps.observations, steps.actions, steps.next_observations, steps.terminated)
         self.learner.observe(steps, rewards)
 
-    def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        weight, model = self._plan.config.learned_weight, self.tutor.model
-        heeded = weight and model.informed
-        return weight * model.rewards(before, actions, after) if heeded else np.zeros(actions.shape[:-1], np.float32)
+    def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        config, model = self._plan.config, self.tutor.model
+        if config.learned_weight and model.informed:
+            return config.learned_weight * model.rewards(before, actions, after, ends)
+        if config.explores:  # while every answer is a tie, look for something that a rater might prefer
+            return self.learner.policy.inputs.novelty(model.spaces.observation.numbers(after))
+        return np.zeros(ends.shape, np.float32)
 
     def state(self) -> State:
         return {"rng": self._rng.bit_generator.state} | {name: part.state() for name, part in self._parts().items()}

@@ -27,6 +27,10 @@ class Moments:
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return np.asarray((values - self.mean) / self.spread, np.float32).clip(-LIMIT, LIMIT)
 
+    def novelty(self, rows: np.ndarray) -> np.ndarray:
+        """How far each lies from the mean, on a logarithmic scale on which a usual one is near 0."""
+        return np.asarray(np.log((np.square(self.standardise(rows)).sum(-1) + 1) / (rows.shape[-1] + 1)))
+
     def state(self) -> State:
         return {"count": self.count, "mean": self.mean, "variance": self.variance}
 

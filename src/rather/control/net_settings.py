@@ -18,6 +18,7 @@ class RewardSettings(Settings):
     bootstrap: bool = Field(False, description="each member trains on a sample drawn with replacement")
     summed: bool = Field(False, description="a clip's score is the sum of its rewards, not 10 times their mean")
     candidates: int = Field(20, ge=1, le=1000, description="groups of clips drawn for each query; 1 asks at random")
+    ending_every: int = Field(0, ge=0, description="if set, one query in this many shows a recent termination")
     recent_clips: int = Field(160, ge=1, description="how far back queries reach, in clip lengths over all copies")
     window: int = Field(0, ge=0, description="if set, only this many of the latest answers are trained on")
     epochs: float = Field(4, ge=0, description="passes over the answers in a fit")
@@ -30,6 +31,9 @@ class RewardSettings(Settings):
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
     effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
     sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
+    standing: float = Field(
+        0, ge=0, description="the weight of a net that scores where a clip gets to and how it ends"
+    )
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
     joint: float = Field(0, ge=0, description="if set, it uses the policy's eyes, and trains them with this weight")

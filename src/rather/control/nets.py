@@ -1,9 +1,11 @@
 """Small networks and their optimiser. Both spend few calls, since calls cost more than arithmetic here."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,10 +14,23 @@ from torch import Tensor
 from rather.control.policy import Layers
 from rather.runs.checkpoints import State
 
+NARROW = 16  # columns
+MINUS_ONE = torch.tensor(-1.0)  # a Python number would be converted anew in each call
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+
 
 def _tanh(sums: Tensor) -> Tensor:
     """By way of the sigmoid, which PyTorch computes ten times as fast on AMD's processors."""
-    return sums.mul_(2).sigmoid_().mul(2).sub_(1)
+    return MINUS_ONE.add(sums.add_(sums).sigmoid_(), alpha=2)
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """`torch.bmm`, which takes several times as long over a narrow result as over its transpose."""
+    if left.shape[-1] == 1:
+        return left * right
+    if right.shape[-1] == 1 and left.requires_grad:  # autograd's own products would be the slow kind
+        return (left * right.mT).sum(-1, keepdim=True)
+    return torch.bmm(right.mT, left.mT).mT if right.shape[-1] < NARROW else torch.bmm(left, right)
 
 
 # Each function, and what carries a slope back through it from its output.
@@ -59,25 +74,27 @@ class Mlp:
     def trace(self, inputs: Tensor, gates: Tensor | None = None) -> list[Tensor]:
         """The inputs, and what each layer makes of them. `gates` [members, in, 1] scale the inputs."""
         trace = [inputs.expand(self.members, -1, -1)]
-        for weights, biases in self.layers:
-            sums = torch.baddbmm(biases, trace[-1], weights if gates is None or len(trace) > 1 else weights * gates)
-            trace.append(self._activate(sums) if len(trace) < len(self.layers) else sums)
-        return trace
+        *hidden, (last, offsets) = (
+            self.layers if gates is None else [(self.layers[0][0] * gates, self.layers[0][1]), *self.layers[1:]]
+        )
+        for weights, biases in hidden:
+            trace.append(self._activate(torch.baddbmm(biases, trace[-1], weights)))
+        return [*trace, _product(trace[-1], last) + offsets]
 
     def gradients(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
         """Of the parameters, given a loss's slopes at the outputs. Autograd would take twice as long."""
         layers = zip(trace, self._backward(trace, slopes), strict=False)
-        return [part for inputs, each in layers for part in (torch.bmm(inputs.mT, each), each.sum(1))]
+        return [part for inputs, each in layers for part in (_product(inputs.mT, each), each.sum(1))]
 
     def input_slopes(self, trace: list[Tensor], slopes: Tensor, columns: slice) -> Tensor:
         """The loss's slopes at some of the inputs."""
-        return torch.bmm(self._backward(trace, slopes)[0], self.layers[0][0][:, columns].mT).sum(0)
+        return _product(self._backward(trace, slopes)[0], self.layers[0][0][:, columns].mT).sum(0)
 
     def _backward(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
         """The slopes at each layer's sums."""
         found = [slopes]
         for (weights, _), outputs in zip(self.layers[:0:-1], trace[-2:0:-1], strict=True):
-            found.append(self._through(torch.bmm(found[-1], weights.mT), outputs))
+            found.append(self._through(_product(found[-1], weights.mT), outputs))
         return found[::-1]
 
     def tensor(self, values: np.ndarray) -> Tensor:
@@ -118,7 +135,7 @@ class Adam:
         self.weights = flatten(parameters)
         self._parameters = [parameter.requires_grad_() for parameter in parameters]
         self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
-        self.count = 0
+        self.count, self._count = 0, self.weights.new_zeros(())
 
     def descend(self, loss: Tensor) -> None:
         self.step(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
@@ -127,15 +144,11 @@ class Adam:
         gradient = torch.cat([part.ravel() for part in gradients])
         if self.l2:
             gradient.add_(self.weights, alpha=self.l2)
-        if max_norm is not None:
-            gradient *= max_norm / max(float(gradient.norm()), max_norm)
+        if max_norm is not None and (norm := math.sqrt(gradient.dot(gradient))) > max_norm:
+            gradient *= max_norm / norm
         self.count += 1
-        self._mean.lerp_(gradient, 0.1)
-        self._square.lerp_(gradient.square_(), 0.001)
-        scale = (self._square / (1 - 0.999**self.count)).sqrt_().add_(1e-8)
-        if self.weight_decay:
-            self.weights.mul_(1 - self.learning_rate * self.weight_decay)
-        self.weights.addcdiv_(self._mean, scale, value=-self.learning_rate / (1 - 0.9**self.count))
+        vectors = [self.weights], [gradient], [self._mean], [self._square], [], [self._count.fill_(self.count)]
+        torch._fused_adamw_(*vectors, lr=self.learning_rate, weight_decay=self.weight_decay, **ADAM)
 
     def state(self) -> State:
         vectors = torch.stack([self.weights, self._mean, self._square])

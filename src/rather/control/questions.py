@@ -32,8 +32,7 @@ class Questioner:
     def compose(self, first: int, count: int) -> list[Question]:
         """Questions number `first` onward. After a warning, every other one is about a suspect clip."""
         windows = self._experience.recent_windows(POOL + 4 * self._config.k * count, self._rng)
-        blind = self._model.eyes and not self._model.informed  # looking would take long, and tell nothing
-        scores = np.zeros((1, len(windows))) if blind else self._model.scores([window.segment for window in windows])
+        scores, every = self._scores(windows), self._config.reward.ending_every
         best_first = iter(np.argsort(-scores.mean(axis=0)))
         questions = []
         for number in range(first, first + count):
@@ -44,7 +43,17 @@ class Questioner:
             if suspect:
                 # Beside earlier behaviour, since two clips of one exploit would look equal.
                 chosen = [windows[next(best_first)], *self._experience.earlier_windows(k - 1, self._rng)]
+            elif every and turn % every == every - 1 and (ending := self._experience.recent_ending(self._rng)):
+                # Members that have seen only bad endings agree that a good one is bad too, and would never ask.
+                chosen = self._disputed([ending, *windows], np.hstack([self._scores([ending]), scores]), k, fixed=1)
             else:
-                chosen = [windows[n] for n in most_disputed(scores, k, self._config.reward.candidates, self._rng)]
+                chosen = self._disputed(windows, scores, k)
             questions.append(Question(kind, chosen, suspect))
         return questions
+
+    def _scores(self, windows: list[Window]) -> np.ndarray:
+        blind = self._model.eyes and not self._model.informed  # looking would take long, and tell nothing
+        return np.zeros((1, len(windows))) if blind else self._model.scores([window.segment for window in windows])
+
+    def _disputed(self, windows: list[Window], scores: np.ndarray, k: int, fixed: int = 0) -> list[Window]:
+        return [windows[n] for n in most_disputed(scores, k, self._config.reward.candidates, self._rng, fixed)]

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from rather.control.clips import Segment
@@ -15,6 +16,7 @@ from rather.control.nets import Mlp, array, overwrite
 from rather.control.pixels.eyes import CHUNK as IMAGE_CHUNK
 from rather.control.pixels.eyes import Eyes
 from rather.control.spaces import Spaces
+from rather.control.standing import Standing
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
@@ -28,13 +30,14 @@ CLIPS = 64  # read at a time
 class Features:
     numbers: Tensor  # [rows, width]
     views: np.ndarray | None  # [rows, views, columns]: the observations that eyes look at
+    terminated: Tensor  # [rows]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Features":
-        return Features(self.numbers[rows], None if self.views is None else self.views[rows])
+        return Features(self.numbers[rows], None if self.views is None else self.views[rows], self.terminated[rows])
 
 
 class RewardModel:
-    """`reward(observation, action, next_observation)` gives a float, or an array for a batch.
+    """`reward(observation, action, next_observation, terminated=False)` gives a float, or an array for a batch.
 
     An episode's end is worth 0 on this scale, so a learner can treat termination in the usual way.
     """
@@ -52,6 +55,7 @@ class RewardModel:
         action_scale: float = 1,
         effort_scale: float = 0,
         eyes: Eyes | None = None,
+        standing_scale: float = 0,
     ) -> None:
         self.spaces, self.sharpness, self._scales = spaces, sharpness, [action_scale, effort_scale]
         self.inputs, self.eyes = Moments((spaces.observation.width,)), eyes
@@ -63,18 +67,20 @@ class RewardModel:
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
         self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
         self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
-        self.ungated = [*self.net.parameters, self.absorbing]
+        self._standing_scale = standing_scale
+        self._standing = Standing(members, spaces.observation.width, rng, device) if standing_scale else None
+        self.ungated = [*self.net.parameters, self.absorbing, *(self._standing.parameters if self._standing else [])]
         self.parameters = [*self.ungated, self._gates]
         self._hidden = list(hidden)
         # Until there is something to learn from, every reward is 0.
         self._centres, self._gains = np.zeros((2, members, 1), np.float32)
         self.ending = 0.0  # the reward of each step after a termination
 
-    def __call__(self, observation: Any, action: Any, next_observation: Any) -> Any:
+    def __call__(self, observation: Any, action: Any, next_observation: Any, terminated: Any = False) -> Any:
         try:
             before, after = map(self.spaces.observation.encode, (observation, next_observation))
             actions = self.spaces.action.within_bounds(self.spaces.action.encode(action))
-            rewards = self.rewards(before, actions, after) - self.ending
+            rewards = self.rewards(before, actions, after, terminated) - self.ending
         except (ValueError, KeyError, IndexError, TypeError) as error:
             remedy = ". Take it from the run's make_env()" if self.spaces.stock else ""
             raise RatherError(f"That step is not from the spaces the reward model knows: {error}{remedy}") from error
@@ -97,16 +103,18 @@ class RewardModel:
             if self.eyes and (views := self.segment_features(some).views) is not None:
                 self.eyes.calibrate(views)
 
-    def features(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> Features:
-        both = [each.reshape(-1, each.shape[-1]) for each in (observations, next_observations)]
+    def features(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: ArrayLike = False) -> Features:
+        endings = np.full(actions.shape[:-1], ends, np.float32).ravel()
+        both = [each.reshape(-1, each.shape[-1]) for each in (before, after)]
         before, after = (self.inputs.standardise(self.spaces.observation.numbers(each)) for each in both)
         actions = actions.reshape(-1, actions.shape[-1])
         effort = np.square(actions).mean(axis=-1, keepdims=True) - 1 / 3  # 0 for uniform noise
         numbers = np.concatenate([before, self._scales[0] * actions, self._scales[1] * effort, after], axis=-1)
-        return Features(self.net.tensor(numbers), np.stack(both[-self.eyes.views :], 1) if self.eyes else None)
+        views = np.stack(both[-self.eyes.views :], 1) if self.eyes else None
+        return Features(self.net.tensor(numbers), views, self.net.tensor(endings))
 
     def segment_features(self, segments: Sequence[Segment]) -> Features:
-        parts = [(each.observations[:-1], each.actions, each.observations[1:]) for each in segments]
+        parts = [(each.observations[:-1], each.actions, each.observations[1:], each.endings) for each in segments]
         return self.features(*map(np.concatenate, zip(*parts, strict=True)))
 
     def logits(self, features: Features, training: bool = False) -> Tensor:
@@ -117,9 +125,17 @@ class RewardModel:
             inputs = torch.cat([inputs.expand(len(seen), -1, -1), seen], -1)
         return self.net.trace(inputs, self.gates)[-1]
 
-    def forward(self, features: Features, training: bool = False) -> Tensor:
+    def forward(self, features: Features) -> Tensor:
         """What each member makes of each row: [members, rows]."""
-        return self.logits(features, training)[..., 0]
+        return self.logits(features)[..., 0] + self.progress(features, features)
+
+    def progress(self, first: Features, last: Features) -> Tensor | float:
+        """What the steps from each first row to each last earn in all by a change of standing."""
+        if self._standing is None:
+            return 0
+        width = self.spaces.observation.width
+        gain = self._standing.gain(first.numbers[:, :width], last.numbers[:, -width:], last.terminated)
+        return self._standing_scale * gain
 
     @torch.no_grad()
     def outputs(self, features: Features) -> np.ndarray:
@@ -144,9 +160,9 @@ class RewardModel:
     def normalised(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - self._centres) * self._gains)
 
-    def rewards(self, observations: np.ndarray, actions: np.ndarray, next_observations: np.ndarray) -> np.ndarray:
+    def rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: ArrayLike = False) -> np.ndarray:
         """What a learner is trained on."""
-        outputs = self.outputs(self.features(observations, actions, next_observations))
+        outputs = self.outputs(self.features(before, actions, after, ends))
         return self.verdict(outputs).reshape(actions.shape[:-1])
 
     def verdict(self, outputs: np.ndarray) -> np.ndarray:
@@ -170,6 +186,7 @@ class RewardModel:
             "members": self.net.members,
             "hidden": self._hidden,
             "scales": self._scales,
+            "standing_scale": self._standing_scale,
             "inputs": self.inputs.state(),
             "parameters": list(map(array, self.parameters)),
             "centres": self._centres,
@@ -182,7 +199,8 @@ class RewardModel:
     def from_state(cls, state: State) -> Self:
         spaces = Spaces.from_description(state["spaces"])
         eyes = Eyes.from_state(state["eyes"], spaces.observation) if state.get("eyes") else None
-        model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0), eyes=eyes)
+        rng, scale = np.random.default_rng(0), state.get("standing_scale", 0)
+        model = cls(spaces, state["members"], state["hidden"], rng, eyes=eyes, standing_scale=scale)
         model.restore(state)
         return model
 

@@ -8,6 +8,7 @@ from rather.control.exploitation import Watchdog
 from rather.control.fitting import Fit, Fitter
 from rather.control.pixels.eyes import Eyes
 from rather.control.plan import Plan
+from rather.control.plateau import has_levelled_off
 from rather.control.policy import Policy
 from rather.control.questions import Questioner
 from rather.control.reward import SHARPNESS, RewardModel
@@ -38,6 +39,7 @@ class Tutor:
         self.fitter, self.segments = Fitter(self.model, settings, rng), Shelf(teacher.store, spaces)
         self.labels, self.revision = 0, 0  # as they stood at the last fit
         self.surveyed = 0  # at which step
+        self.levelled_off = False
 
     @property
     def out_of_steps(self) -> bool:
@@ -70,6 +72,7 @@ class Tutor:
             labels = self.teacher.labels()
         fit = self.fitter.fit(labels, self.segments)
         self.watchdog.review(fit.calls if fit else [])
+        self.levelled_off = has_levelled_off(labels[self.schedule.start_labels :], self.experience, self.model)
         return fit
 
     def survey(self) -> None:
@@ -83,10 +86,11 @@ class Tutor:
 
     def state(self) -> State:
         parts = {name: part.state() for name, part in self._parts().items()}
-        return {"counters": [self.labels, self.revision, self.surveyed], **parts}
+        return {"counters": [self.labels, self.revision, self.surveyed], "levelled_off": self.levelled_off, **parts}
 
     def restore(self, state: State) -> None:
         self.labels, self.revision, self.surveyed = state["counters"]
+        self.levelled_off = state.get("levelled_off", False)
         for name, part in self._parts().items():
             part.restore(state[name])
         if self.config.reward.joint and self.model.informed:
@@ -98,9 +102,10 @@ class Tutor:
             views = 1 + config.reward_eyes.before
             eyes = Eyes(spaces.observation, config.reward_eyes, self._rng, settings.members, views, config.device)
         sharpness = config.clip_steps if settings.summed else SHARPNESS
+        standing = settings.standing * config.clip_steps
         scales = settings.action_scale, settings.effort_scale
         return RewardModel(
-            spaces, settings.members, settings.hidden, self._rng, config.device, sharpness, *scales, eyes
+            spaces, settings.members, settings.hidden, self._rng, config.device, sharpness, *scales, eyes, standing
         )
 
     def _parts(self) -> dict[str, Stateful]:

@@ -14,7 +14,11 @@ def disagreement(scores: np.ndarray) -> np.ndarray:
     return np.asarray(scores.var(axis=0).sum(axis=-1))
 
 
-def most_disputed(scores: np.ndarray, k: int, candidates: int, rng: np.random.Generator) -> np.ndarray:
-    """The best of `candidates` random groups of k items, which the members scored as [members, items]."""
-    groups = np.array([rng.choice(scores.shape[1], k, replace=False) for _ in range(candidates)])
+def most_disputed(scores: np.ndarray, k: int, candidates: int, rng: np.random.Generator, fixed: int = 0) -> np.ndarray:
+    """The best of `candidates` random groups of k items, which the members scored as [members, items].
+
+    The first `fixed` items are in every group.
+    """
+    others = (fixed + rng.choice(scores.shape[1] - fixed, k - fixed, replace=False) for _ in range(candidates))
+    groups = np.array([[*range(fixed), *each] for each in others])
     return np.asarray(groups[disagreement(scores[:, groups]).argmax()])

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rather.api.display import Display
+from rather.api.keywords import gather_settings
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
 from rather.api.session import open_copies
-from rather.api.teach import gather_settings
 from rather.control.classifying.examples import Examples, confusion, marked, played, sampled
 from rather.control.classifying.training import CHECKED, ClassifierSettings, School
 from rather.control.clips import Shelf

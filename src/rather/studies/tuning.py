@@ -11,7 +11,8 @@ import tomli_w
 from pydantic import Field, JsonValue
 
 from rather.api.display import Display
-from rather.api.teach import gather_settings, teach
+from rather.api.keywords import gather_settings
+from rather.api.teach import teach
 from rather.control.config import Config
 from rather.control.environments import EnvLike
 from rather.control.evaluation import evaluate

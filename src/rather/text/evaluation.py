@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rather.text.accuracy import interval
 from rather.text.data.entries import Entry
-from rather.text.fitting import interval
 from rather.text.measures import exact_and_f1, refuses, variety
 from rather.text.scorer import Reward, checked
 from rather.text.speaker import Speaker, Turn

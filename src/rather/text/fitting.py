@@ -1,23 +1,20 @@
-"""Fits a reward model to ranked replies, and tests it."""
+"""Fits a reward model to ranked replies."""
 
 import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import binomtest
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
 from rather.errors import RatherError
 from rather.feedback.answers import Ranking
-from rather.feedback.calls import Call, accuracy, calibration, chance_of
 from rather.runs.checkpoints import State
+from rather.text.batches import drawn, shuffled
 from rather.text.data.entries import Entry, dense_ranks
 from rather.text.models import load, made_trainable, pieces, token_limit
 from rather.text.scorer import Encoded, Scorer, checked
@@ -92,12 +89,6 @@ class Fitting:
         self._optimiser.restore(state["optimiser"])
 
 
-def drawn(entries: Sequence[Entry], step: int, count: int, seed: int) -> list[Entry]:
-    """A step's batch. Each pass over the entries has its own order, so a resume needs only the step."""
-    places = [divmod(n, len(entries)) for n in range(step * count, (step + 1) * count)]
-    return [entries[shuffled(len(entries), seed, epoch)[place]] for epoch, place in places]
-
-
 def split(entries: Sequence[Entry], share: float) -> tuple[list[Entry], list[Entry]]:
     """By the opening question, so that none is on both sides."""
     openings = (next((turn for turn in entry.prompt if turn["role"] == "user"), entry.prompt[0]) for entry in entries)
@@ -117,39 +108,6 @@ def degraded(entries: Sequence[Entry], settings: RewardSettings) -> list[Entry]:
             "Every label is a tie, so there is nothing to learn. Choose the better reply even when both are poor."
         )
     return kept
-
-
-def tested(scorer: Scorer, entries: Sequence[Entry], error: float) -> dict[str, Any]:
-    """Over the pairs that are not ties. Those of one query share a weight of 1, and a draw counts half."""
-    entries = [entry for entry in entries if any(entry.ranks)]
-    if not entries:
-        return {"queries": 0}
-    texts = [(entry.prompt, reply) for entry in entries for reply in entry.replies]
-    scores, calls, longer = iter(scorer.score(*zip(*texts, strict=True))), [], 0.0
-    for number, entry in enumerate(entries):
-        own, pairs = [next(scores) for _ in entry.replies], list(entry.pairs())
-        for i, j in pairs:
-            chance = chance_of(own[i] - own[j], error)
-            calls += [Call(number, "", chance + side * 1e-9, 0.5 / len(pairs)) for side in (-1, 1)]
-            longer += (1 + np.sign(len(entry.replies[i]) - len(entry.replies[j]))) / 2 / len(pairs)
-    right = accuracy(calls)
-    return {
-        "queries": len(entries),
-        "accuracy": right,
-        "interval": interval(right, len(entries)),
-        "longer_wins": float(longer / len(entries)),
-        "calibration": calibration(calls),
-    }
-
-
-def interval(share: float, count: int) -> list[float]:
-    """Wilson's, at 95%."""
-    return list(map(float, binomtest(round(share * count), count).proportion_ci(method="wilson")))
-
-
-@lru_cache(maxsize=4)
-def shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
-    return np.random.default_rng([seed, epoch + 1, count]).permutation(count)
 
 
 def _size(texts: Sequence[Encoded]) -> int:

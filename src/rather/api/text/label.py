@@ -18,7 +18,7 @@ from rather.api.text.use import in_use
 from rather.errors import RatherError
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, Progress, RunFolder
-from rather.settings import Settings
+from rather.settings import Settings, stated
 from rather.text.choosing import Chooser
 from rather.text.data.entries import Entry
 from rather.text.data.reader import ColumnsLike, read
@@ -62,8 +62,7 @@ def label(
 
     Returns the folder of labels, which any command reads as data. Name it as `out` to add to it.
     """
-    given = {name: settings.pop(name) for name in Asking.model_fields if name in settings}
-    given = {name: value for name, value in given.items() if value is not None}
+    given = stated({name: settings.pop(name, None) for name in Asking.model_fields})
     earlier, display = _earlier(RunFolder(out)) if out else {}, Display(quiet)
     asking, chosen = Asking.parse(earlier | given), in_use(model, settings)
     address, device = Address(host, port, public_url, not no_browser), Team(device).device

@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from rather.api.display import Display
-from rather.api.teach import gather_settings
+from rather.api.keywords import gather_settings
 from rather.api.text.sitting import Sitting
 from rather.runs.files import write_json
 from rather.runs.folder import PathLike
 from rather.text import models
+from rather.text.accuracy import tested
 from rather.text.data.reader import ColumnsLike, read
-from rather.text.fitting import Fitting, split, tested
+from rather.text.fitting import Fitting, split
 from rather.text.settings import RewardSettings
 from rather.text.team import Team
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from rather.api.display import Display
+from rather.api.keywords import gather_settings
 from rather.api.naming import find_function
-from rather.api.teach import gather_settings
 from rather.api.text.sitting import Sitting
 from rather.errors import RatherError
 from rather.runs.folder import PathLike

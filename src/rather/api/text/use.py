@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rather.api.display import Display
 from rather.errors import RatherError
 from rather.runs.folder import PathLike, RunFolder
+from rather.settings import stated
 from rather.text.data.entries import Entry
 from rather.text.data.reader import ColumnsLike, read
 from rather.text.prompts import PromptLike, as_prompt
@@ -72,7 +73,7 @@ def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -
     from rather.api.text.train import train
     from rather.text.speaker import Speaker
 
-    chosen: dict[str, Any] = DEMO | {name: value for name, value in settings.items() if value is not None}
+    chosen: dict[str, Any] = DEMO | stated(settings)
     openings = [opening.format(thing) for thing, opening in product(THINGS.split(), OPENINGS)]
     folder = train(openings, out=out, quiet=quiet, **chosen)
     prompts = [
@@ -99,4 +100,4 @@ def in_use(model: PathLike | None, given: dict[str, Any]) -> InUse:
     earlier = (
         {name: value for name, value in trained_with(model).items() if name in Sampling.model_fields} if model else {}
     )
-    return InUse.parse(earlier | {name: value for name, value in given.items() if value is not None})
+    return InUse.parse(earlier | stated(given))

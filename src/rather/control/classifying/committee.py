@@ -20,9 +20,9 @@ class Committee(RewardModel):
     def learned(self) -> list[Tensor]:
         return [*self.net.parameters, *(self.eyes.parameters if self.eyes else [])]
 
-    def forward(self, features: Features, training: bool = False) -> Tensor:
+    def forward(self, features: Features) -> Tensor:
         """Each member's vote."""
-        return self.logits(features, training).argmax(-1).float() - 1
+        return self.logits(features).argmax(-1).float() - 1
 
     def verdict(self, outputs: np.ndarray) -> np.ndarray:
         """A step is good or bad only if most members say so."""

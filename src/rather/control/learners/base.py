@@ -9,7 +9,7 @@ from rather.control.policy import Policy
 from rather.control.rollout import Transitions
 from rather.runs.checkpoints import State
 
-Rewards: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Rewards: TypeAlias = Callable[..., np.ndarray]  # of observations, actions, next observations and terminations
 
 
 class Learner(Protocol):

@@ -57,7 +57,7 @@ class Replay:
     def relabel(self, rewards: Rewards) -> None:
         for start in range(0, len(self._filled), CHUNK):
             before, actions, after, outcomes = np.split(self._filled[start : start + CHUNK], self._edges, axis=-1)
-            outcomes[:, 0] = rewards(before, actions, after)
+            outcomes[:, 0] = rewards(before, actions, after, outcomes[:, 2])
 
     def state(self) -> State:
         return {"rows": self._filled, "added": self._added}

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
+from rather.text.batches import drawn
 from rather.text.data.entries import Entry
-from rather.text.fitting import drawn
 from rather.text.measures import NO_ANSWER, variety
 from rather.text.models import made_trainable, pieces
 from rather.text.prompts import Prompt

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rather.text.fitting import drawn
+from rather.text.batches import drawn
 from rather.text.methods.base import Method
 from rather.text.models import pieces
 from rather.text.speaker import Turn

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from rather.text.fitting import drawn
+from rather.text.batches import drawn
 from rather.text.methods.base import Method, Sample
 from rather.text.models import pieces
 from rather.text.prompts import Prompt

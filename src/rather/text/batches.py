@@ -1,0 +1,19 @@
+"""The order in which entries are trained on. It follows from the seed and the step alone."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from rather.text.data.entries import Entry
+
+
+def drawn(entries: Sequence[Entry], step: int, count: int, seed: int) -> list[Entry]:
+    """A step's batch. Each pass over the entries has its own order."""
+    places = [divmod(n, len(entries)) for n in range(step * count, (step + 1) * count)]
+    return [entries[shuffled(len(entries), seed, epoch)[place]] for epoch, place in places]
+
+
+@lru_cache(maxsize=4)
+def shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch + 1, count]).permutation(count)
