@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from rather.control.config import Config
+from rather.control.learners.distribution import Distribution
 from rather.control.learners.on_policy import Batch, OnPolicy
 from rather.control.spaces import Spaces
 
 DAMPING = 0.1
 CONJUGATE_STEPS = 15
+FISHER_STRIDE = 5  # a sample gives the curvature well enough, as in the paper
 BACKTRACKS, SHRINK = 10, 0.8
 
 
@@ -27,11 +29,10 @@ class Trpo(OnPolicy):
 
     def _step_policy(self, batch: Batch) -> None:
         """Along the natural gradient, as far as improves the objective within the limit on KL."""
-        with torch.no_grad():
-            old = self._distribution(batch.inputs)
-        objective = self._objective(batch)
+        old, objective = self._fixed(batch.inputs), self._objective(batch)
         gradient = self._gradient(objective)
-        kl_gradient = self._gradient(self._distribution(batch.inputs).divergence(old), again=True)
+        sample = batch.inputs[::FISHER_STRIDE]
+        kl_gradient = self._gradient(self._distribution(sample).divergence(self._fixed(sample)), again=True)
 
         def fisher(vector: Tensor) -> Tensor:
             return self._gradient(kl_gradient @ vector) + DAMPING * vector
@@ -46,6 +47,10 @@ class Trpo(OnPolicy):
                 if within and self._objective(batch) > objective:
                     return
             self._policy_weights.copy_(start)
+
+    @torch.no_grad()
+    def _fixed(self, inputs: Tensor) -> Distribution:
+        return self._distribution(inputs)
 
     def _objective(self, batch: Batch) -> Tensor:
         """The importance-weighted advantage, with the entropy bonus."""
