@@ -6,6 +6,7 @@ import pytest
 from gymnasium import spaces
 from toys import Constant, Slider, set_up
 
+from rather.control.config import Config
 from rather.control.copies import LocalCopies
 from rather.control.exploitation import Watchdog
 from rather.control.loop import Loop
@@ -109,3 +110,73 @@ def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
             model = finish(store, Cluttered, reward={"updates": 300} | control, **settings).tutor.model
         correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
     assert correlations[0] > 0.95 and correlations[1] < 0.9
+
+
+class Landing(Slider):
+    """Ends by chance. Only then does the position pay, and before that it costs."""
+
+    def step(self, action):
+        seen, ends = self.np_random.uniform(-1, 1, 1).astype(np.float32), self.np_random.random() < self.chance
+        return seen, seen.item() * (5 if ends else -1), ends, super().step(action)[3], {}
+
+    chance = 0.05
+
+
+def test_standing_tells_a_good_ending_from_a_bad_one(tmp_path):
+    gaps = []
+    for standing in (0.3, 0):
+        with Store(tmp_path / f"{standing}.db") as store:
+            reward = {"updates": 200, "standing": standing, "ending_every": 2}
+            model = finish(
+                store, Landing, labels=201, clip_steps=4, schedule={"first_share": 1}, reward=reward
+            ).tutor.model
+        gaps.append([model([0], [0], [0.9], ends) - model([0], [0], [-0.9], ends) for ends in (False, True)])
+    assert gaps[0][0] < 0 < gaps[0][1]
+    assert gaps[1][0] == gaps[1][1]
+
+
+def test_rare_endings_are_asked_about(tmp_path):
+    shown = []
+    for every in (2, 0):
+        with Store(tmp_path / f"{every}.db") as store:
+            reward = {"updates": 1, "ending_every": every, "candidates": 1, "recent_clips": 1000}
+            rare = type("Rare", (Landing,), {"chance": 0.01})
+            segments = finish(store, rare, labels=20, clip_steps=2, reward=reward).tutor.segments
+            shown.append(sum(any(segments[id].terminated for id in each.query.items) for each in store.labels()))
+    assert shown[0] >= 10 > 4 > shown[1]
+
+
+class Corridor(Slider):
+    """Pays only at its far ends, which a random walk from the middle does not reach."""
+
+    def reset(self, **options):
+        super().reset(**options)
+        self.position = np.zeros(1, np.float32)
+        return self.position, {}
+
+    def step(self, action):
+        position, _, *rest = super().step(action / 5)
+        return position, float(abs(position.item()) > 0.9), *rest
+
+
+def test_while_answers_tie_the_agent_seeks_something_new(tmp_path, monkeypatch):
+    def learns(name):
+        with Store(tmp_path / name) as store:
+            return finish(store, Corridor, labels=20, steps=12_000).tutor.model.informed
+
+    assert learns("curious.db")
+    monkeypatch.setattr(Config, "explores", False)
+    assert not learns("control.db")
+
+
+def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path):
+    def notices(name, goal):
+        with Store(tmp_path / name) as store:
+            levelled = []
+            judge = lambda clip: -np.abs(clip.observations - goal(len(store.labels()))).mean()  # noqa: E731
+            meddle = lambda loop: levelled.append(loop.tutor.levelled_off)  # noqa: E731
+            finish(store, Slider, judge, meddle, labels=90, steps=24_000, reward={"updates": 30, "window": 20})
+        return levelled[-1]
+
+    assert notices("steady.db", lambda answers: 0.5)
+    assert not notices("moving.db", lambda answers: 0.5 if answers < 62 else -0.5)

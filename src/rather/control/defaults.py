@@ -12,11 +12,13 @@ from rather.settings import merged
 UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
 CLIP_SECONDS = 1.5
 LOOKAHEAD_SECONDS = 1 / 30  # in less, one action hardly changes what follows
+LOOKAHEADS = 200  # at most, within the discount's horizon, since value travels back only one at a time
 FEW_LABELS = 200
 # Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
 FINE_GRAINED = {
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
-    "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004},
+    "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
+    | {"standing": 0.3, "ending_every": 4},
 }
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
 SEEING = {
@@ -32,14 +34,16 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     limit = given.get("max_episode_steps") or environment.time_limit or UNLIMITED_STEPS
     rate = given.get("steps_per_second") or environment.steps_per_second
     clip_steps = given.get("clip_steps") or min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit)
+    gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
+    lookahead = max(int(rate * LOOKAHEAD_SECONDS), round(1 / (1 - gamma) / LOOKAHEADS))
     derived = {
         "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
         "steps": steps_for(max(labels, 30)),
-        "gamma": float(np.clip(1 - 5 / limit, 0.9, 0.99)),
+        "gamma": gamma,
         "max_episode_steps": limit,
         "steps_per_second": rate,
         "clip_steps": clip_steps,
-        "sac": {"lookahead": int(np.clip(rate * LOOKAHEAD_SECONDS, 1, 5))},
+        "sac": {"lookahead": min(max(lookahead, 1), 5)},
     }
     if environment.spaces.observation.images:
         return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))

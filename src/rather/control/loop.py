@@ -66,7 +66,7 @@ class Loop:
         config, model = self._plan.config, self.tutor.model
         if config.learned_weight and model.informed:
             return config.learned_weight * model.rewards(before, actions, after, ends)
-        if config.explores:  # while every answer is a tie, look for something that a rater might prefer
+        if config.explores and self.tutor.labels:  # every answer is a tie, so look for something to prefer
             return self.learner.policy.inputs.novelty(model.spaces.observation.numbers(after))
         return np.zeros(ends.shape, np.float32)
 

@@ -31,9 +31,7 @@ class RewardSettings(Settings):
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
     effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
     sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
-    standing: float = Field(
-        0, ge=0, description="the weight of a net that scores where a clip gets to and how it ends"
-    )
+    standing: float = Field(0, ge=0, description="the weight of a net that scores where a clip gets to and how it ends")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
     joint: float = Field(0, ge=0, description="if set, it uses the policy's eyes, and trains them with this weight")

@@ -67,8 +67,8 @@ class RewardModel:
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
         self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
         self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
-        self._standing_scale = standing_scale
-        self._standing = Standing(members, spaces.observation.width, rng, device) if standing_scale else None
+        self._standing_scale = standing_scale if spaces.observation.width else 0  # it reads no images
+        self._standing = Standing(members, spaces.observation.width, rng, device) if self._standing_scale else None
         self.ungated = [*self.net.parameters, self.absorbing, *(self._standing.parameters if self._standing else [])]
         self.parameters = [*self.ungated, self._gates]
         self._hidden = list(hidden)
@@ -160,7 +160,9 @@ class RewardModel:
     def normalised(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - self._centres) * self._gains)
 
-    def rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: ArrayLike = False) -> np.ndarray:
+    def rewards(
+        self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: ArrayLike = False
+    ) -> np.ndarray:
         """What a learner is trained on."""
         outputs = self.outputs(self.features(before, actions, after, ends))
         return self.verdict(outputs).reshape(actions.shape[:-1])
