@@ -119,4 +119,6 @@ def test_many_labels_buy_a_finer_reward_model_unless_the_user_chose():
 
 
 def test_sac_looks_further_ahead_where_steps_are_brief():
-    assert [set_up(name)[0].config.sac.lookahead for name in ("HalfCheetah-v5", "Hopper-v5")] == [1, 4]
+    slow, brisk = (set_up(name)[0].config.sac for name in ("HalfCheetah-v5", "Hopper-v5"))
+    assert (slow.lookahead, slow.steps_per_update, brisk.lookahead, brisk.steps_per_update) == (1, 16, 2, 8)
+    assert set_up("Swimmer-v5", gamma=0.999)[0].config.sac.lookahead == 15

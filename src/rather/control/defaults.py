@@ -11,8 +11,8 @@ from rather.settings import merged
 
 UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
 CLIP_SECONDS = 1.5
-LOOKAHEAD_SECONDS = 1 / 30  # in less, one action hardly changes what follows
-LOOKAHEADS = 200  # at most, within the discount's horizon, since value travels back only one at a time
+BRISK = 100  # steps a second, from which one action hardly changes what follows, and so is harder to value
+LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 FEW_LABELS = 200
 # Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
 FINE_GRAINED = {
@@ -35,7 +35,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     rate = given.get("steps_per_second") or environment.steps_per_second
     clip_steps = given.get("clip_steps") or min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit)
     gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
-    lookahead = max(int(rate * LOOKAHEAD_SECONDS), round(1 / (1 - gamma) / LOOKAHEADS))
+    lookahead = int(np.clip(1 / (1 - gamma) / LOOKAHEADS, 2 if rate >= BRISK else 1, 15))
     derived = {
         "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
         "steps": steps_for(max(labels, 30)),
@@ -43,7 +43,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
         "max_episode_steps": limit,
         "steps_per_second": rate,
         "clip_steps": clip_steps,
-        "sac": {"lookahead": min(max(lookahead, 1), 5)},
+        "sac": {"lookahead": lookahead, "steps_per_update": 8 if rate >= BRISK else 16},
     }
     if environment.spaces.observation.images:
         return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))

@@ -42,7 +42,7 @@ class SacSettings(Settings):
     learning_rate: float = Field(3e-3, gt=0, description="Adam's step size")
     batch: int = Field(256, ge=1, description="transitions in an update")
     steps_per_update: int = Field(16, ge=1, description="environment steps for each update")
-    lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target: 1/30 s at real speed")
+    lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target")
     tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
     buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
 
