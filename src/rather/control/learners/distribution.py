@@ -5,6 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from rather.control.nets import MINUS_ONE
 from rather.control.policy import LOG_STD_RANGE
 from rather.control.spaces import Layout
 
@@ -13,13 +14,14 @@ class Distribution:
     """One for each row of `outputs`. Log-probabilities and entropy are up to a constant."""
 
     def __init__(self, layout: Layout, outputs: Tensor, log_std: Tensor) -> None:
-        self._continuous = layout.continuous if layout.choices else slice(None)  # a slice copies nothing
-        self._means, self._log_std = outputs[:, self._continuous], log_std.clamp(*LOG_STD_RANGE)
-        self._unclamped, self._precision = self._log_std == log_std, self._log_std.neg().exp()
+        self._continuous = layout.continuous
         self._choices = [(columns, outputs[:, columns].log_softmax(-1)) for columns in layout.choices]
+        self._means, self._log_std = self._gaussian(outputs), log_std.clamp(*LOG_STD_RANGE)
+        self._unclamped, self._precision = self._log_std == log_std, self._log_std.neg().exp()
 
     def log_probabilities(self, samples: Tensor) -> Tensor:
-        total = -0.5 * self._deviations(samples).square().sum(-1) - self._log_std.sum()
+        deviations = self._deviations(samples)
+        total = self._log_std.sum().neg().sub((deviations * deviations).sum(-1), alpha=0.5)
         return sum(((logits * samples[:, columns]).sum(-1) for columns, logits in self._choices), total)
 
     def entropy(self) -> Tensor:
@@ -35,13 +37,21 @@ class Distribution:
 
     def slopes(self, samples: Tensor, weights: Tensor, bonus: float) -> tuple[Tensor, Tensor]:
         """Of `weights @ log_probabilities + bonus * entropy`, at the outputs and at the log standard deviations."""
-        at_outputs, deviations, column = torch.empty_like(samples), self._deviations(samples), weights[:, None]
-        at_outputs[:, self._continuous] = column * deviations * self._precision
+        deviations, column = self._deviations(samples), weights.unsqueeze(1)
+        at_means = column * deviations * self._precision
+        at_log_std = (weights @ (deviations * deviations + MINUS_ONE) + bonus) * self._unclamped
+        if not self._choices:
+            return at_means, at_log_std
+        at_outputs = torch.empty_like(samples)
+        at_outputs[:, self._continuous] = at_means
         for columns, logits in self._choices:
             chances = logits.exp()
             at_entropy = chances * ((chances * logits).sum(-1, keepdim=True) - logits) / len(samples)
             at_outputs[:, columns] = column * (samples[:, columns] - chances) + bonus * at_entropy
-        return at_outputs, (weights @ (deviations.square() - 1) + bonus) * self._unclamped
+        return at_outputs, at_log_std
 
     def _deviations(self, samples: Tensor) -> Tensor:
-        return (samples[:, self._continuous] - self._means) * self._precision
+        return (self._gaussian(samples) - self._means) * self._precision
+
+    def _gaussian(self, rows: Tensor) -> Tensor:
+        return rows[:, self._continuous] if self._choices else rows

@@ -14,7 +14,7 @@ from rather.control.learners.base import Rewards
 from rather.control.learners.distribution import Distribution
 from rather.control.moments import Moments
 from rather.control.net_settings import OnPolicySettings
-from rather.control.nets import Adam, Mlp, array, overwrite
+from rather.control.nets import MINUS_ONE, Adam, Mlp, array, overwrite
 from rather.control.pixels.eyes import Eyes
 from rather.control.policy import Policy
 from rather.control.rollout import Transitions
@@ -35,8 +35,8 @@ class Batch(NamedTuple):
     def shuffled_parts(self, size: int, rng: np.random.Generator) -> list[Self]:
         order = rng.permutation(len(self.returns))
         places = torch.from_numpy(order).to(self.returns.device)
-        observations = np.split(self.observations[order], range(size, len(order), size))
-        columns = (column[places].split(size) for column in self[:-1])
+        observations = (self.observations[order[start : start + size]] for start in range(0, len(order), size))
+        columns = (column.index_select(0, places).split(size) for column in self[:-1])
         return [type(self)(*part) for part in zip(*columns, observations, strict=True)]
 
 
@@ -159,15 +159,15 @@ class OnPolicy:
         trace = self._actor.trace(batch.inputs)
         distribution = Distribution(self._layout, trace[-1][0], self._log_std)
         ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp_()
-        unclipped = (ratios - 1) * batch.gains.sign() < clip
-        weights = (ratios * batch.gains * unclipped).div_(-len(ratios))
+        unclipped = (ratios + MINUS_ONE) * batch.gains.sign() < clip
+        weights = (ratios * batch.gains * unclipped).div_(-ratios.numel())
         at_outputs, at_log_std = distribution.slopes(batch.samples, weights, -self._common.entropy)
         return trace, at_outputs[None], at_log_std
 
     def _critic_slopes(self, batch: Batch) -> tuple[list[Tensor], Tensor]:
         """Its trace, and the slopes of half the mean squared error."""
         trace = self._critic.trace(batch.inputs)
-        return trace, (trace[-1] - batch.returns[:, None]).div_(len(batch.returns))
+        return trace, (trace[-1] - batch.returns.unsqueeze(1)).div_(batch.returns.numel())
 
     def _distribution(self, inputs: Tensor) -> Distribution:
         return Distribution(self._layout, self._actor(inputs)[0], self._log_std)
