@@ -63,6 +63,10 @@ def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
     assert (setup[1].steps_per_second, setup[1].clip_steps) == (125, 188)
     assert seconds == pytest.approx(1.5, abs=0.05) and frames[0].std() > 10
     assert np.array_equal(segment.observations, takes[0].segment.observations)
+    ended = frames[segment.steps // 4 + 2 :].astype(int)
+    robot = ended[..., 0] - ended[..., 2] > 20  # it is brown
+    first, last = (np.ptp(np.flatnonzero(each.any(axis=1))) for each in robot[[0, -1]])
+    assert segment.terminated and last < 0.6 * first, "it is seen to fall"
 
 
 def test_memory_levels_off_over_500_clips():

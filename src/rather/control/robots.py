@@ -36,6 +36,13 @@ def choose_headless_backend() -> None:
         os.environ.setdefault("MUJOCO_GL", "egl" if ctypes.util.find_library("EGL") else "osmesa")
 
 
+def let_fall(env: Any, seconds: float) -> bool:
+    """Lets one of the eight robots go limp, if it is one. Its episode ends at a lean, before any fall can be seen."""
+    if known := type(env).__name__ in VIEWS:
+        env.do_simulation(np.zeros(env.model.nu), round(seconds / env.model.opt.timestep))
+    return known
+
+
 def set_stage(env: Any) -> None:
     """Makes a MuJoCo environment quick to draw with no GPU, on an endless floor. Its physics stay the same."""
     renderer = getattr(env, "mujoco_renderer", None)

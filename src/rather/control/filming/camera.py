@@ -15,7 +15,7 @@ from rather.control.environments import Environment
 from rather.control.episodes import Window
 from rather.control.filming.video import Film
 from rather.control.policy import Policy
-from rather.control.robots import choose_headless_backend, set_stage
+from rather.control.robots import choose_headless_backend, let_fall, set_stage
 from rather.errors import RatherError
 
 AGENT_SECONDS = 10
@@ -42,6 +42,7 @@ class Camera:
         self._stride = max(1, int(config.steps_per_second / FRAME_RATE))
         repeat = config.screen.repeat  # a held action is filmed at every other frame, or it would jerk
         self._shots = repeat // 2 if repeat % 2 == 0 and self._stride == 1 else 1
+        self._frame_rate = config.steps_per_second * self._shots / self._stride
         try:
             self._env = environment.make(config.max_episode_steps, filming=True)
             set_stage(self._env.unwrapped)
@@ -68,13 +69,13 @@ class Camera:
                 segment, film = self._shoot(take.seed, act, start, self._config.clip_steps)
                 start //= 2
         if segment.terminated:
-            film.hold_ending(self._frames(segment.steps + segment.padding) - film.frames)
+            self._show_ending(film, self._frames(segment.steps + segment.padding) - film.frames)
         return segment, film.finish()
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
         segment, film = self._shoot(seed, policy.act, 0, max(1, round(seconds * self._config.steps_per_second)))
         if segment and segment.terminated:
-            film.hold_ending(self._frames(round(self._config.steps_per_second)))
+            self._show_ending(film, self._frames(round(self._config.steps_per_second)))
         return film.finish()
 
     def close(self) -> None:
@@ -84,7 +85,7 @@ class Camera:
         self, seed: int, act: Callable[[np.ndarray], np.ndarray], start: int, steps: int
     ) -> tuple[Segment | None, Film]:
         """Films `steps` steps from `start`. There is no segment if the episode ends before that."""
-        film = Film(self._config.steps_per_second * self._shots / self._stride)
+        film = Film(self._frame_rate)
         observations, actions = [self._spaces.observation.encode(self._env.reset(seed=seed)[0])], []
         for step in range(-start, steps):
             actions.append(self._spaces.action.within_bounds(act(observations[-1])))
@@ -105,6 +106,11 @@ class Camera:
             return None, film
         padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
         return Segment(np.array(observations), np.array(actions[start:]), bool(terminated), padding), film
+
+    def _show_ending(self, film: Film, frames: int) -> None:
+        for _ in range(frames):
+            moved = let_fall(self._env.unwrapped, 1 / self._frame_rate)
+            film.add_ended(self._pictures()[-1] if moved else None)
 
     def _frames(self, steps: int) -> int:
         return -(-steps // self._stride) * self._shots

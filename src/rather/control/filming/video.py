@@ -26,28 +26,29 @@ class Film:
         self.frames = 0
 
     def add(self, picture: np.ndarray) -> None:
-        image = Image.fromarray(picture).convert("RGB")
-        if not self.frames:
-            side = max(image.size)
-            scale = MAX_SIDE / side if side > MAX_SIDE else -(-MIN_SIDE // side)
-            self._stream.width, self._stream.height = (max(2, int(n * scale) // 2 * 2) for n in image.size)
-        size = (self._stream.width, self._stream.height)
-        self._last = image.resize(size, Image.Resampling.BOX)
+        self._last = self._fitted(picture)
         self._encode(self._last)
 
-    def hold_ending(self, frames: int) -> None:
-        """Shows the absorbing state: the last picture, dimmed and marked."""
-        still = ImageEnhance.Brightness(self._last).enhance(0.7)
-        draw, line = ImageDraw.Draw(still), max(24, still.height // 10)
-        draw.rectangle((0, 0, still.width, line), fill="black")
-        draw.text((still.width / 2, line / 2), "Episode ended", "white", anchor="mm", font_size=0.6 * line)
-        for _ in range(frames):
-            self._encode(still)
+    def add_ended(self, picture: np.ndarray | None) -> None:
+        """Shows the absorbing state: this picture or the last one, dimmed and marked."""
+        image = ImageEnhance.Brightness(self._last if picture is None else self._fitted(picture)).enhance(0.7)
+        draw, line = ImageDraw.Draw(image), max(24, image.height // 10)
+        draw.rectangle((0, 0, image.width, line), fill="black")
+        draw.text((image.width / 2, line / 2), "Episode ended", "white", anchor="mm", font_size=0.6 * line)
+        self._encode(image)
 
     def finish(self) -> bytes:
         self._container.mux(self._stream.encode())
         self._container.close()
         return self._file.getvalue()
+
+    def _fitted(self, picture: np.ndarray) -> Image.Image:
+        image = Image.fromarray(picture).convert("RGB")
+        if not self.frames:
+            side = max(image.size)
+            scale = MAX_SIDE / side if side > MAX_SIDE else -(-MIN_SIDE // side)
+            self._stream.width, self._stream.height = (max(2, int(n * scale) // 2 * 2) for n in image.size)
+        return image.resize((self._stream.width, self._stream.height), Image.Resampling.BOX)
 
     def _encode(self, image: Image.Image) -> None:
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")))
