@@ -1,6 +1,7 @@
 """What the examples share: their command line, and a look at a planar robot that its judge never has."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,12 +46,17 @@ def taught(env, judge, **settings):
     parser = argparse.ArgumentParser(description=settings["ask"])
     parser.add_argument("--scripted", action="store_true", help="let the script judge")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", help="the run folder, which is resumed if it exists")
     options = parser.parse_args()
     teacher = judge if options.scripted else "human"
-    if options.out and Path(options.out, "config.json").exists():
-        return rather.resume(options.out, env=env, teacher=teacher)
-    return rather.teach(env, teacher=teacher, seed=options.seed, out=options.out, **settings)
+    out = Path("runs", f"{Path(parser.prog).stem}{'-scripted' * options.scripted}-seed{options.seed}")
+    try:
+        if (out / "config.json").exists():
+            return rather.resume(out, env=env, teacher=teacher)
+        return rather.teach(env, teacher=teacher, seed=options.seed, out=out, **settings)
+    except KeyboardInterrupt:
+        sys.exit("Or run this script again, with the same options.")
+    except rather.RatherError as error:
+        sys.exit(str(error))
 
 
 def main(make_env, judge, measure, **settings):

@@ -5,6 +5,7 @@ python examples/one_leg.py --scripted  # a script stands in for you
 """
 
 import gymnasium as gym
+import mujoco
 import numpy as np
 from behaviour import main, with_wrapped_pitch
 
@@ -16,6 +17,7 @@ REARED = -1.0  # radians of pitch, at which the front leg cannot reach the floor
 
 
 def make_env(render_mode=None):
+    mujoco.set_mju_user_warning(lambda _: None)  # each copy would warn of an old attribute in Gymnasium's model
     return with_wrapped_pitch(gym.make("HalfCheetah-v5", max_episode_steps=400, render_mode=render_mode))
 
 
