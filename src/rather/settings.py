@@ -21,6 +21,8 @@ class Settings(BaseModel):
             problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
+            if homes := [key for key in cls.model_fields if name in cls._keys_under((key,))]:
+                raise RatherError(f"The setting {name!r} belongs in a table: {' or '.join(map('[{}]'.format, homes))}.")
             table = name.rpartition(".")[0]
             siblings = [f"{table}.{key}".lstrip(".") for key in cls._keys_under(problem["loc"][:-1])]
             raise RatherError(unknown("setting", name, siblings))
@@ -33,7 +35,7 @@ class Settings(BaseModel):
         table: Any = cls
         for part in path:
             table = get_args(table)[0] if isinstance(part, int) else table.model_fields[part].annotation
-        return list(table.model_fields)
+        return list(getattr(table, "model_fields", ()))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

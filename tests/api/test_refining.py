@@ -32,6 +32,14 @@ def test_a_run_starts_from_a_policy_and_refines_it(tmp_path, learner, steps):
         teach("misfit", policy_from=first, true_reward=True, **{learner: {"hidden": [64]}})
 
 
+def test_a_refined_run_that_is_extended_is_not_held_still_again(tmp_path):
+    settings = {"true_reward": True, "steps": 2000, "quiet": True}
+    first = rather.teach(Slider, out=tmp_path / "first", **settings)
+    run, seen = rather.teach(Slider, policy_from=first, out=tmp_path / "refined", **settings), []
+    rather.resume(run, env=Slider, steps=8000, quiet=True, callback=lambda _, now: seen.append(now.layers[0][0].sum()))
+    assert len(set(seen[:3])) == 3
+
+
 @pytest.mark.parametrize(("learner", "steps"), [("sac", 8000), ("ppo", 30_000)])
 def test_the_environments_reward_counts_only_when_it_is_mixed_in(tmp_path, learner, steps):
     settings = {"teacher": prefers_right, "learner": learner, "steps": steps, "gamma": 0.9, "quiet": True}

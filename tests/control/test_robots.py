@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from harness import RATHER
-from toys import set_up
+from toys import Slider, set_up
 
 import rather
 from rather.control.config import Config
@@ -71,8 +71,10 @@ def test_a_run_in_envpool_resumes_exactly(tmp_path):
     assert resumed == whole != other
 
 
-def test_the_papers_hopper_never_ends_and_pays_for_falling_but_not_for_torque():
-    config = Config.from_values({"env": "Hopper-v5", "preset": "christiano2017"})
+@pytest.mark.filterwarnings("ignore:.*latest versioned")
+@pytest.mark.parametrize("name", ["Hopper-v5", "Hopper"])
+def test_the_papers_hopper_never_ends_and_pays_for_falling_but_not_for_torque(name):
+    config = Config.from_values({"env": name, "preset": "christiano2017"})
     ours, stock = config.training_environment(config.env).make(1000), gym.make("Hopper-v5")
     ours.reset(seed=0), stock.reset(seed=0)
     fell = False
@@ -116,6 +118,23 @@ def test_many_labels_buy_a_finer_reward_model_unless_the_user_chose():
     few, many = (set_up("Reacher-v5", labels=labels, reward={"crop": 0.5})[0].config.reward for labels in (200, 201))
     assert few.points < many.points and few.action_scale < many.action_scale
     assert few.crop == many.crop == 0.5
+
+
+def test_a_small_run_that_outgrows_its_reward_model_says_so(tmp_path, capsys):
+    run = rather.teach(Slider, teacher="oracle", labels=5, steps=600, reward={"updates": 1}, out=tmp_path / "run")
+    for labels, told in ((10, False), (201, True)):
+        rather.resume(run, env=Slider, labels=labels, steps=1000 + 4 * labels)
+        assert ("--labels-from" in "".join(capsys.readouterr())) == told
+
+
+def test_short_clips_are_drawn_from_as_many_steps_as_usual():
+    usual, short = (set_up(Slider, clip_steps=steps)[0].config for steps in (20, 1))
+    assert short.reward.recent_clips == usual.reward.recent_clips * 20
+
+
+def test_a_setting_outside_its_table_is_pointed_there():
+    with pytest.raises(rather.RatherError, match=r"'members' belongs in a table: \[reward\]"):
+        Config.from_values({"env": "Hopper-v5", "members": 1})
 
 
 def test_sac_looks_further_ahead_where_steps_are_brief():

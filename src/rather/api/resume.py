@@ -6,9 +6,10 @@ from rather.api.naming import environment_of, judge_of
 from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config import Config
-from rather.control.defaults import steps_for
+from rather.control.defaults import FEW_LABELS, steps_for
 from rather.control.environments import EnvLike, name_of
 from rather.control.plan import WRAPPER, Plan, Start
+from rather.control.spaces import Spaces
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 from rather.feedback.store import Store
@@ -52,6 +53,11 @@ def resume(
             again = command("resume", folder, plan.config, **more)
             Display(quiet).say(f"This run has finished. To teach it more: {again}")
             return Run(path, env)
+        if extended and _outgrows_its_reward_model(plan, extended.config.labels):
+            Display(quiet).say(
+                f"This run keeps the simple reward model that suits up to {FEW_LABELS} labels. For the finer one, "
+                f"start another with --labels-from {path} --policy-from {path}."
+            )
         # The record follows the code that is in use, which may have moved or been mended.
         changes = {"env": environment.name, "teacher": judge and name_of(teacher), "device": device}
         plan = extended or plan
@@ -65,6 +71,11 @@ def resume(
             plan.write(folder)
             session.train(folder, plan, store, copies, quiet, callback)
     return Run(path, env)
+
+
+def _outgrows_its_reward_model(plan: Plan, labels: int) -> bool:
+    sees = Spaces.from_description(plan.spaces).observation.images
+    return plan.config.labels <= FEW_LABELS < labels and not (sees or plan.config.preset)
 
 
 def _extended(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan | None:
@@ -89,4 +100,4 @@ def _extended(plan: Plan, progress: Progress, store: Store, labels: int | None, 
         more = steps_for(max(added, MIN_EXTENSION)) if progress.finished or added > 0 else 0
         steps = max(config.steps, progress.steps) + more
     config = Config.parse(config.model_dump() | {"labels": labels if config.learns_reward else 0, "steps": steps})
-    return plan.model_copy(update={"config": config, "start": Start.now(store, progress.steps)})
+    return plan.model_copy(update={"config": config, "start": Start.now(store, progress.steps, plan.held_steps)})

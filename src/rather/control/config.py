@@ -94,7 +94,7 @@ class Config(Settings):
         env = str(values["env"])
         game = "" if as_it_is else family(env, values.get("env_kwargs"))
         preset = read_toml(PRESETS.get(f"{name}-{game.lower()}", PRESETS[name])) if name else {}
-        particular = preset.pop("for", {}).get(env, {})
+        particular = preset.pop("for", {}).get(re.sub(r"-v\d+$", "", env), {})
         return cls.parse(reduce(merged, [game_defaults(env, game), preset, particular, values]))
 
     @field_validator("answer", mode="before")
@@ -114,7 +114,7 @@ class Config(Settings):
             if self.asks_people and not KINDS[kind].by_people:
                 raise ValueError(f"No person can give --answer {kind}. Add --teacher oracle, or a judge.")
         if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", self.device):
-            raise ValueError(unknown("device", self.device, ("cpu", "cuda", "mps")))
+            raise ValueError(f"Unknown device {self.device!r}. Choose from: cpu, cuda, cuda:N, mps.")
         if self.true_reward and self.env_weight:
             raise ValueError("--env-weight mixes in the reward that --true-reward uses alone. Choose one.")
         if self.screen.shaped and self.game != RACING:

@@ -20,6 +20,7 @@ FINE_GRAINED = {
     "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
     | {"standing": 0.3, "ending_every": 4},
 }
+RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
 SEEING = {
     "learner": "ppo",
@@ -47,7 +48,8 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     }
     if environment.spaces.observation.images:
         return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))
-    return derived | (FINE_GRAINED if labels > FEW_LABELS else {})
+    derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
+    return merged(derived, FINE_GRAINED if labels > FEW_LABELS else {})
 
 
 def steps_for(labels: int) -> int:

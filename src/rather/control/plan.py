@@ -23,10 +23,12 @@ class Start(Settings):
     labels: int = 0
     queries: int = 0
     revision: int = 0
+    held_steps: int = 0
 
     @classmethod
-    def now(cls, store: Store, steps: int) -> Self:
-        return cls(steps=steps, labels=store.label_count(), queries=store.query_count(), revision=store.revision)
+    def now(cls, store: Store, steps: int, held_steps: int = 0) -> Self:
+        counts = {"labels": store.label_count(), "queries": store.query_count(), "revision": store.revision}
+        return cls(steps=steps, held_steps=held_steps, **counts)
 
 
 class Plan(Settings):
@@ -60,7 +62,7 @@ class Plan(Settings):
     def held_steps(self) -> int:
         """Until when a starting policy is left as it is. Untrained critics would only spoil it."""
         held = min(self.config.steps // 5, MAX_HELD_STEPS) if self.config.policy_from else 0
-        return self.warm_up_ticks * self.config.envs + held
+        return self.start.held_steps or self.warm_up_ticks * self.config.envs + held
 
     @property
     def schedule(self) -> Schedule:

@@ -21,9 +21,8 @@ def can_pool(name: str, config: Config) -> bool:
     """Not for people, because EnvPool takes no seed for an episode, and filming replays from one."""
     robot = name in MATCHING and not config.fall_penalty and config.screen.repeat == 1
     game = (config.game == RACING and not config.fall_penalty) or (config.game == ATARI and config.screen.grey)
-    stock = (robot or (game and name[-1].isdigit() and "TicTacToe" not in name)) and not (
-        config.env_kwargs or config.train_kwargs
-    )
+    listed = name[-1].isdigit() and "TicTacToe3D" not in name  # EnvPool needs a version, and spells that game its way
+    stock = (robot or (game and listed)) and not (config.env_kwargs or config.train_kwargs)
     return config.envpool and stock and not config.asks_people and find_spec("envpool") is not None
 
 

@@ -12,7 +12,7 @@ HIDDEN = 64
 class Standing:
     """A step earns the standing after it, less that before. Over a clip only the first and the last remain.
 
-    So no round trip can earn anything, whatever the net has learned.
+    So no round trip raises a clip's score. A learner discounts, and so also gains a little by standing high for long.
     """
 
     def __init__(self, members: int, width: int, rng: np.random.Generator, device: str) -> None:

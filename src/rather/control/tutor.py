@@ -101,11 +101,17 @@ class Tutor:
         if spaces.observation.images and eyes is None and config.learns_reward:
             views = 1 + config.reward_eyes.before
             eyes = Eyes(spaces.observation, config.reward_eyes, self._rng, settings.members, views, config.device)
-        sharpness = config.clip_steps if settings.summed else SHARPNESS
-        standing = settings.standing * config.clip_steps
-        scales = settings.action_scale, settings.effort_scale
         return RewardModel(
-            spaces, settings.members, settings.hidden, self._rng, config.device, sharpness, *scales, eyes, standing
+            spaces,
+            settings.members,
+            settings.hidden,
+            self._rng,
+            config.device,
+            sharpness=config.clip_steps if settings.summed else SHARPNESS,
+            action_scale=settings.action_scale,
+            effort_scale=settings.effort_scale,
+            eyes=eyes,
+            standing_scale=settings.standing * config.clip_steps,
         )
 
     def _parts(self) -> dict[str, Stateful]:
