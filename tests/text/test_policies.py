@@ -138,6 +138,8 @@ def test_a_study_runs_from_labels_to_a_win_rate(language, tmp_path):
     stages = {"reward": reward, "train": {"data": data, "model": language["gpt2"], "steps": 1, "reply_tokens": 4}}
     job = Job("text", stages | {"eval": {"data": data, "judge": "tiny:goodness"}, "seed": 0}, episodes=8, film=False)
     job.check()
+    unjudged = Job("text", job.settings | {"eval": {"data": data, "judge": "./absent"}}, episodes=8, film=False)
+    assert "no folder ./absent" in unjudged.perform(tmp_path) and not (tmp_path / "reward").exists()
     assert job.perform(tmp_path) is None and 0 < json.loads((tmp_path / "result.json").read_text())["score"] < 1
     with pytest.raises(rather.RatherError, match="training reward"):
         rather.text.evaluate(tmp_path / "policy", data, judge=tmp_path / "reward")

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from rather.api.text.reward import RESULTS, reward
-from rather.api.text.train import train
+from rather.api.text.train import reward_of, train
 from rather.errors import RatherError
 from rather.runs.files import read_json
 from rather.runs.metrics import read_metrics
 from rather.studies.jobs import Job, Result
 from rather.studies.text_evaluation import evaluate
-from rather.text.settings import PolicySettings, RewardSettings
+from rather.text.settings import PolicySettings, RewardSettings, Scoring
 
 FILES = ("data", "test", "columns")
 
@@ -25,6 +25,7 @@ def check(settings: dict[str, Any]) -> None:
 
 def perform(job: Job, folder: Path) -> Result:
     settings, common = job.settings, dict[str, Any](seed=job.settings["seed"], quiet=True)
+    reward_of(settings["eval"]["judge"], Scoring(), "cpu")  # or its absence would show only after the training
     scorer = reward(**settings["reward"], out=folder / "reward", **common)
     policy = train(**settings["train"], reward=scorer, out=folder / "policy", **common)
     found = evaluate(policy, **settings["eval"], prompts=job.episodes, **common)
