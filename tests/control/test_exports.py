@@ -53,6 +53,6 @@ def test_epic_ignores_scale_and_shaping_but_not_sign():
 def test_diagnostics_know_the_true_reward_from_its_opposite(sign, correlation, epic):
     plan, environment = set_up(Slider)
     model = RewardModel(environment.spaces, 1, [], np.random.default_rng(0))
-    model.rewards = lambda s, a, _: -sign * np.abs((s + 0.2 * a).clip(-1, 1) - 0.5)[:, 0]
+    model.rewards = lambda s, a, *_: -sign * np.abs((s + 0.2 * a).clip(-1, 1) - 0.5)[:, 0]
     found = diagnose(model, start(Slider)[0].policy, environment, plan.config)
     assert found == pytest.approx({"correlation": correlation, "EPIC": epic, "regression fit": 1}, abs=0.05)

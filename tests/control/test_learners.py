@@ -54,7 +54,7 @@ def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
     steps, rewards = rollout.collect(learner.policy, 100)
     for _ in range(40):
         learner.observe(steps, rewards)
-    learner.relabel(lambda before, actions, after: 7 * after[:, 0])
+    learner.relabel(lambda before, actions, after, ends: 7 * after[:, 0])
     stretches = learner._replay.sample((5000,), 1, 0.9, np.random.default_rng(0))
     assert np.array_equal(stretches.rewards, 7 * stretches.after)
 

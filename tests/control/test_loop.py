@@ -107,7 +107,7 @@ def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
     for name, control in (("gated", {}), ("plain", {"sparsity": 0})):
         with Store(tmp_path / f"{name}.db") as store:
             settings = {"labels": 201, "clip_steps": 2, "schedule": {"first_share": 1}}
-            model = finish(store, Cluttered, reward={"updates": 300} | control, **settings).tutor.model
+            model = finish(store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings).tutor.model
         correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
     assert correlations[0] > 0.95 and correlations[1] < 0.9
 

@@ -36,7 +36,7 @@ class Segment:
     @property
     def endings(self) -> np.ndarray:
         """For each step, whether the episode terminates there."""
-        return (np.arange(self.steps) == self.steps - 1) & self.terminated
+        return np.asarray((np.arange(self.steps) == self.steps - 1) & self.terminated)
 
     def single_step(self, step: int) -> Self:
         last = step == self.steps - 1

@@ -65,7 +65,7 @@ class Loop:
     def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
         config, model = self._plan.config, self.tutor.model
         if config.learned_weight and model.informed:
-            return config.learned_weight * model.rewards(before, actions, after, ends)
+            return np.asarray(config.learned_weight * model.rewards(before, actions, after, ends))
         if config.explores and self.tutor.labels:  # every answer is a tie, so look for something to prefer
             return self.learner.policy.inputs.novelty(model.spaces.observation.numbers(after))
         return np.zeros(ends.shape, np.float32)

@@ -147,7 +147,8 @@ class Adam:
         if max_norm is not None and (norm := math.sqrt(gradient.dot(gradient))) > max_norm:
             gradient *= max_norm / norm
         self.count += 1
-        vectors = [self.weights], [gradient], [self._mean], [self._square], [], [self._count.fill_(self.count)]
+        self._count.fill_(self.count)
+        vectors: Any = [self.weights], [gradient], [self._mean], [self._square], [], [self._count]
         torch._fused_adamw_(*vectors, lr=self.learning_rate, weight_decay=self.weight_decay, **ADAM)
 
     def state(self) -> State:
