@@ -46,9 +46,10 @@ def taught(env, judge, **settings):
     parser = argparse.ArgumentParser(description=settings["ask"])
     parser.add_argument("--scripted", action="store_true", help="let the script judge")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, help="the run folder, which is resumed if it exists")
     options = parser.parse_args()
     teacher = judge if options.scripted else "human"
-    out = Path("runs", f"{Path(parser.prog).stem}{'-scripted' * options.scripted}-seed{options.seed}")
+    out = options.out or Path("runs", f"{Path(parser.prog).stem}{'-scripted' * options.scripted}-seed{options.seed}")
     try:
         if (out / "config.json").exists():
             return rather.resume(out, env=env, teacher=teacher)
