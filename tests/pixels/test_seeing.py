@@ -83,6 +83,17 @@ def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint)
     assert not loop.tutor.segments  # none is held in memory
 
 
+def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
+    reward = {"updates": 2, "batch": 4, "epochs": 0, "first_epochs": 1}
+    plan, environment = set_up(Spot, labels=60, steps=400, reward=reward, **QUICK)
+    loop, studied = Loop(plan, LocalCopies(environment, 8, 20), Simulated(plan, store, None)), []
+    with computing():
+        for fit in filter(None, loop.turns()):
+            studied.append([n for n, label in enumerate(store.labels()) if {*label.query.items} <= {*fit.outputs}])
+    first, _, last = studied
+    assert first == list(range(12)) and last[-2:] == [58, 59] and last[0] < 36 and 8 <= len(last) < 12
+
+
 def test_labels_about_images_travel_through_an_export(marked, tmp_path):
     marked.export(tmp_path / "export")
     settings = {"teacher": "oracle", "answer": "marks", "steps": 200, "reward": {"updates": 1}}

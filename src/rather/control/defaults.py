@@ -25,8 +25,8 @@ RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
 SEEING = {
     "learner": "ppo",
     "schedule": {"rounds": 30},
-    "reward": {"members": 3, "hidden": [64], "learning_rate": 5e-4, "weight_decay": 0.1, "batch": 8, "updates": 40}
-    | {"epochs": 1, "first_epochs": 6, "summed": True, "points": 25, "crop": 1, "action_scale": 1},
+    "reward": {"members": 3, "hidden": [64], "learning_rate": 5e-4, "weight_decay": 0.1, "batch": 8, "updates": 60}
+    | {"epochs": 0.1, "first_epochs": 6, "summed": True, "points": 25, "crop": 1, "action_scale": 1},
     "ppo": {"learning_rate": 5e-4, "epochs": 3},
 }
 

@@ -19,6 +19,7 @@ from rather.feedback.calls import Call, held_out_calls, tally
 from rather.feedback.records import Label
 
 MIN_ERROR = 1e-6  # keeps the logarithm finite
+LATEST_ONE_IN = 4  # of the answers in a fit that takes only some
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,19 @@ class Fitter:
 
     def study(self, labels: Sequence[Label], shelf: Mapping[str, Segment]) -> Lesson | None:
         """Takes up these answers. There is no lesson in them if none prefers anything."""
-        labels = [label for label in labels if label.answer.kind != "skip"][-self._settings.window :]
+        labels = self._usable(labels)
         prefers = any(any(label.verdicts().values()) for label in labels)
         self._lesson = Lesson(labels, shelf, self._model, self._settings) if prefers else None
         return self._lesson
 
     def fit(self, labels: Sequence[Label], shelf: Mapping[str, Segment]) -> Fit | None:
         """Trains on from where the last fit ended."""
-        model, settings, lesson = self._model, self._settings, self.study(labels, shelf)
+        model, settings, labels = self._model, self._settings, self._usable(labels)
+        epochs = settings.epochs if model.informed else max(settings.epochs, settings.first_epochs)
+        updates = max(settings.updates, int(epochs * len(labels) / settings.batch))
+        if epochs < 1 and not settings.joint:
+            labels = self._share(labels, updates * settings.batch)
+        lesson = self.study(labels, shelf)
         if lesson is None:
             model.silence()
             return None
@@ -59,9 +65,8 @@ class Fitter:
         weigh = model.informed and settings.weigh_raters
         raters = reliability.estimate(tally(self._calls(lesson, lesson.outputs()))) if weigh else {}
         errors = [self._errors(table, raters) for table in lesson.tables]
-        epochs = settings.epochs if model.informed else max(settings.epochs, settings.first_epochs)
         l2 = AdaptiveL2(self.optimiser)
-        for _ in range(max(settings.updates, int(epochs * len(lesson.labels) / settings.batch))):
+        for _ in range(updates):
             loss = self._loss(lesson, errors, l2)
             self.optimiser.descend(loss + settings.sparsity * model.gates.abs().sum())
 
@@ -79,6 +84,15 @@ class Fitter:
         gradients = torch.autograd.grad(loss, [*self._trained, *self._eyes], materialize_grads=True)
         self.optimiser.step(gradients[: len(self._trained)])
         return [part * self._settings.joint / self._settings.members for part in gradients[len(self._trained) :]]
+
+    def _usable(self, labels: Sequence[Label]) -> list[Label]:
+        return [label for label in labels if label.answer.kind != "skip"][-self._settings.window :]
+
+    def _share(self, labels: list[Label], count: int) -> list[Label]:
+        """No more than a fit can train on, since scoring clips of images costs about as much. Some are the latest."""
+        latest = min(count // LATEST_ONE_IN, len(labels))
+        drawn = self._rng.permutation(len(labels) - latest)[: count - latest]
+        return [labels[place] for place in sorted(drawn)] + labels[len(labels) - latest :]
 
     def _errors(self, table: Table, raters: Mapping[str, reliability.Reliability]) -> Tensor:
         """The chance that each row is a random answer."""

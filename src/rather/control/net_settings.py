@@ -21,7 +21,7 @@ class RewardSettings(Settings):
     ending_every: int = Field(0, ge=0, description="if set, one query in this many shows a recent termination")
     recent_clips: int = Field(160, ge=1, description="how far back queries reach, in clip lengths over all copies")
     window: int = Field(0, ge=0, description="if set, only this many of the latest answers are trained on")
-    epochs: float = Field(4, ge=0, description="passes over the answers in a fit")
+    epochs: float = Field(4, ge=0, description="passes over the answers in a fit; below 1, it takes only some")
     first_epochs: float = Field(0, ge=0, description="passes in the first fit, if more")
     updates: int = Field(80, ge=1, description="gradient steps in a fit, at the least")
     batch: int = Field(32, ge=1, description="answers in a gradient step")
