@@ -19,6 +19,7 @@ from rather.control.pixels.settings import ScreenSettings
 from rather.control.rollout import Rollout
 
 GAS = np.array([0, 0.5, 0], np.float32)
+WHOLE = {"size": 0, "stack": 1, "grey": False}
 
 
 def set_up(env, **settings):
@@ -78,17 +79,28 @@ def test_a_lap_is_cut_off_and_the_shaping_is_the_papers():
     assert [rules(road, -0.8, False, 0)[2] for _ in range(13)] == [False] * 12 + [True]
 
 
-def test_drawing_fewer_frames_changes_nothing_but_the_hidden_reward():
-    ours, stock = (
-        set_up("CarRacing-v3", screen={"size": 0, "stack": 1, "grey": False})[1].make(9),
-        gym.make("CarRacing-v3"),
-    )
+def test_a_score_is_taken_on_the_stock_pictures_but_for_the_hidden_reward():
+    config, _ = set_up("CarRacing-v3", screen=WHOLE)
+    ours, stock = config.stock_environment(config.env).make(9), gym.make("CarRacing-v3")
     ours.reset(seed=0), stock.reset(seed=0)
     for _ in range(2):
         (seen, reward, *_), frames = ours.step(GAS), [stock.step(GAS) for _ in range(4)]
         assert reward == pytest.approx(sum(frame[1] for frame in frames))
     differs = np.argwhere(seen != frames[-1][0])
     assert len(differs) and not seen[84:, :12].any() and differs[:, 0].min() >= 84 and differs[:, 1].max() < 12
+
+
+@pytest.mark.parametrize("colours", [{}, {"domain_randomize": True}])
+def test_a_sketch_of_the_track_is_much_nearer_the_stock_picture_than_the_last_one_is(colours):
+    config, environment = set_up("CarRacing-v3", screen=WHOLE, env_kwargs=colours)
+    played = []
+    for env in (environment.make(99), config.stock_environment(config.env).make(99)):
+        env.reset(seed=0)
+        pictures, rewards, *_ = zip(*(env.step(GAS + [n / 99, 0, 0]) for n in range(25)), strict=True)
+        played.append((np.array(pictures, float), rewards))
+    (sketched, paid), (drawn, due) = played
+    errors = np.abs(sketched - drawn).mean(axis=(1, 2, 3))
+    assert paid == due and 0 < errors.mean() < np.abs(np.diff(drawn, axis=0)).mean() / 5 and errors[5:].max() < 1
 
 
 def test_envpools_pong_plays_as_gymnasiums_does():
@@ -102,13 +114,12 @@ def test_envpools_pong_plays_as_gymnasiums_does():
     assert found[0][0] == found[1][0] and (np.abs(found[0][1] - found[1][1]) > 1).mean() < 0.01
 
 
-def test_envpools_car_is_held_cut_off_and_masked_alike():
-    config, environment = set_up("CarRacing-v3", envs=2, max_episode_steps=3)
-    for copies in (ScreenPool(config), LocalCopies(environment, 2, 3)):
-        copies.reset(0, seed=0), copies.reset(1, seed=1, actions=[0 * GAS])
-        _, last = (copies.step([0 * GAS] * 2) for _ in range(2))
-        assert list(last.rewards) == pytest.approx([-0.4] * 2) and list(last.truncated) == [False, True]
-        assert np.shape(last.observations) == (2, 2, 48, 48) and not np.array(last.observations)[..., 42:, :6].any()
+def test_a_car_is_held_cut_off_and_masked():
+    copies = LocalCopies(set_up("CarRacing-v3")[1], 2, 3)
+    copies.reset(0, seed=0), copies.reset(1, seed=1, actions=[0 * GAS])
+    _, last = (copies.step([0 * GAS] * 2) for _ in range(2))
+    assert list(last.rewards) == pytest.approx([-0.4] * 2) and list(last.truncated) == [False, True]
+    assert np.shape(last.observations) == (2, 2, 52, 52) and not np.array(last.observations)[..., 46:, :6].any()
 
 
 @pytest.mark.parametrize(

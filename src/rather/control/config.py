@@ -153,17 +153,13 @@ class Config(Settings):
         return training_rules(self.game, self.screen)(self.screen, self.fall_penalty)
 
     def training_environment(self, env: EnvLike) -> Environment:
-        found = self._environment(env, self.env_kwargs | self.train_kwargs, self.rules)
+        found = _find(env, self.env_kwargs | self.train_kwargs, self.screen, self.rules)
         return replace(found, fall_penalty=self.fall_penalty)
 
     def stock_environment(self, env: EnvLike) -> Environment:
-        """Seen through the same screen, but with its own rewards and endings."""
-        return self._environment(env, self.env_kwargs, partial(Rules, self.screen, 0))
-
-    def _environment(self, env: EnvLike, kwargs: dict[str, Any], rules: Callable[[], Rules]) -> Environment:
-        game = family(name_of(env), kwargs)
-        raw = Environment.find(env, kwargs | {"frameskip": 1} if game == ATARI else kwargs)
-        return behind_screen(raw, self.screen, game, rules) if game or self.screen != ScreenSettings() else raw
+        """Seen through the same screen, but with its own drawing, rewards and endings."""
+        screen = self.screen.model_copy(update={"sketch": False})
+        return _find(env, self.env_kwargs, screen, partial(Rules, screen, 0))
 
     def adapted_to(self, environment: Environment) -> Self:
         """With a value that suits the environment for each setting that was left unset."""
@@ -181,3 +177,9 @@ class Config(Settings):
                 "reward.joint sees only the image after a step. Set screen.stack, or reward_eyes.before = false."
             )
         return config
+
+
+def _find(env: EnvLike, kwargs: dict[str, Any], screen: ScreenSettings, rules: Callable[[], Rules]) -> Environment:
+    game = family(name_of(env), kwargs)
+    raw = Environment.find(env, kwargs | {"frameskip": 1} if game == ATARI else kwargs)
+    return behind_screen(raw, screen, game, rules) if game or screen != ScreenSettings() else raw

@@ -9,7 +9,7 @@ import numpy as np
 
 from rather.control.config import Config
 from rather.control.copies import Copies, Outcomes
-from rather.control.pixels.games import ATARI, RACING
+from rather.control.pixels.games import ATARI
 from rather.runs.checkpoints import State
 
 # Those that a test shows to step as Gymnasium's do. Its Ant's rewards and contacts differ a little.
@@ -20,7 +20,7 @@ MATCHING = [f"{name}-v5" for name in ROBOTS.split()]
 def can_pool(name: str, config: Config) -> bool:
     """Not for people, because EnvPool takes no seed for an episode, and filming replays from one."""
     robot = name in MATCHING and not config.fall_penalty and config.screen.repeat == 1
-    game = (config.game == RACING and not config.fall_penalty) or (config.game == ATARI and config.screen.grey)
+    game = config.game == ATARI and config.screen.grey
     listed = name[-1].isdigit() and "TicTacToe3D" not in name  # EnvPool needs a version, and spells that game its way
     stock = (robot or (game and listed)) and not (config.env_kwargs or config.train_kwargs)
     return config.envpool and stock and not config.asks_people and find_spec("envpool") is not None

@@ -18,6 +18,7 @@ from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 from rather.studies.jobs import FILM, Job, Result
 
+PICTURED_FLOOR = 5  # episodes of random play where there are images, which are slow to draw
 CURVE = {
     "steps": "step",
     "labels": "labels",
@@ -62,7 +63,8 @@ def assess(run: Run, episodes: int, env: EnvLike | None) -> Result:
     if not config.true_reward:
         diagnostics = diagnose(load_reward(run), policy, environment, config)
     with closing(environment.stock(config.max_episode_steps)) as stock:
-        score, floor = (evaluate(each, stock, episodes, 0) for each in (policy, random_policy(stock)))
+        score = evaluate(policy, stock, episodes, 0)
+        floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.eyes else episodes, 0)
     rows = [row for row in read_metrics(run.path) if CURVE["return"] in row]
     return Result(
         score=score.mean_return,

@@ -76,6 +76,10 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
             frame, *_, info = self.env.step(0)
         self._lens, self._rules, self._pictures = Lens(self._settings), self._new_rules(), []
         self._last, self._still = frame, 0
+        if self._game == RACING:
+            from rather.control.pixels.sketch import painter  # needs Box2D
+
+            self._draw = painter(self.env.unwrapped, self._settings.sketch)
         return self._lens(frame), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -104,13 +108,13 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
 
     def _advance(self, action: Any, seen: bool) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         """Nearly all of CarRacing's time goes on drawing, so it draws only the frames that are seen."""
-        if seen or self._game != RACING:
+        if self._game != RACING:
             return self.env.step(action)
         game: Any = self.env.unwrapped
         game._render = lambda mode: None
         _, reward, terminated, truncated, info = self.env.step(action)
         del game._render
-        return game._render("state_pixels") if terminated or truncated else None, reward, terminated, truncated, info
+        return self._draw() if seen or terminated or truncated else None, reward, terminated, truncated, info
 
 
 def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> Environment:
@@ -132,7 +136,7 @@ def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: 
     hold = max(1, settings.repeat // 4) if skips else settings.repeat
     stock = {
         "shape": bare_shape != shape and bare_shape,
-        "screen": settings.model_dump(mode="json", exclude={"shaped"}),
+        "screen": settings.model_dump(mode="json", exclude={"shaped", "sketch"}),
         "hold": hold,
     }
     return replace(described, spaces=replace(described.spaces, stock=stock), steps_per_second=rate / settings.repeat)

@@ -17,6 +17,7 @@ class ScreenSettings(Settings):
     grey: bool = Field(False, description="drop the colour, though not for raters")
     hide: tuple[Box, ...] = Field((), description="[top, bottom, left, right] in pixels, blacked out for everyone")
     shaped: bool = Field(False, description="give CarRacing the shaping of its preset in training")
+    sketch: bool = Field(False, description="draw CarRacing's observations quickly in training, and a little coarsely")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
