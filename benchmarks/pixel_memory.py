@@ -6,13 +6,18 @@ import tempfile
 import rather
 
 LABELS = 5500
+BRIEF = {"steps": 50_000, "schedule": {"rounds": 4}, "ppo": {"epochs": 1}, "reward": {"epochs": 0, "first_epochs": 0}}
+WHOLE = {"size": 84, "stack": 4}  # as the other games are seen
+PEAKS = {}
 
 
-def report(progress, policy):
-    print(f"{progress.labels:,} labels, {progress.steps:,} steps: {resource.getrusage(0).ru_maxrss / 2**20:.2f} GB")
+def note(progress, policy):
+    PEAKS[progress.labels] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 if __name__ == "__main__":
-    brief = {"steps": 100_000, "schedule": {"rounds": 8}, "reward": {"epochs": 0, "first_epochs": 0}}
     with tempfile.TemporaryDirectory() as out:
-        rather.teach("ALE/Pong-v5", teacher="oracle", labels=LABELS, out=out, quiet=True, callback=report, **brief)
+        settings = {"labels": LABELS, "screen": WHOLE, "threads": 1, **BRIEF}
+        rather.teach("ALE/Pong-v5", teacher="oracle", out=out, quiet=True, callback=note, **settings)
+    for labels, peak in PEAKS.items():
+        print(f"{labels:,} labels: {peak:.2f} GB")

@@ -19,6 +19,7 @@ from rather.control.reward import RewardModel
 from rather.control.rollout import Rollout
 
 COPIES, TICKS = 12, 200  # of each policy
+PICTURED_COPIES = 3  # where there are images, which are slow to draw
 EPIC_ROWS, EPIC_SAMPLES = 256, 64
 REGRESSION_UPDATES = 400
 
@@ -31,9 +32,9 @@ def diagnose(model: RewardModel, policy: Policy, environment: Environment, confi
     rng, blank = np.random.default_rng(0), deepcopy(policy)
     for array in (*blank.layers[-1], *([] if blank.log_std is None else [blank.log_std])):
         array[...] = 0
-    collected = []
+    collected, count = [], PICTURED_COPIES if model.eyes else COPIES
     for each in (policy, blank):
-        with closing(LocalCopies(environment, COPIES, config.max_episode_steps)) as copies:
+        with closing(LocalCopies(environment, count, config.max_episode_steps)) as copies:
             steps, true = Rollout(copies, Experience(environment.spaces, config), rng).collect(each, TICKS)
         collected.append((steps.observations, steps.actions, steps.next_observations, steps.terminated, true))
     before, actions, after, ends, true = (np.concatenate(np.concatenate(each)) for each in zip(*collected, strict=True))

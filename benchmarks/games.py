@@ -1,0 +1,54 @@
+"""Runs the loop briefly on Atari's games, and tests each reward model on clips of new play.
+
+python benchmarks/games.py [GAME…]
+"""
+
+import sys
+import tempfile
+from contextlib import closing
+
+import numpy as np
+from scipy.stats import bootstrap
+
+import rather
+from rather.api.session import open_copies
+from rather.control.experience import Experience
+from rather.control.nets import computing
+from rather.control.rollout import Rollout
+
+GAMES = ("BeamRider", "Breakout", "Enduro", "Qbert", "Seaquest", "SpaceInvaders")
+BRIEF = {"labels": 400, "steps": 16_000, "schedule": {"rounds": 2, "first_share": 0.4}, "reward": {"first_epochs": 3}}
+CLIPS = 24  # of each copy, end to end
+
+
+def new_clips(run):
+    """The true return of each, and the learned one."""
+    policy, model = rather.load_policy(run), rather.load_reward(run)
+    config = run.config.model_copy(update={"seed": 1000})
+    environment, found = config.training_environment(config.env), []
+    with closing(open_copies(environment, config)) as copies, computing():
+        rollout = Rollout(copies, Experience(environment.spaces, config), np.random.default_rng(config.seed))
+        for _ in range(CLIPS):
+            steps, true = rollout.collect(policy, config.clip_steps)
+            found.append(
+                [true.sum(0), model.rewards(steps.observations, steps.actions, steps.next_observations).sum(0)]
+            )
+    return np.hstack(found)
+
+
+def accuracy(true, learned):
+    """Over all pairs that are not ties."""
+    right, called = (np.sign(each[:, None] - each) for each in (true, learned))
+    return (1 + (right * called)[right != 0].mean()) / 2
+
+
+if __name__ == "__main__":
+    for game in sys.argv[1:] or GAMES:
+        with tempfile.TemporaryDirectory() as out:
+            run = rather.teach(f"{game}NoFrameskip-v4", teacher="oracle", threads=1, out=out, quiet=True, **BRIEF)
+            true, learned = new_clips(run)
+        print(f"{game}: {np.count_nonzero(true)} of {len(true)} clips gain or lose.", end=" ")
+        if np.ptp(true):
+            low, high = bootstrap((true, learned), accuracy, paired=True, n_resamples=999, rng=0).confidence_interval
+            print(f"Accuracy {accuracy(true, learned):.0%} ({low:.0%} to {high:.0%})", end="")
+        print(flush=True)
