@@ -6,7 +6,8 @@ import tempfile
 import rather
 
 LABELS = 5500
-BRIEF = {"steps": 50_000, "schedule": {"rounds": 4}, "ppo": {"epochs": 1}, "reward": {"epochs": 0, "first_epochs": 0}}
+BRIEF = {"steps": 36_000, "schedule": {"first_share": 0.6, "rounds": 2}, "ppo": {"epochs": 1}}
+BRIEF |= {"reward": {"first_epochs": 0}}
 WHOLE = {"size": 84, "stack": 4}  # as the other games are seen
 PEAKS = {}
 

@@ -70,5 +70,7 @@ def _curves(curves: Sequence[Sequence[Losses]]) -> Figure:
         axes.plot(updates, validation, f"C{number}", label=f"member {number + 1}")
         axes.plot(updates, training, f"C{number}:")
     axes.set(xlabel="updates", ylabel="cross-entropy", yscale="log")
+    axes.yaxis.set_major_formatter("{x:g}")  # reports switch off the mathematics that the default is written in
+    axes.yaxis.set_minor_formatter("")
     axes.legend(frameon=False)
     return figure
