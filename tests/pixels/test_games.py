@@ -41,7 +41,7 @@ def test_both_names_of_pong_step_four_frames_and_hide_the_score(name):
 def test_lost_lives_and_the_end_of_a_game_show_only_to_a_teacher():
     rules = Arcade(ScreenSettings(), penalty=1)
     steps = [(25, False, 2), (0, False, 1), (0, False, 2), (0, True, 0)]
-    assert [rules(None, *step) for step in steps] == [
+    assert [rules(points, over, {"lives": lives}) for points, over, lives in steps] == [
         (1, False, False),
         (-1, False, False),
         (0, False, False),
@@ -70,13 +70,20 @@ def test_a_lap_is_cut_off_and_the_shaping_is_the_papers():
     plain, screen, road, grass = (
         Racing(ScreenSettings(), 0),
         ScreenSettings(repeat=8),
-        np.zeros((1, 3)),
-        np.full((1, 3), 204),
+        {"on_grass": False},
+        {"on_grass": True},
     )
-    assert (plain(road, 3, True, 0), plain(road, -100, True, 0)) == ((3, False, True), (-100, True, False))
-    assert ShapedRacing(screen, 0)(grass, 3, True, 0) == (pytest.approx(102.6), False, True)
+    assert (plain(3, True, road), plain(-100, True, road)) == ((3, False, True), (-100, True, False))
+    assert ShapedRacing(screen, 0)(3, True, grass) == (pytest.approx(102.6), False, True)
     rules = ShapedRacing(screen, 0)
-    assert [rules(road, -0.8, False, 0)[2] for _ in range(13)] == [False] * 12 + [True]
+    assert [rules(-0.8, False, road)[2] for _ in range(13)] == [False] * 12 + [True]
+
+
+def test_the_shaping_charges_a_car_that_has_left_the_road():
+    env = set_up("CarRacing-v3", preset="chinafoeng")[1].make(99)
+    env.reset(seed=0)
+    _, waiting, *_, strayed = (env.step(np.array([0.1, 0.3 * (n > 1), 0]))[1] for n in range(22))
+    assert (waiting, strayed) == pytest.approx((-0.8, -0.8 - 0.4))
 
 
 def test_a_score_is_taken_on_the_stock_pictures_but_for_the_hidden_reward():
@@ -96,7 +103,7 @@ def test_a_sketch_of_the_track_is_much_nearer_the_stock_picture_than_the_last_on
     played = []
     for env in (environment.make(99), config.stock_environment(config.env).make(99)):
         env.reset(seed=0)
-        pictures, rewards, *_ = zip(*(env.step(GAS + [n / 99, 0, 0]) for n in range(25)), strict=True)
+        pictures, rewards, *_ = zip(*(env.step(np.array([n / 99, 0.5, 0])) for n in range(25)), strict=True)
         played.append((np.array(pictures, float), rewards))
     (sketched, paid), (drawn, due) = played
     errors = np.abs(sketched - drawn).mean(axis=(1, 2, 3))

@@ -3,16 +3,16 @@
 import math
 import re
 from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from rather.control.pixels.settings import ScreenSettings
 from rather.settings import merged, read_toml
 
 ATARI, RACING = "Atari", "CarRacing"
 ATARI_RATE, ATARI_FRAMES, NO_OPS = 60, 108_000, 30
+Info: TypeAlias = Mapping[str, Any]  # Atari's "lives", or CarRacing's "on_grass"
 
 
 def family(env: str, kwargs: object = None) -> str:
@@ -38,7 +38,7 @@ class Rules:
     def __init__(self, screen: ScreenSettings, penalty: float) -> None:
         self._screen, self._penalty = screen, penalty
 
-    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
+    def __call__(self, reward: float, terminated: bool, info: Info) -> tuple[float, bool, bool]:
         """The reward, whether the episode terminates, and whether it is cut off."""
         return reward, terminated, False
 
@@ -48,8 +48,8 @@ class Arcade(Rules):
 
     _lives = 0
 
-    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
-        lost, self._lives = lives < self._lives or terminated, lives
+    def __call__(self, reward: float, terminated: bool, info: Info) -> tuple[float, bool, bool]:
+        lost, self._lives = info["lives"] < self._lives or terminated, info["lives"]
         return min(max(reward, -1), 1) - self._penalty * lost, False, terminated
 
 
@@ -58,22 +58,20 @@ class Racing(Rules):
 
     OFF_THE_MAP = -50  # the game pays -100
 
-    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
+    def __call__(self, reward: float, terminated: bool, info: Info) -> tuple[float, bool, bool]:
         return reward, terminated and reward < self.OFF_THE_MAP, terminated and reward >= self.OFF_THE_MAP
 
 
 class ShapedRacing(Racing):
     """Chin A Foeng's: 100 for any ending, -0.05 a frame on grass, and a stop after 100 frames with no progress."""
 
-    GRASS = 185  # a picture's mean green
-
     def __init__(self, screen: ScreenSettings, penalty: float) -> None:
         super().__init__(screen, penalty)
         self._recent = deque([0.0], math.ceil(100 / screen.repeat))  # rewards for each frame
 
-    def __call__(self, frame: np.ndarray, reward: float, terminated: bool, lives: int) -> tuple[float, bool, bool]:
-        _, crashed, lapped = super().__call__(frame, reward, terminated, lives)
-        reward += 100 * terminated - 0.05 * self._screen.repeat * bool(frame[..., 1].mean() > self.GRASS)
+    def __call__(self, reward: float, terminated: bool, info: Info) -> tuple[float, bool, bool]:
+        _, crashed, lapped = super().__call__(reward, terminated, info)
+        reward += 100 * terminated - 0.05 * self._screen.repeat * info["on_grass"]
         self._recent.append(reward / self._screen.repeat)
         stalled = len(self._recent) == self._recent.maxlen and sum(self._recent) / len(self._recent) < -0.1 + 1e-6
         return reward, crashed, lapped or stalled

@@ -38,6 +38,6 @@ class ScreenPool(PoolCopies):
         *steps, info = self._pool.step(np.array(actions), copies)
         results = []
         for copy, (frame,), points, over, timed_out, lives in zip(copies, *steps, info["lives"], strict=True):
-            reward, ended, cut = self._rules[copy](frame, float(points), over, lives)
+            reward, ended, cut = self._rules[copy](float(points), over, {"lives": lives})
             results.append((self._lenses[copy](frame), reward, ended, timed_out or cut))
         return Outcomes.of(results)

@@ -93,7 +93,7 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
                 self._pictures.append(self._picture(frames[-pooled:]))
             if terminated or truncated:
                 break
-        total, terminated, cut = self._rules(frame, total, terminated, info.get("lives", 0))
+        total, terminated, cut = self._rules(total, terminated, info)
         if self._game == ATARI:
             self._last, self._still = frame, (self._still + 1) * np.array_equal(frame, self._last)
             cut = cut or self._still >= STILL
@@ -114,6 +114,7 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
         game._render = lambda mode: None
         _, reward, terminated, truncated, info = self.env.step(action)
         del game._render
+        info = info | {"on_grass": not any(wheel.tiles for wheel in game.car.wheels)}
         return self._draw() if seen or terminated or truncated else None, reward, terminated, truncated, info
 
 
