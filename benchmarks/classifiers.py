@@ -22,12 +22,12 @@ def classified(run, out):
 
 def hidden(out, run):
     reward = classified(run, out / "hidden")
-    agent = rather.teach(reward_from=reward, steps=450_000, seed=1, out=out / "agent", **COMMON)
+    agent = rather.teach(reward_from=reward, steps=400_000, seed=1, out=out / "agent", **COMMON)
     print(f"A new agent scores {agent.evaluate(10).returns}")
 
 
 def visible(out):
-    player = rather.teach(true_reward=True, screen={"hide": []}, steps=200_000, out=out / "player", **COMMON)
+    player = rather.teach(true_reward=True, screen={"hide": []}, steps=150_000, out=out / "player", **COMMON)
     classified(player, out / "visible")
 
 

@@ -6,6 +6,7 @@ python benchmarks/games.py [GAME…]
 import sys
 import tempfile
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 from scipy.stats import bootstrap
@@ -22,7 +23,7 @@ CLIPS = 24  # of each copy, end to end
 
 
 def new_clips(run):
-    """The true return of each, and the learned one."""
+    """The true returns and the learned ones, as [2, clips, copies]."""
     policy, model = rather.load_policy(run), rather.load_reward(run)
     config = run.config.model_copy(update={"seed": 1000})
     environment, found = config.training_environment(config.env), []
@@ -33,12 +34,12 @@ def new_clips(run):
             found.append(
                 [true.sum(0), model.rewards(steps.observations, steps.actions, steps.next_observations).sum(0)]
             )
-    return np.hstack(found)
+    return np.stack(found, 1)
 
 
-def accuracy(true, learned):
-    """Over all pairs that are not ties."""
-    right, called = (np.sign(each[:, None] - each) for each in (true, learned))
+def accuracy(returns, copies):
+    """Over all pairs of these copies' clips that are not ties."""
+    right, called = (np.sign(each.reshape(-1, 1) - each.ravel()) for each in returns[..., copies])
     return (1 + (right * called)[right != 0].mean()) / 2
 
 
@@ -46,9 +47,10 @@ if __name__ == "__main__":
     for game in sys.argv[1:] or GAMES:
         with tempfile.TemporaryDirectory() as out:
             run = rather.teach(f"{game}NoFrameskip-v4", teacher="oracle", threads=1, out=out, quiet=True, **BRIEF)
-            true, learned = new_clips(run)
-        print(f"{game}: {np.count_nonzero(true)} of {len(true)} clips gain or lose.", end=" ")
+            true, _ = returns = new_clips(run)
+        print(f"{game}: {np.count_nonzero(true)} of {true.size} clips gain or lose.", end=" ")
         if np.ptp(true):
-            low, high = bootstrap((true, learned), accuracy, paired=True, n_resamples=999, rng=0).confidence_interval
-            print(f"Accuracy {accuracy(true, learned):.0%} ({low:.0%} to {high:.0%})", end="")
+            measure, copies = partial(accuracy, returns), np.arange(true.shape[1])
+            low, high = bootstrap([copies], measure, method="percentile", n_resamples=999, rng=0).confidence_interval
+            print(f"Accuracy {measure(copies):.0%} ({low:.0%} to {high:.0%})", end="")
         print(flush=True)

@@ -1,24 +1,27 @@
-"""Peak memory of a Pong run as its 5,500 labels come in. It trains little, since that changes no size."""
+"""Peak memory of a Pong run whose 5,500 labels all come at once, and are all in one fit."""
 
 import resource
 import tempfile
+from contextlib import suppress
 
 import rather
 
-LABELS = 5500
-BRIEF = {"steps": 36_000, "schedule": {"first_share": 0.6, "rounds": 2}, "ppo": {"epochs": 1}}
-BRIEF |= {"reward": {"first_epochs": 0}}
-WHOLE = {"size": 84, "stack": 4}  # as the other games are seen
-PEAKS = {}
+ENOUGH = 32_000  # steps, by which as many frames are kept as ever will be
+SETTINGS = {
+    "labels": 5500,
+    "screen": {"size": 84, "stack": 4},  # as the other games are seen
+    "schedule": {"first_share": 1},
+    "reward": {"first_epochs": 1, "points": 1},  # it trains little, to save time
+    "threads": 1,
+}
 
 
-def note(progress, policy):
-    PEAKS[progress.labels] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+def stop(progress, policy):
+    if progress.steps >= ENOUGH:
+        raise KeyboardInterrupt
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as out:
-        settings = {"labels": LABELS, "screen": WHOLE, "threads": 1, **BRIEF}
-        rather.teach("ALE/Pong-v5", teacher="oracle", out=out, quiet=True, callback=note, **settings)
-    for labels, peak in PEAKS.items():
-        print(f"{labels:,} labels: {peak:.2f} GB")
+    with tempfile.TemporaryDirectory() as out, suppress(KeyboardInterrupt):
+        rather.teach("ALE/Pong-v5", teacher="oracle", out=out, quiet=True, callback=stop, **SETTINGS)
+    print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")

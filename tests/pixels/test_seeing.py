@@ -10,10 +10,15 @@ from toys import Slider, Spot, set_up
 
 import rather
 from rather.control.classifying.committee import Committee
+from rather.control.clips import Segment
 from rather.control.copies import LocalCopies
+from rather.control.fitting import Fitter
 from rather.control.loop import Loop
 from rather.control.nets import computing
+from rather.control.reward import RewardModel
 from rather.control.teachers.simulated import Simulated
+from rather.feedback.answers import Choice
+from rather.feedback.records import Label, Query
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
 from rather.studies.classify import _marks
@@ -94,6 +99,27 @@ def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
     assert first == list(range(12)) and last[-2:] == [58, 59] and last[0] < 36 and 8 <= len(last) < 12
 
 
+@pytest.mark.parametrize("raters", [["one"], ["one", "two"]])
+def test_a_brief_fit_loses_no_rater_preference_or_ending(raters):
+    plan, environment = set_up(Slider, reward={"updates": 1, "batch": 4, "epochs": 0, "first_epochs": 1})
+    rng, spaces = np.random.default_rng(0), environment.spaces
+    observations, actions = rng.random((3, 2, spaces.observation.width), np.float32), np.zeros((1, 1), np.float32)
+    shelf = {
+        id: Segment(each, actions, id == "a", 9 * (id == "a")) for id, each in zip("abc", observations, strict=True)
+    }
+    model = RewardModel(spaces, plan.config.reward.members, [4], rng)
+    fitter = Fitter(model, plan.config.reward, rng)
+
+    def label(number, items, best):
+        query = Query(number, "choice", tuple(items), 0, False, False)
+        return Label(query, raters[number % len(raters)], Choice(best=best), (0, 1), None, 0)
+
+    for best in (None, None, 0):  # only the first answer shows an ending, and at first only it prefers anything
+        fit = fitter.fit([label(0, "ab", 1), *(label(n, "bc", best) for n in range(1, 100))], shelf)
+        assert model.informed and model.ending != 0
+    assert len(fit.calls) == (4 if len(raters) == 1 else 100)
+
+
 def test_labels_about_images_travel_through_an_export(marked, tmp_path):
     marked.export(tmp_path / "export")
     settings = {"teacher": "oracle", "answer": "marks", "steps": 200, "reward": {"updates": 1}}
@@ -115,6 +141,7 @@ def test_labels_about_images_travel_through_an_export(marked, tmp_path):
         (Slider, {"screen": {"stack": 2}}, "one grey or RGB picture"),
         ("ALE/Pong-v5", {"env_kwargs": {"frameskip": 4}}, "screen.repeat"),
         ("Pendulum-v1", {"preset": "chinafoeng"}, "CarRacing-v3 alone"),
+        (Spot, {"screen": {"sketch": True}}, "CarRacing-v3 alone"),
     ],
 )
 def test_what_cannot_work_is_refused(tmp_path, env, settings, message):

@@ -1,5 +1,6 @@
 """Lets Ctrl-C stop a loop at a point where its state can be saved."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ def deferred_interrupt() -> Iterator[threading.Event]:
         if requested.is_set():
             raise KeyboardInterrupt
         requested.set()
+        if os.isatty(2):  # print() may be what was interrupted
+            os.write(2, b"\nStopping where it can be saved. Press Ctrl-C again to stop at once.\n")
 
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():

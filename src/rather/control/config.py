@@ -117,8 +117,8 @@ class Config(Settings):
             raise ValueError(f"Unknown device {self.device!r}. Choose from: cpu, cuda, cuda:N, mps.")
         if self.true_reward and self.env_weight:
             raise ValueError("--env-weight mixes in the reward that --true-reward uses alone. Choose one.")
-        if self.screen.shaped and self.game != RACING:
-            raise ValueError("screen.shaped, which the chinafoeng preset sets, is for CarRacing-v3 alone.")
+        if (self.screen.shaped or self.screen.sketch) and self.game != RACING:
+            raise ValueError("screen.sketch, and screen.shaped from the chinafoeng preset, are for CarRacing-v3 alone.")
         if self.game == ATARI and "frameskip" in self.env_kwargs:
             raise ValueError("For Atari, set screen.repeat in place of frameskip.")
         if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):

@@ -53,9 +53,10 @@ class Fitter:
         model, settings, labels = self._model, self._settings, self._usable(labels)
         epochs = settings.epochs if model.informed else max(settings.epochs, settings.first_epochs)
         updates = max(settings.updates, int(epochs * len(labels) / settings.batch))
-        if epochs < 1 and not settings.joint:
-            labels = self._share(labels, updates * settings.batch)
-        lesson = self.study(labels, shelf)
+        # The joint loss goes on drawing from the lesson, and raters are weighed by all that they have said.
+        brief = epochs < 1 and not settings.joint and len({label.rater for label in labels}) == 1
+        lesson = self.study(self._share(labels, updates * settings.batch), shelf) if brief else None
+        lesson = lesson or self.study(labels, shelf)
         if lesson is None:
             model.silence()
             return None
@@ -71,7 +72,7 @@ class Fitter:
             self.optimiser.descend(loss + settings.sparsity * model.gates.abs().sum())
 
         outputs = lesson.outputs()
-        model.normalise(lesson.real(outputs), lesson.has_ending)
+        model.normalise(lesson.real(outputs), lesson.has_ending or (brief and model.ending != 0))
         calls = self._calls(lesson, outputs)
         return Fit(loss.item() / settings.members, calls, reliability.estimate(tally(calls)), outputs)
 
