@@ -18,7 +18,7 @@ from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 from rather.studies.jobs import FILM, Job, Result
 
-PICTURED_FLOOR = 5  # episodes of random play where there are images, which are slow to draw
+PICTURED_FLOOR = 2  # episodes of random play where there are images, which are slow to draw
 CURVE = {
     "steps": "step",
     "labels": "labels",
