@@ -27,6 +27,12 @@ def test_nothing_spans_a_reset(terminates):
         assert window.true_rewards().tolist() == [1] * segment.steps + [0] * segment.padding
 
 
+@pytest.mark.parametrize(("first_action", "dial"), [([], 0.5), ([-0.6], 0.2)])
+def test_a_new_policy_takes_its_first_action(first_action, dial):
+    learner, _ = start(partial(Switchboard, mixed=True), ppo={"first_action": first_action})
+    assert learner.policy(Switchboard().reset(seed=0)[0])["dial"] == pytest.approx(dial, abs=0.01)
+
+
 def test_advantages_by_hand():
     rewards, values, next_values = np.array([[1.0, 1, 1], [2, 3, 4], [3, 10, 5]])[..., None]
     ended = np.array([[False], [True], [False]])

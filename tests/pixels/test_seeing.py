@@ -140,6 +140,7 @@ def test_labels_about_images_travel_through_an_export(marked, tmp_path):
         (Slider, {"reward": {"joint": 1}}, "needs images"),
         (Slider, {"screen": {"stack": 2}}, "one grey or RGB picture"),
         ("ALE/Pong-v5", {"env_kwargs": {"frameskip": 4}}, "screen.repeat"),
+        ("CarRacing-v3", {"ppo": {"first_action": [0, 1]}}, "each continuous action: 3"),
         ("Pendulum-v1", {"preset": "chinafoeng"}, "CarRacing-v3 alone"),
         (Spot, {"screen": {"sketch": True}}, "CarRacing-v3 alone"),
     ],

@@ -170,6 +170,10 @@ class Config(Settings):
             raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")
         if environment.spaces.observation.images and config.learner not in ("ppo", "a2c"):
             raise RatherError(f"{self.env} gives images, which only ppo and a2c take. Use --learner ppo.")
+        continuous = len(environment.spaces.action.continuous)
+        first_action = () if config.learner == "sac" else getattr(config, config.learner).first_action
+        if first_action and continuous not in (0, len(first_action)):
+            raise RatherError(f"{config.learner}.first_action needs a number for each continuous action: {continuous}.")
         if config.reward.joint and not (environment.spaces.observation.images and config.learns_reward):
             raise RatherError("reward.joint needs images to share eyes on, and a reward to learn. Leave it unset.")
         if config.reward.joint and config.reward_eyes.before:

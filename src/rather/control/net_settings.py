@@ -50,6 +50,7 @@ class SacSettings(Settings):
 class OnPolicySettings(Settings):
     hidden: Hidden = Field((64, 64), description="the policy's layer widths; [] makes it linear")
     critic_hidden: Hidden = Field((64, 64), description="the critic's layer widths")
+    first_action: tuple[float, ...] = Field((), description="a new policy's continuous actions, with bounds of ±1")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size, which falls to a tenth")
     horizon: int = Field(128, ge=1, description="steps of each environment between updates")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")

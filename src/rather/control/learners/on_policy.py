@@ -51,6 +51,8 @@ class OnPolicy:
         self._eyes = Eyes(spaces.observation, config.eyes, rng, device=device) if spaces.observation.images else None
         width = numbers + (self._eyes.width if self._eyes else 0)
         self._actor = Mlp(1, [width, *settings.hidden, spaces.action.width], "tanh", rng, device, last_gain=0.01)
+        for column, mean in zip(spaces.action.continuous, settings.first_action, strict=False):
+            self._actor.layers[-1][1][..., column] += mean
         self._critic = Mlp(1, [width, *settings.critic_hidden, 1], "tanh", rng, device)
         self._log_std = torch.full([len(spaces.action.continuous)], FIRST_LOG_STD, device=device)
         self._policy_parameters = [
