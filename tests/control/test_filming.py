@@ -53,6 +53,12 @@ def test_an_ending_is_a_marked_still_that_fills_the_clip():
     assert marked.tolist() == [False] * segment.steps + [True] * segment.padding
 
 
+def test_a_film_of_the_agent_goes_on_past_the_limit_of_training():
+    plan, environment = set_up("Pendulum-v1", max_episode_steps=5)
+    film = Camera(environment, plan.config).film_agent(start("Pendulum-v1")[0].policy, seconds=1)
+    assert decode(film)[1] == pytest.approx(1)
+
+
 def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(name, raising=False)

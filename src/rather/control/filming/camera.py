@@ -43,8 +43,9 @@ class Camera:
         repeat = config.screen.repeat  # a held action is filmed at every other frame, or it would jerk
         self._shots = repeat // 2 if repeat % 2 == 0 and self._stride == 1 else 1
         self._frame_rate = config.steps_per_second * self._shots / self._stride
+        limit = max(config.max_episode_steps, environment.time_limit or 0)  # training may cut episodes short
         try:
-            self._env = environment.make(config.max_episode_steps, filming=True)
+            self._env = environment.make(limit, filming=True)
             set_stage(self._env.unwrapped)
             self._env.reset(seed=0)
             self._pictures()
