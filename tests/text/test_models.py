@@ -64,7 +64,7 @@ def test_replies_and_their_likelihoods_do_not_depend_on_padding(language, kind):
     speaker = Speaker.load(language[kind], Sampling(reply_tokens=12), "cpu")
     prompts = [as_prompt("the cat " * n) for n in (1, 9, 200, 3) * 10]
     turns = speaker.sample(prompts, range(40))
-    assert [speaker.sample([prompts[n]], [n])[0] for n in range(4)] == turns[:4]
+    assert [speaker.sample([prompts[n]], [n])[0] for n in range(12)] == turns[:12]
     assert {turn.finished for turn in turns} == {True, False} and min(len(turn.tokens) for turn in turns) < 3
     assert turns[0].context.count(speaker.tokenizer.bos_token_id) == (kind == "chat")
     for turn, found in zip(turns, speaker.likelihoods(turns), strict=True):

@@ -117,24 +117,34 @@ class Speaker:
 
     @torch.no_grad()
     def _continued(self, contexts: Sequence[list[int]], draws: np.ndarray | None) -> list[list[int]]:
-        (tokens, seen), cache, replies = self._left(contexts), None, [list[int]() for _ in contexts]
+        """A context that several share is read once, and a reply leaves the batch when it is finished."""
+        distinct = [each for n, each in enumerate(contexts) if each not in contexts[:n]]
+        (tokens, seen), cache, replies = self._left(distinct), None, [list[int]() for _ in contexts]
+        rows = dict(enumerate(map(distinct.index, contexts)))  # of each unfinished reply, in the batch
         for index in range(self._sampling.reply_tokens):
             output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=True, logits_to_keep=1)
-            chances = (output.logits[:, -1].float() / self._sampling.temperature).softmax(-1).cpu()
-            if not chances.isfinite().all():
-                raise Trouble("the model's outputs are NaN. Lower --learning-rate")
-            if draws is None:
-                picks = chances.argmax(-1, keepdim=True)
-            else:
-                totals = chances.cumsum(-1, dtype=torch.float64)
-                picks = torch.searchsorted(totals, torch.from_numpy(draws[:, index, None]) * totals[:, -1:])
-            for reply, pick in zip(replies, picks.ravel().tolist(), strict=True):
-                reply += [] if self._finished(reply) else [pick]
-            if all(map(self._finished, replies)):
+            logits = output.logits[list(rows.values()), -1].float() / self._sampling.temperature
+            for n, pick in zip(rows, _picks(logits, None if draws is None else draws[list(rows), index]), strict=True):
+                replies[n].append(pick)
+            if not (rows := {n: row for n, row in rows.items() if not self._finished(replies[n])}):
                 break
-            tokens, cache = picks.to(seen.device), output.cache
-            seen = torch.cat([seen, torch.ones_like(tokens)], 1)
+            cache, kept = output.cache, list(rows.values())
+            if kept != list(range(len(seen))):
+                cache.reorder_cache(seen.new_tensor(kept))
+            tokens, rows = seen.new_tensor([replies[n][-1:] for n in rows]), {n: row for row, n in enumerate(rows)}
+            seen = torch.cat([seen[kept], torch.ones_like(tokens)], 1)
         return replies
+
+
+def _picks(logits: Tensor, draws: np.ndarray | None) -> list[int]:
+    """The token at each draw's quantile or, with no draws, the likeliest."""
+    chances = logits.softmax(-1).cpu()
+    if not chances.isfinite().all():
+        raise Trouble("the model's outputs are NaN. Lower --learning-rate")
+    if draws is None:
+        return chances.argmax(-1).tolist()
+    totals = chances.cumsum(-1, dtype=torch.float64)
+    return torch.searchsorted(totals, torch.from_numpy(draws[:, None]) * totals[:, -1:]).ravel().tolist()
 
 
 def _inputs(tokens: Tensor, seen: Tensor) -> dict[str, Any]:
