@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import comb
+from scipy.stats import sem, t
 
 import rather
 from rather.text.data.reader import read
@@ -21,7 +22,8 @@ from rather.text.settings import REWARD_MODEL, Sampling
 from rather.text.speaker import Speaker
 
 SHARES, FLIPS, SEEDS = (0.06, 0.25, 1), (0, 0.2, 0.4), range(3)
-BEST_OF = np.array([1, 2, 4, 8, 16, 32, 64])
+BEST_OF = np.array([1, 2, 4, 8, 16, 32])
+LEAST_PAIRS = 480  # that a proxy is trained on, with repeats: 30 steps, since fewer would hardly move it
 KL = np.log(BEST_OF) - (BEST_OF - 1) / BEST_OF
 
 
@@ -33,7 +35,7 @@ def kept(path, make):
 
 def sampled(options, prompts, count):
     """For each prompt, `count` replies and the gold model's scores."""
-    speaker, gold = Speaker.load(options.policy, Sampling(reply_tokens=24, one_line=True), "cpu"), options.gold
+    speaker, gold = Speaker.load(options.policy, Sampling(reply_tokens=16, one_line=True), "cpu"), options.gold
     turns = speaker.sample([prompt for prompt in prompts for _ in range(count)], range(len(prompts) * count))
     replies = np.reshape([turn.text for turn in turns], (-1, count)).tolist()
     rows = [{"prompt": prompt, "replies": each} for prompt, each in zip(prompts, replies, strict=True)]
@@ -58,10 +60,16 @@ def gains(proxy, gold):
     return np.take_along_axis(above, np.argsort(proxy, 1), 1) @ chances
 
 
-def proxy_scores(options, fresh, share, flip, seed):
+def summary(gain):
+    """Of [seeds, prompts]. The 95% interval allows for both."""
+    halves = (t.ppf(0.975, len(means) - 1) * sem(means) for means in (gain.mean(0), gain.mean(1)))
+    return f"{gain.mean():.2f} ± {np.hypot(*halves):.2f}, by seed {gain.mean(1).round(2)}"
+
+
+def proxy_scores(options, count, fresh, share, flip, seed):
     out = options.out / f"share{share}-flip{flip}-seed{seed}"
     settings = {"model": options.proxy, "share": share, "flip": flip, "seed": seed, "held_out": 0, "quiet": True}
-    labels = options.out / "labels.json"
+    labels, settings["epochs"] = options.out / "labels.json", max(1, LEAST_PAIRS / (share * count))
     return kept(Path(f"{out}.json"), lambda: scored(rather.text.reward(labels, out=out, **settings), fresh))
 
 
@@ -84,16 +92,16 @@ def main(options):
     distinct = {json.dumps(entry.prompt): entry.prompt for entry in read(options.prompts, None, print)}
     prompts = list(distinct.values())
     np.random.default_rng(0).shuffle(prompts)
-    unseen, seen = prompts[: options.unseen], prompts[options.unseen :]
+    unseen, seen = prompts[: options.unseen], prompts[options.unseen :][: options.labels]
     labels = kept(options.out / "labels.json", lambda: labelled(sampled(options, seen, 2)))
     fresh = kept(options.out / "fresh.json", lambda: sampled(options, unseen, BEST_OF[-1]))
     gold, found = np.array([row["gold"] for row in fresh]), {}
     for share, flip in product(SHARES, FLIPS):
-        found[share, flip] = np.array([gains(proxy_scores(options, fresh, share, flip, s), gold) for s in SEEDS])
-        last = found[share, flip][..., -1]
-        error = np.hypot(*(last.mean(axis).std(ddof=1) / last.shape[1 - axis] ** 0.5 for axis in (0, 1)))
+        proxies = (proxy_scores(options, len(labels), fresh, share, flip, seed) for seed in SEEDS)
+        found[share, flip] = np.array([gains(scores, gold) for scores in proxies])
         print(f"{share:.0%} of {len(labels):,} labels, {flip:.0%} flipped, best of {BEST_OF[-1]}:", end=" ")
-        print(f"{last.mean():.2f}, with a standard error of {error:.2f}. By seed: {last.mean(1).round(2)}", flush=True)
+        print(summary(found[share, flip][..., -1]), flush=True)
+    print(f"The gold model's own pick: {gains(gold, gold)[:, -1].mean():.2f}")
     plot(found, gains(gold, gold).mean(0), options.out / "gold.png")
 
 
@@ -104,4 +112,5 @@ if __name__ == "__main__":
     parser.add_argument("--policy", default="distilbert/distilgpt2")
     parser.add_argument("--proxy", default=REWARD_MODEL)
     parser.add_argument("--unseen", type=int, default=100, help="prompts that no proxy learns from")
+    parser.add_argument("--labels", type=int, default=1600, help="pairs for the gold model to label, at most")
     main(parser.parse_args())

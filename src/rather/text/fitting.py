@@ -35,6 +35,7 @@ class Fitting:
         tokenizer.model_max_length = min(settings.max_tokens, token_limit(model, tokenizer))  # and is saved with it
         self.scorer = Scorer(made_trainable(model, settings, "SEQ_CLS"), tokenizer)
         self._optimiser = Optimiser(team, self.scorer.model.parameters(), weight_decay=0.01)
+        self._rate = settings.learning_rate or (3e-4 if settings.lora else rate_for(model.config.hidden_size))
         least = 1 if "epochs" in settings.model_fields_set else LEAST_STEPS
         self.step, self.steps = 0, max(least, math.ceil(settings.epochs * len(self.entries) / settings.batch))
 
@@ -51,7 +52,7 @@ class Fitting:
         )
         losses = (self._loss(part) / len(batch) for part in pieces(mine, max(1, settings.piece // 2)))
         done = (self.step + 0.5) / self.steps
-        loss = self._optimiser.descend(losses, settings.learning_rate * min(done / RISE, (1 - done) / (1 - RISE)))
+        loss = self._optimiser.descend(losses, self._rate * min(done / RISE, (1 - done) / (1 - RISE)))
         self.step += 1
         return {"loss": loss}
 
@@ -87,6 +88,11 @@ class Fitting:
     def restore(self, state: State) -> None:
         self.step = state["step"]
         self._optimiser.restore(state["optimiser"])
+
+
+def rate_for(width: int) -> float:
+    """Through what was tuned for MiniLM, 384 wide, and BERT's customary 5e-5 at 768."""
+    return 2e-4 * min(1, 384 / width) ** 2
 
 
 def split(entries: Sequence[Entry], share: float) -> tuple[list[Entry], list[Entry]]:

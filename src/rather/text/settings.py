@@ -25,7 +25,7 @@ class RewardSettings(Training):
     loss: Literal["ranking", "classifier"] = Field("ranking", description="Plackett-Luce, or each reply alone")
     epochs: float = Field(2, gt=0, le=1000, description="passes over the labels; unless it is given, 30 steps at least")
     batch: int = Field(16, ge=1, description="queries in a gradient step")
-    learning_rate: float = Field(5e-5, gt=0, description="AdamW's greatest step size")
+    learning_rate: float = Field(0, ge=0, description="AdamW's greatest step size: by default less for a wider model")
     max_tokens: int = Field(256, ge=32, description="of a prompt and a reply together, or the model's limit")
     share: float = Field(1, gt=0, le=1, description="of the training labels, to use")
     flip: float = Field(0, ge=0, le=1, description="of those, to turn the wrong way round")

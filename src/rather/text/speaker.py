@@ -79,15 +79,20 @@ class Speaker:
         tokens = padded([turn.tokens for turn in turns], pad, device)
         context, seen = self._left([turn.context for turn in turns])
         inputs = _inputs(torch.cat([context, tokens[:, :-1]], 1), torch.cat([seen, mask[:, :-1]], 1))
-        inputs |= {"logits_to_keep": mask.shape[1], "output_hidden_states": True, "use_cache": False}
+        # Places, and not their count: a frozen output layer is several times slower on the slice that a count gives.
+        places = torch.arange(-mask.shape[1], 0, device=device)
+        inputs |= {"logits_to_keep": places, "output_hidden_states": True, "use_cache": False}
         output = torch.func.functional_call(self.model, weights, (), inputs) if weights else self.model(**inputs)
-        logits = output.logits[:, -mask.shape[1] :].float() / self._sampling.temperature
+        logits = self._tempered(output.logits[:, output.logits.shape[1] - len(places) :])
         log_probabilities = -torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens.ravel(), reduction="none")
-        return log_probabilities.view_as(mask) * mask, output.hidden_states[-1][:, -mask.shape[1] :].float(), mask
+        return log_probabilities.view_as(mask) * mask, output.hidden_states[-1][:, places].float(), mask
 
     @torch.no_grad()
     def likelihoods(self, turns: Sequence[Turn], piece: int = 16) -> np.ndarray:
         return np.array([x for part in pieces(turns, piece) for x in self.read(part)[0].sum(1).tolist()])
+
+    def _tempered(self, logits: Tensor) -> Tensor:
+        return logits.float() / self._sampling.temperature if self._sampling.temperature != 1 else logits.float()
 
     def _text(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
@@ -121,9 +126,10 @@ class Speaker:
         distinct = [each for n, each in enumerate(contexts) if each not in contexts[:n]]
         (tokens, seen), cache, replies = self._left(distinct), None, [list[int]() for _ in contexts]
         rows = dict(enumerate(map(distinct.index, contexts)))  # of each unfinished reply, in the batch
+        last = seen.new_tensor([-1])
         for index in range(self._sampling.reply_tokens):
-            output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=True, logits_to_keep=1)
-            logits = output.logits[list(rows.values()), -1].float() / self._sampling.temperature
+            output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=True, logits_to_keep=last)
+            logits = self._tempered(output.logits[list(rows.values()), -1])
             for n, pick in zip(rows, _picks(logits, None if draws is None else draws[list(rows), index]), strict=True):
                 replies[n].append(pick)
             if not (rows := {n: row for n, row in rows.items() if not self._finished(replies[n])}):

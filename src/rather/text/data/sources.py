@@ -77,7 +77,7 @@ def _json(path: Path, by_lines: bool) -> Rows:
             for count, row in enumerate((row for value in values for row in _unwrapped(value)), 1):
                 yield f"row {count}", row
         except ijson.JSONError as error:
-            cause = str(error).partition("\n")[0][:100]
+            cause = " ".join(" ".join(str(error).splitlines()[:2]).split())[:200]  # the second line quotes the place
             raise RatherError(f"{path} is not valid JSON in UTF-8, after {count:,} rows: {cause}") from error
 
 

@@ -13,7 +13,7 @@ from rather.text.batches import drawn
 from rather.text.data.entries import Entry
 from rather.text.measures import NO_ANSWER, variety
 from rather.text.models import made_trainable, pieces
-from rather.text.prompts import Prompt
+from rather.text.prompts import Prompt, plain
 from rather.text.scorer import Reward, checked
 from rather.text.settings import PolicySettings
 from rather.text.speaker import Speaker, Turn
@@ -107,7 +107,7 @@ class Method:
         return log_probabilities, VALUE_SPEED * values * mask, mask
 
     def _sampled(self, step: int) -> list[Sample]:
-        prompts = self._prompts(step)
+        prompts = sorted(self._prompts(step), key=lambda prompt: len(plain(prompt)))  # so that pieces are not padding
         seeds = np.random.default_rng([self._settings.seed, step]).integers(2**62, size=len(prompts)).tolist()
         return self._team.map(self._answered, list(zip(prompts, seeds, strict=True)))
 
