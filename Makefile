@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable
 
 .PHONY: run test lint
 
@@ -8,7 +8,7 @@ run: .venv/core
 	$(BIN)/rather teach Pendulum-v1 --ask "Swing the pendulum up and hold it there" $(ARGS)
 
 test: .venv/extras
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/extras
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import rather
 
-SETTINGS = {"model": "openai-community/gpt2", "layers": 2, "learning_rate": 2e-4, "kl": 0.05, "steps": 40}
+SETTINGS = {"model": "openai-community/gpt2", "layers": 2, "learning_rate": 5e-4, "kl": 0.05, "steps": 30}
 SETTINGS |= {"prompt_tokens": 64, "reply_tokens": 16, "one_line": True, "piece": 8}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import rather
 from rather.api.text.use import DEMO, OPENINGS, THINGS
 
-SETTINGS = DEMO | {"model": "openai-community/gpt2", "steps": 60}
+SETTINGS = DEMO | {"model": "openai-community/gpt2", "learning_rate": 5e-4, "steps": 40}
 UNSEEN_THINGS = "coffee show city match museum car laptop novel party flight pizza course garden song camera teacher "
 UNSEEN_THINGS += "podcast beach jacket ending"
 UNSEEN_OPENINGS = ("Our {} turned out", "After the {}, I", "Everyone says the {}", "What a {}. It", "That new {} has")

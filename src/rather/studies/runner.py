@@ -59,7 +59,7 @@ def study(
 
     def write_manifest() -> None:
         cells = [cell.model_dump() for cell in result.cells]
-        about = {"title": design.title or Path(file).stem, "reference": design.reference}
+        about = {"title": design.title or Path(file).stem, "kind": design.kind, "reference": design.reference}
         write_json(folder.path / MANIFEST, {"format": FORMAT, **about, "cells": cells, "failures": result.failures})
 
     with folder.training():

@@ -14,6 +14,7 @@ from rather.runs.files import read_json
 from rather.studies.control_runs import assess
 from rather.studies.design import Cell
 from rather.studies.jobs import FILM, RESULT, Result
+from rather.studies.report.wording import CONTROL, TEXT, Wording
 from rather.studies.runner import FORMAT, MANIFEST
 
 EARLY = 0.2  # of a run's steps
@@ -39,6 +40,7 @@ class Findings:
     entries: list[Entry]
     reference: str = ""
     notes: list[str] = field(default_factory=list)
+    wording: Wording = CONTROL
 
     @classmethod
     def of_run(cls, path: Path, episodes: int, env: EnvLike | None, scratch: Path) -> Self:
@@ -71,7 +73,8 @@ class Findings:
         if not entries:
             raise RatherError(f"No run of the study in {path} has finished. Run `rather study` on its file.")
         notes += [f"{missing} runs have not finished, and are left out."] if missing else []
-        return cls(manifest["title"], entries, manifest["reference"], notes)
+        wording = TEXT if manifest.get("kind") == "text" else CONTROL
+        return cls(manifest["title"], entries, manifest["reference"], notes, wording)
 
     def scales(self) -> dict[str, tuple[float, float]]:
         """For each task that has both, the random policy's score and the best true-reward variant's."""

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rather.studies.report.findings import Entry, Findings, by_task, by_variant, grouped
+from rather.studies.report.wording import Wording
 from rather.studies.statistics import aggregate, interquartile_mean
 
 STYLE: Any = {
@@ -26,31 +27,34 @@ LINES = 8  # variants in one plot of curves
 def plots(findings: Findings) -> list[tuple[str, bytes]]:
     """Captions and pictures."""
     with matplotlib.rc_context(STYLE):
-        tasks = by_task(findings.entries).items()
-        return [(f"{task}: {words}", svg(figure)) for task, entries in tasks for words, figure in _figures(entries)]
+        return [
+            (f"{task}: {words}", svg(figure))
+            for task, entries in by_task(findings.entries).items()
+            for words, figure in _figures(entries, findings.wording)
+        ]
 
 
-def _figures(entries: list[Entry]) -> Iterator[tuple[str, Figure]]:
+def _figures(entries: list[Entry], wording: Wording) -> Iterator[tuple[str, Figure]]:
     if len(entries) > 1:
-        yield "final scores. A dot is a seed, and the bar is the IQM's 95% interval.", _scores(entries)
+        yield "final scores. A dot is a seed, and the bar is the IQM's 95% interval.", _scores(entries, wording.score)
     families = grouped(entries, lambda entry: entry.cell.family)
     for family, group in families.items():
         for axis in group[0].cell.axes:
             values = [entry.cell.axes[axis] for entry in group]
             if all(type(value) in (int, float) for value in values) and len(set(values)) > 1:
-                yield f"final score against {axis}. {family}", _against(group, axis)
+                yield f"final score against {axis}. {family}", _against(group, axis, wording.score)
 
     # A variant with a grid has its curves to itself, and those without share a plot.
     for group in grouped(entries, lambda entry: entry.cell.family if entry.cell.axes else "").values():
         variants = list(by_variant(entry for entry in group if entry.result.curve).items())
         for start in range(0, len(variants), LINES):
             yield (
-                "training episodes. A thin line is a seed, and a thick one the IQM.",
-                _curves(variants[start : start + LINES]),
+                f"{wording.curves}. A thin line is a seed, and a thick one the IQM.",
+                _curves(variants[start : start + LINES], wording.predicted),
             )
 
 
-def _scores(entries: list[Entry]) -> Figure:
+def _scores(entries: list[Entry], score: str) -> Figure:
     variants = by_variant(entries)
     figure = Figure((9, 0.8 + 0.3 * len(variants)))
     axes = figure.subplots()
@@ -61,12 +65,12 @@ def _scores(entries: list[Entry]) -> Figure:
         axes.plot(estimate.value, row, "C0|", markersize=14)
         axes.plot(scores, row + np.linspace(-0.15, 0.15, len(scores)), "k.", markersize=4)
     axes.set_yticks(range(len(variants)), list(variants))
-    axes.set(xlabel="mean return", ylim=(len(variants) - 0.5, -0.5))
+    axes.set(xlabel=score, ylim=(len(variants) - 0.5, -0.5))
     axes.grid(axis="x", alpha=0.3)
     return figure
 
 
-def _against(entries: list[Entry], axis: str) -> Figure:
+def _against(entries: list[Entry], axis: str, score: str) -> Figure:
     figure = Figure((9, 3))
     axes = figure.subplots()
     others = grouped(entries, lambda e: " ".join(f"{k}={v}" for k, v in e.cell.axes.items() if k != axis))
@@ -80,20 +84,23 @@ def _against(entries: list[Entry], axis: str) -> Figure:
         axes.set_xscale("log")
         axes.minorticks_off()
     axes.set_xticks(np.unique(x), [f"{at:g}" for at in np.unique(x)])
-    axes.set(xlabel=axis, ylabel="mean return")
+    axes.set(xlabel=axis, ylabel=score)
     axes.legend(frameon=False)
     return figure
 
 
-def _curves(variants: list[tuple[str, list[Entry]]]) -> Figure:
-    figure = Figure((9, 6))
+def _curves(variants: list[tuple[str, list[Entry]]], predicted: str) -> Figure:
     panels = [("steps", "return"), ("labels", "return"), ("seconds", "return"), ("steps", "predicted")]
-    for axes, (x, y) in zip(figure.subplots(2, 2).flat, panels, strict=True):
+    points = [point for _, entries in variants for entry in entries for point in entry.result.curve]
+    panels = [(x, y) for x, y in panels if any(point.get(x) and y in point for point in points)] or panels[:1]
+    rows = -(-len(panels) // 2)
+    figure = Figure((9, 3 * rows))
+    for place, (x, y) in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, min(2, len(panels)), place)
         for colour, (name, entries) in enumerate(variants):
             _draw(axes, entries, x, y, f"C{colour}", name)
-        axes.set(xlabel=x, ylabel="true return" if y == "return" else "predicted return")
+        axes.set(xlabel=x, ylabel="true return" if y == "return" else predicted)
         axes.locator_params(axis="x", nbins=5)
-        axes.set_visible(bool(axes.lines))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 

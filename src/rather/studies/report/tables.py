@@ -52,9 +52,8 @@ def tables(findings: Findings) -> list[Table]:
         Table(
             "summary",
             "Scores",
-            "The score is the final policy's mean return in the stock environment. IQM is the mean of the middle "
-            "half of the seeds, with a 95% bootstrap interval, which is too narrow below about five seeds. "
-            "Normalised, a random policy is 0 and the best true-reward variant is 1.",
+            f"{findings.wording.scoring} IQM is the mean of the middle half of the seeds, with a 95% bootstrap "
+            "interval, which is too narrow below about five seeds.",
             _summary(findings),
         ),
         Table(
@@ -70,14 +69,7 @@ def tables(findings: Findings) -> list[Table]:
             "The same, for the mean return of training episodes over the first fifth of each run.",
             _comparisons(findings, lambda entry: entry.early),
         ),
-        Table(
-            "diagnostics",
-            "The learned reward against the true one",
-            "Medians over seeds, on steps of a random policy and of the final one. EPIC is 0 for rewards that differ "
-            "only by scale and shaping, and 0.71 for unrelated ones. It rests on a regression of the true reward, so "
-            "trust it only where that fit is near 1.",
-            _diagnostics(findings),
-        ),
+        Table("diagnostics", findings.wording.diagnostics_title, findings.wording.diagnostics, _diagnostics(findings)),
         Table("runs", "Every run", "Each folder is under runs/ in the study.", list(map(_run, findings.entries))),
     ]
     return [table for table in everything if table.rows]

@@ -15,6 +15,7 @@ from rather.runs.folder import PathLike
 from rather.studies.report.findings import Entry, Findings, by_variant
 from rather.studies.report.plots import plots
 from rather.studies.report.tables import Table, markdown_text, tables
+from rather.studies.report.wording import CONTROL
 from rather.studies.runner import MANIFEST
 
 
@@ -33,7 +34,7 @@ def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, e
         notes, all_tables = list(findings.notes), tables(findings)
         if any(len({entry.cell.seed for entry in group}) == 1 for group in by_variant(findings.entries).values()):
             notes.append("One seed cannot show how much runs differ, nor tell two variants apart. Run several.")
-        if is_study and not findings.scales():
+        if is_study and findings.wording is CONTROL and not findings.scales():
             notes.append("Scores are not normalised. That needs a `true_reward` variant which beats a random policy.")
         if any(r.curve and not (r.baseline or r.diagnostics) for r in (entry.result for entry in findings.entries)):
             notes.append("Where the true reward of a step never varies, it cannot be compared with the learned one.")

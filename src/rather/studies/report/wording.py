@@ -1,0 +1,34 @@
+"""What a report calls things, for each kind of run."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Wording:
+    score: str  # on an axis
+    scoring: str
+    curves: str
+    predicted: str
+    diagnostics_title: str
+    diagnostics: str
+
+
+CONTROL = Wording(
+    score="mean return",
+    scoring="The score is the final policy's mean return in the stock environment. "
+    "Normalised, a random policy is 0 and the best true-reward variant is 1.",
+    curves="training episodes",
+    predicted="predicted return",
+    diagnostics_title="The learned reward against the true one",
+    diagnostics="Medians over seeds, on steps of a random policy and of the final one. EPIC is 0 for rewards that "
+    "differ only by scale and shaping, and 0.71 for unrelated ones. It rests on a regression of the true reward, so "
+    "trust it only where that fit is near 1.",
+)
+TEXT = Wording(
+    score="win rate",
+    scoring="The score is the policy's win rate over its reference, under the judge.",
+    curves="training batches",
+    predicted="the reward model's score",
+    diagnostics_title="Reward models and policies",
+    diagnostics="Medians over seeds. Accuracy is on held-out labels, and KL is in nats a reply.",
+)
