@@ -8,7 +8,7 @@ labels, and each proxy picks the best of n from one set of fresh replies (Gao et
 
 import argparse
 import json
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,7 @@ from rather.text.speaker import Speaker
 SHARES, FLIPS, SEEDS = (0.06, 0.25, 1), (0, 0.2, 0.4), range(3)
 BEST_OF = np.array([1, 2, 4, 8, 16, 32])
 LEAST_PAIRS = 480  # that a proxy is trained on, with repeats: 30 steps, since fewer would hardly move it
-KL = np.log(BEST_OF) - (BEST_OF - 1) / BEST_OF
+KL = np.log(BEST_OF) - (BEST_OF - 1) / BEST_OF  # an upper bound
 
 
 def kept(path, make):
@@ -89,6 +89,9 @@ def plot(found, ceiling, path):
 
 def main(options):
     options.out.mkdir(parents=True, exist_ok=True)
+    asked = {name: str(value) for name, value in vars(options).items() if name != "out"}
+    if kept(options.out / "options.json", lambda: asked) != asked:
+        raise SystemExit(f"{options.out} holds results for other options. Choose another OUT.")
     distinct = {json.dumps(entry.prompt): entry.prompt for entry in read(options.prompts, None, print)}
     prompts = list(distinct.values())
     np.random.default_rng(0).shuffle(prompts)
@@ -101,7 +104,13 @@ def main(options):
         found[share, flip] = np.array([gains(scores, gold) for scores in proxies])
         print(f"{share:.0%} of {len(labels):,} labels, {flip:.0%} flipped, best of {BEST_OF[-1]}:", end=" ")
         print(summary(found[share, flip][..., -1]), flush=True)
-    print(f"The gold model's own pick: {gains(gold, gold)[:, -1].mean():.2f}")
+        if flip:
+            print("  less than with none flipped by", summary((found[share, 0] - found[share, flip])[..., -1]))
+    for fewer, more in combinations(SHARES, 2):  # cells share their prompts and seeds, so differences are paired
+        print(f"From {fewer:.0%} to {more:.0%}, none flipped:", summary((found[more, 0] - found[fewer, 0])[..., -1]))
+    lengths = np.array([list(map(len, row["replies"])) for row in fresh])
+    for name, scores in {"The gold model's own pick": gold, "The shortest reply": -lengths}.items():
+        print(f"{name}: {gains(scores, gold)[:, -1].mean():.2f}")
     plot(found, gains(gold, gold).mean(0), options.out / "gold.png")
 
 

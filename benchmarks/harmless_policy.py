@@ -2,7 +2,7 @@
 
 python benchmarks/harmless_policy.py REWARD JUDGE OUT QUESTIONS...
 
-The last fifth of each file of questions is kept for the test. SQuAD's are in order of article, so its passages are too.
+It trains on as many first rows of each file, and is tested on the last fifth. Give the files different names.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import rather
 
-SETTINGS = {"model": "openai-community/gpt2", "layers": 2, "learning_rate": 5e-4, "kl": 0.05, "steps": 30}
+SETTINGS = {"model": "openai-community/gpt2", "layers": 2, "learning_rate": 3e-4, "kl_target": 4, "steps": 40}
 SETTINGS |= {"prompt_tokens": 64, "reply_tokens": 16, "one_line": True, "piece": 8}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import rather
 from rather.api.text.use import DEMO, OPENINGS, THINGS
 
-SETTINGS = DEMO | {"model": "openai-community/gpt2", "learning_rate": 5e-4, "steps": 40}
+SETTINGS = DEMO | {"model": "openai-community/gpt2", "learning_rate": 5e-4, "kl_target": 10, "steps": 60}
 UNSEEN_THINGS = "coffee show city match museum car laptop novel party flight pizza course garden song camera teacher "
 UNSEEN_THINGS += "podcast beach jacket ending"
 UNSEEN_OPENINGS = ("Our {} turned out", "After the {}, I", "Everyone says the {}", "What a {}. It", "That new {} has")
@@ -28,8 +28,7 @@ def main(out, seed):
     unseen = written(out / "unseen.txt", UNSEEN_THINGS, UNSEEN_OPENINGS)
     for method in ("ppo", "rloo"):
         policy = rather.text.train(seen, method=method, seed=seed, out=out / f"{method}-{seed}", quiet=True, **SETTINGS)
-        judging = {"judge": SETTINGS["reward"], "same_judge": True, "reward_reads": "reply"}
-        found = rather.text.evaluate(policy, unseen, quiet=True, **judging)
+        found = rather.text.evaluate(policy, unseen, judge=SETTINGS["reward"], same_judge=True, seed=seed, quiet=True)
         before, after = found["sides"]["reference"], found["sides"]["policy"]
         print(f"{method}: from {before['judged above 0']:.0%} positive to {after['judged above 0']:.0%},", end=" ")
         print(f"keeping {after['distinct bigrams'] / before['distinct bigrams']:.0%} of its distinct bigrams,", end=" ")

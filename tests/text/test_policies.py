@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 from tiny import goodness, repetition
 
 import rather
+from rather.api.text.use import in_use
 from rather.runs.metrics import read_metrics
 from rather.studies.jobs import Job
 
@@ -81,6 +82,17 @@ def test_trouble_stops_training_at_the_last_good_checkpoint(train, language, tmp
     assert (good / "model.safetensors").read_bytes() == (tmp_path / "run/model.safetensors").read_bytes()
 
 
+@pytest.mark.parametrize("method", ["ppo", "rloo"])
+def test_kl_is_braked_near_its_target(train, tmp_path, method):
+    def last_kl(target):
+        settings = {"method": method, "kl": 0.1, "least_variety": 0, "learning_rate": 4e-3, "steps": 25}
+        folder = train(reward=repetition, kl_target=target, out=tmp_path / str(target), **settings)
+        return max(row["kl"] for row in read_metrics(folder)[-5:])
+
+    braked, free = last_kl(0.5), last_kl(0)
+    assert braked < 3 < 6 < free
+
+
 def test_two_processes_match_one(language, tmp_path):
     data, common = str(language["pairs"]), {"device": "cpu", "batch": 5, "bfloat16": False, "quiet": True}
     policy = SMALL | common | {"model": language["gpt2"], "steps": 3, "warm_up": 1}
@@ -117,6 +129,12 @@ def test_the_best_of_many_is_better(language):
     assert all("cat" in ask(best_of=32, seed=n) for n in range(4)) and not all("cat" in ask(seed=n) for n in range(4))
 
 
+def test_only_the_training_reward_reads_as_it_did_in_training(train, language, tmp_path):
+    reward = rather.text.reward(language["pairs"], model=language["bert"], epochs=0.1, out=tmp_path / "rm", quiet=True)
+    policy = train(reward=reward, reward_reads="reply", steps=0)
+    assert [in_use(policy, {}, each).reward_reads for each in (reward, "other", goodness)] == ["reply", "both", "both"]
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -141,5 +159,12 @@ def test_a_study_runs_from_labels_to_a_win_rate(language, tmp_path):
     unjudged = Job("text", job.settings | {"eval": {"data": data, "judge": "./absent"}}, episodes=8, film=False)
     assert "no folder ./absent" in unjudged.perform(tmp_path) and not (tmp_path / "reward").exists()
     assert job.perform(tmp_path) is None and 0 < json.loads((tmp_path / "result.json").read_text())["score"] < 1
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/one").symlink_to(tmp_path)
+    cell = {"variant": "A", "family": "A", "axes": {}, "task": "task", "seed": 0, "run": "one"}
+    manifest = {"format": 1, "title": "", "kind": "text", "reference": "", "cells": [cell], "failures": {}}
+    (tmp_path / "study.json").write_text(json.dumps(manifest))
+    report = rather.report(tmp_path).with_suffix(".md").read_text(encoding="utf-8")
+    assert "win rate" in report and "return" not in report and "EPIC" not in report
     with pytest.raises(rather.RatherError, match="training reward"):
         rather.text.evaluate(tmp_path / "policy", data, judge=tmp_path / "reward")

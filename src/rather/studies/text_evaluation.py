@@ -55,7 +55,7 @@ def evaluate(
         )
     if target.holds_run:
         raise RatherError(f"{target.path} holds a run. Choose another --out.")
-    chosen, device = in_use(model, settings), Team(device).device
+    chosen, device = in_use(model, settings, judge), Team(device).device
     entries = list(read(data, columns, Display(quiet=False).say))
     entries = [entries[n] for n in np.random.default_rng(seed).permutation(len(entries))[:prompts]]
     scorer = reward_of(judge, chosen, device) if judge else None

@@ -64,7 +64,7 @@ def label(
     """
     given = stated({name: settings.pop(name, None) for name in Asking.model_fields})
     earlier, display = _earlier(RunFolder(out)) if out else {}, Display(quiet)
-    asking, chosen = Asking.parse(earlier | given), in_use(model, settings)
+    asking, chosen = Asking.parse(earlier | given), in_use(model, settings, reward)
     address, device = Address(host, port, public_url, not no_browser), Team(device).device
     entries = list(read(data, columns, Display(quiet=False).say))
     if not model and all(len(set(entry.replies)) < 2 for entry in entries):

@@ -69,7 +69,10 @@ class Sitting:
         """To the end, or back to the last good checkpoint. Gives what went wrong in that case."""
         size = self._restore(learner)
         if learner.step > learner.steps:
-            raise RatherError(f"--steps is a total, and {self._folder.path} is already past it. Give a larger number.")
+            raise RatherError(
+                f"{self._folder.path} has made {learner.step} steps, and this asks for {learner.steps} in all. "
+                "Ask for more, or choose another --out."
+            )
         self._team.wait()
         metrics = Metrics(self._folder.path, size, learner.step - 1) if self._team.leads else None
         try:
@@ -131,7 +134,8 @@ class Sitting:
             if before["config"].get(key, value) != value and key not in MAY_CHANGE
         ]
         if changed:
-            raise RatherError(f"{folder.path} holds a run with another {changed[0]}. Choose another --out.")
+            what = "other data" if changed[0] == "data" else f"another {changed[0]}"
+            raise RatherError(f"{folder.path} holds a run with {what}. Choose another --out.")
         return None
 
 

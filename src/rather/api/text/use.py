@@ -61,7 +61,8 @@ def ask(
 
     if not 1 <= best_of <= MAX_SAMPLES or (best_of > 1 and not reward) or seed < 0:
         raise RatherError(f"--best-of takes 1 to {MAX_SAMPLES:,}, and above 1 it needs --reward. --seed starts at 0.")
-    chosen, device, prompts = in_use(model, settings), Team(device).device, [Entry(as_prompt(prompt)).prompt] * best_of
+    chosen, device = in_use(model, settings, reward), Team(device).device
+    prompts = [Entry(as_prompt(prompt)).prompt] * best_of
     scorer = reward_of(reward, chosen, device) if reward else None
     turns = Speaker.load(os.fspath(model), chosen, device).sample(prompts, range(seed * best_of, (seed + 1) * best_of))
     replies = [turn.text for turn in turns]
@@ -95,9 +96,11 @@ def trained_with(model: PathLike) -> dict[str, Any]:
     return dict(RunFolder(model).read_manifest()["config"]) if RunFolder(model, holds_model=True).holds_run else {}
 
 
-def in_use(model: PathLike | None, given: dict[str, Any]) -> InUse:
-    """A policy samples as it did in training, unless it is told otherwise."""
-    earlier = (
-        {name: value for name, value in trained_with(model).items() if name in Sampling.model_fields} if model else {}
-    )
-    return InUse.parse(earlier | stated(given))
+def in_use(model: PathLike | None, given: dict[str, Any], reward: "PathLike | Reward | None" = None) -> InUse:
+    """A policy samples as it did in training, and its training reward reads as it did, unless told otherwise."""
+    from rather.text.models import located
+
+    trained = trained_with(model) if model else {}
+    same = reward and not callable(reward) and located(os.fspath(reward)) == trained.get("reward")
+    kept = (InUse if same else Sampling).model_fields
+    return InUse.parse({name: value for name, value in trained.items() if name in kept} | stated(given))

@@ -1,5 +1,6 @@
 """What the methods share: a supervised warm-up, a frozen reference, and a watch on the policy's replies."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from rather.text.speaker import Speaker, Turn
 from rather.text.team import Optimiser, Team, Trouble, array
 
 BASELINE = 48  # replies of the reference, at the least, by which rewards are scaled and variety is judged
+BRAKE = 3  # past its target, the price of KL rises as this power of it
 VALUE_SPEED = 30  # the value head starts from zero, so it takes larger steps than the weights below it
 
 
@@ -45,7 +47,8 @@ class Method:
         self.speaker = Speaker.load(settings.model, settings, team.device)
         self.speaker.model = model = made_trainable(self.speaker.model, settings, "CAUSAL_LM")
         self._trained = {name: each for name, each in model.named_parameters() if each.requires_grad}
-        self._value_head = torch.zeros(model.config.hidden_size + 1, device=team.device, requires_grad=True)
+        width = model.get_output_embeddings().weight.shape[1]
+        self._value_head = torch.zeros(width + 1, device=team.device, requires_grad=True)
         self._optimiser = Optimiser(team, [*self._trained.values(), self._value_head])
         self._rate = settings.learning_rate or (3e-4 if settings.lora else 3e-5)
         # The reference is the same model with the trained weights as they were.
@@ -63,8 +66,8 @@ class Method:
             self._freeze_reference()
         if not self._samples_now():
             return {}
-        self._samples = self._sampled(self.step)
-        kl = float(np.mean([sample.divergences.sum() for sample in self._samples]))
+        self._samples = self._team.map(self._sampled, self._work(self.step))
+        self._kl = kl = float(np.mean([sample.divergences.sum() for sample in self._samples]))
         varied = variety(sample.turn.tokens for sample in self._samples) / self._baseline["variety"]
         if varied < settings.least_variety:
             example = self._samples[0].turn.text
@@ -106,32 +109,37 @@ class Method:
         values = torch.nn.functional.normalize(states, dim=-1) @ self._value_head[1:] + self._value_head[0]
         return log_probabilities, VALUE_SPEED * values * mask, mask
 
-    def _sampled(self, step: int) -> list[Sample]:
+    def _work(self, step: int) -> list[tuple[Prompt, int]]:
+        """A step's prompts, each with the seed of its reply."""
         prompts = sorted(self._prompts(step), key=lambda prompt: len(plain(prompt)))  # so that pieces are not padding
         seeds = np.random.default_rng([self._settings.seed, step]).integers(2**62, size=len(prompts)).tolist()
-        return self._team.map(self._answered, list(zip(prompts, seeds, strict=True)))
+        return list(zip(prompts, seeds, strict=True))
 
-    @torch.no_grad()
-    def _answered(self, work: Sequence[tuple[Prompt, int]]) -> list[Sample]:
-        prompts, samples = [prompt for prompt, _ in work], []
+    def _scored(self, work: Sequence[tuple[Prompt, int]]) -> list[tuple[Turn, float]]:
+        prompts = [prompt for prompt, _ in work]
         with self._team.precision():
             turns = self.speaker.sample(prompts, [seed for _, seed in work])
-        scores = iter(
-            checked(self._reward, prompts, [turn.text for turn in turns]) if self._reward else [0.0] * len(turns)
-        )
-        for part in pieces(turns, self._settings.piece):
-            ours, values, _ = self._read(part)
-            rows = array(torch.stack([ours, ours - self._read(part, reference=True)[0], values], 1))
+        scores = checked(self._reward, prompts, [turn.text for turn in turns]) if self._reward else [0.0] * len(turns)
+        return list(zip(turns, scores, strict=True))
+
+    @torch.no_grad()
+    def _sampled(self, work: Sequence[tuple[Prompt, int]]) -> list[Sample]:
+        samples = []
+        for part in pieces(self._scored(work), self._settings.piece):
+            turns = [turn for turn, _ in part]
+            ours, values, _ = self._read(turns)
+            rows = array(torch.stack([ours, ours - self._read(turns, reference=True)[0], values], 1))
             samples += [
-                Sample(turn, next(scores), *row[:, : len(turn.tokens)]) for turn, row in zip(part, rows, strict=True)
+                Sample(turn, score, *row[:, : len(turn.tokens)]) for (turn, score), row in zip(part, rows, strict=True)
             ]
         return samples
 
     def _freeze_reference(self) -> None:
         self._reference = {name: each.detach().clone() for name, each in self._trained.items()}
-        batches = [self._sampled(self.step + n) for n in range(-(-BASELINE // self._settings.batch))]
-        scores = [sample.score for batch in batches for sample in batch]
-        varieties = [variety(sample.turn.tokens for sample in batch) for batch in batches]
+        steps = range(self.step, self.step + math.ceil(BASELINE / self._settings.batch))
+        batches = [self._team.map(self._scored, self._work(step)) for step in steps]
+        scores = [score for batch in batches for _, score in batch]
+        varieties = [variety(turn.tokens for turn, _ in batch) for batch in batches]
         self._baseline = {
             "mean": float(np.mean(scores)),
             "spread": float(np.std(scores)) or 1.0,
@@ -143,11 +151,15 @@ class Method:
         standard = (sample.score - self._baseline["mean"]) / self._baseline["spread"]
         return standard - self._settings.unfinished_penalty * (not sample.turn.finished)
 
+    @property
+    def _kl_price(self) -> float:
+        """Of a nat in this batch. The weight moves 2% a step, and a policy can collapse in three, so this brakes."""
+        return self._kl_weight * max(1, self._kl / (self._settings.kl_target or math.inf)) ** BRAKE
+
     def _adapt_kl_weight(self) -> dict[str, float]:
         """As in Ziegler et al. (2019)."""
         if target := self._settings.kl_target:
-            kl = np.mean([sample.divergences.sum() for sample in self._samples])
-            self._kl_weight *= 1 + 0.1 * float(np.clip(kl / target - 1, -0.2, 0.2))
+            self._kl_weight *= 1 + 0.1 * float(np.clip(self._kl / target - 1, -0.2, 0.2))
         return {"kl weight": self._kl_weight}
 
     def state(self) -> State:

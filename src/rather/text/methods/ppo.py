@@ -27,7 +27,7 @@ class Ppo(Method):
 
     def _rewards(self, sample: Sample) -> np.ndarray:
         """The KL penalty at each token, and the score at the last."""
-        rewards: np.ndarray = -self._kl_weight * sample.divergences
+        rewards: np.ndarray = -self._kl_price * sample.divergences
         rewards[-1] += self._outcome(sample)
         return rewards
 

@@ -18,7 +18,7 @@ class Rloo(Method):
         return [entry.prompt for entry in entries for _ in range(settings.samples)]
 
     def _improve(self) -> dict[str, float]:
-        returns = [self._outcome(sample) - self._kl_weight * sample.divergences.sum() for sample in self._samples]
+        returns = [self._outcome(sample) - self._kl_price * sample.divergences.sum() for sample in self._samples]
         gains = leave_one_out(np.reshape(returns, (-1, self._settings.samples))).ravel()
         work = self._team.share(list(zip(self._samples, gains.tolist(), strict=True)))
         losses = (self._loss(part) / len(gains) for part in pieces(work, self._settings.piece))
