@@ -60,8 +60,9 @@ class Fitting:
         return [self.scorer.encode(entry.prompt, reply) for reply in entry.replies]
 
     def _loss(self, part: Sequence[tuple[list[Encoded], Entry]]) -> Tensor:
-        with self._team.precision():
-            scores = self.scorer.forward([text for texts, _ in part for text in texts], -(-self._settings.piece // 2))
+        together = [text for texts, _ in part for text in texts]
+        with self._team.precision(_size(together)):
+            scores = self.scorer.forward(together, -(-self._settings.piece // 2))
         each = zip(scores.split([len(texts) for texts, _ in part]), (entry for _, entry in part), strict=True)
         return torch.stack([self._query_loss(*pair) for pair in each]).sum()
 

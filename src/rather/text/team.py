@@ -1,13 +1,15 @@
 """The processes that train together. All draw the same batches, and each works on its share of them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object, reduce
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from rather.devices import check_device, has_bfloat16
 from rather.errors import RatherError
@@ -17,6 +19,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 MAX_GRADIENT_NORM = 1.0
 EPSILON = 1e-5  # with less, Adam takes whole steps on what is only rounding
+SHORT = 160  # tokens, up to which a CPU trains plain attention faster than fused, in bfloat16
 
 
 class Trouble(RatherError):
@@ -32,8 +35,12 @@ class Team:
         self._kind = torch.device(self.device).type
         self._fast = bfloat16 and has_bfloat16(self._kind)
 
-    def precision(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self._kind, torch.bfloat16, enabled=self._fast)
+    @contextmanager
+    def precision(self, tokens: float = math.inf) -> Iterator[None]:
+        plain = self._fast and self._kind == "cpu" and tokens <= SHORT
+        attention = sdpa_kernel(SDPBackend.MATH) if plain else nullcontext()
+        with torch.autocast(self._kind, torch.bfloat16, enabled=self._fast), attention:
+            yield
 
     def share(self, work: Sequence[T]) -> Sequence[T]:
         rank = self._state.process_index
