@@ -36,6 +36,10 @@ def import_extra(module: str, extra: str) -> Any:
         raise missing_extra("This", extra) from error
 
 
+def too_new(path: Path) -> RatherError:
+    return RatherError(f"{path} was made by a newer Rather. Upgrade Rather to open it.")
+
+
 def disk_full(path: Path) -> StorageError:
     return StorageError(
         f"The disk is full, so {path} could not be written. "

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from rather.errors import RatherError, StorageError, disk_full
+from rather.errors import StorageError, disk_full, too_new
 
 FORMAT = 1
 
@@ -25,7 +25,7 @@ class Database:
         if self.value("PRAGMA user_version") == 0:
             self._create()
         if self.value("PRAGMA user_version") > FORMAT:
-            raise RatherError(f"{path} was made by a newer Rather. Upgrade Rather to open it.")
+            raise too_new(path)
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         with self._exclusively():

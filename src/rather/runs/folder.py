@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from rather.errors import RatherError, writing
+from rather.errors import RatherError, too_new, writing
 from rather.runs.files import PARTIAL, damaged, read_json, write_json
 
 FORMAT = 1
@@ -83,7 +83,7 @@ class RunFolder:
         if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
             raise damaged(self._manifest, "it has no format version")
         if manifest["format"] > FORMAT:
-            raise RatherError(f"{self.path} was made by a newer Rather. Upgrade Rather to open it.")
+            raise too_new(self.path)
         return manifest
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:

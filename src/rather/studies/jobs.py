@@ -13,10 +13,8 @@ from rather.runs.files import write_json
 
 RESULT, FILM = "result.json", "agent.mp4"
 INPUTS = ("labels_from", "reward_from", "policy_from")  # settings that name files, which must travel with a job
-KINDS = {
-    "control": "rather.studies.control_runs",
-    "text": "rather.studies.text_runs",
-}  # modules with `check(settings)` and `perform`
+# Modules with `check(settings)` and `perform(job, folder)`.
+KINDS = {"control": "rather.studies.control_runs", "text": "rather.studies.text_runs"}
 
 
 class Result(BaseModel):

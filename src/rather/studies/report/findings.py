@@ -9,7 +9,7 @@ from typing import Self
 
 from rather.api.run import Run
 from rather.control.environments import EnvLike
-from rather.errors import RatherError
+from rather.errors import RatherError, too_new
 from rather.runs.files import read_json
 from rather.studies.control_runs import assess
 from rather.studies.design import Cell
@@ -60,7 +60,7 @@ class Findings:
     def of_study(cls, path: Path) -> Self:
         manifest = read_json(path / MANIFEST)
         if manifest["format"] > FORMAT:
-            raise RatherError(f"{path} was made by a newer Rather. Upgrade Rather to open it.")
+            raise too_new(path)
         entries, notes, missing = [], [], 0
         for cell in map(Cell.model_validate, manifest["cells"]):
             folder = path / "runs" / Path(cell.run).name
