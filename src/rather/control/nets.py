@@ -25,12 +25,15 @@ def _tanh(sums: Tensor) -> Tensor:
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:
-    """`torch.bmm`, which takes several times as long over a narrow result as over its transpose."""
+    """`torch.bmm`, by the ways round that are quick on both AMD's processors and Intel's."""
     if left.shape[-1] == 1:
         return left * right
     if right.shape[-1] == 1 and left.requires_grad:  # autograd's own products would be the slow kind
         return (left * right.mT).sum(-1, keepdim=True)
-    return torch.bmm(right.mT, left.mT).mT if right.shape[-1] < NARROW else torch.bmm(left, right)
+    if right.shape[-1] >= NARROW:
+        return torch.bmm(left, right)
+    # A narrow result takes several times as long as its transpose on AMD's, and two transposed factors do on Intel's.
+    return torch.bmm(right.mT.contiguous() if left.is_contiguous() else right.mT, left.mT).mT
 
 
 # Each function, and what carries a slope back through it from its output.
