@@ -15,8 +15,10 @@ def prefers_falling(clip):
 
 
 CASES = [
+    ("Pendulum-v1", 10, {"teacher": "oracle", "labels": 15}),
     ("Pendulum-v1", 10, {"teacher": "oracle", "labels": 30}),
     ("Pendulum-v1", 10, {"teacher": "mistake", "labels": 60}),
+    ("Pendulum-v1", 10, {"teacher": "crowd", "labels": 150}),
     ("Pendulum-v1", 5, {"teacher": "shuffled", "labels": 30}),
     ("Pendulum-v1", 5, {"true_reward": True}),
     ("CartPole-v1", 5, {"teacher": "oracle", "labels": 100}),

@@ -6,7 +6,7 @@ from rather.feedback.agreement import Share, habits, krippendorff_alpha, overall
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
 from rather.feedback.calls import Call, accuracy, calibration, held_out_calls
 from rather.feedback.records import OWNER
-from rather.feedback.reliability import Reliability, estimate
+from rather.feedback.reliability import Reliability, estimate, trust
 from rather.feedback.teachers import simulated_raters
 
 
@@ -98,6 +98,16 @@ def test_nobody_is_condemned_on_little_evidence_or_alone():
     assert not any(each.flag for each in estimate({"a": (2, 1), "b": (1, 2)}).values())
     assert not any(each.flag for each in estimate({"a": (16, 14), "b": (14, 16), "c": (15, 15)}).values())
     assert estimate({"alone": (5, 25)}) == {"alone": Reliability(1, None)}
+
+
+def test_an_unlikely_answer_is_left_out_but_not_another_raters_to_the_same_query(store):
+    query = ask(store)
+    for rater, answer in {"wrong": Choice(best=0), "right": Choice(best=1), "unsure": Choice(best=None)}.items():
+        store.record("1", query, rater, answer)
+    scores = {"clip-0-0": np.zeros((2, 1)), "clip-0-1": np.full((2, 1), np.log(9))}
+    calls = held_out_calls(store.labels(), scores, error=0)
+    assert trust(store.labels(), calls, False, least_chance=0.2).tolist() == [0, 1, 1]
+    assert trust(store.labels(), calls, False, least_chance=0.05).tolist() == [1, 1, 1]
 
 
 def test_calls_come_from_the_member_that_was_held_out(store):

@@ -14,6 +14,7 @@ CLIP_SECONDS = 1.5
 BRISK = 100  # steps a second, from which one action hardly changes what follows, and so is harder to value
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 FEW_LABELS = 200
+SPARING = {"reward": {"least_chance": 0.2}}  # among so few answers, a handful of wrong ones can decide the reward
 # Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
 FINE_GRAINED = {
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
@@ -49,7 +50,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     if environment.spaces.observation.images:
         return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
-    return merged(derived, FINE_GRAINED if labels > FEW_LABELS else {})
+    return merged(derived, FINE_GRAINED if labels > FEW_LABELS else SPARING)
 
 
 def steps_for(labels: int) -> int:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rather.control.clips import Segment
-from rather.control.lesson import Lesson, Table
+from rather.control.lesson import Lesson
 from rather.control.net_settings import RewardSettings
 from rather.control.nets import Adam
 from rather.control.regularisation import AdaptiveL2
@@ -62,10 +62,9 @@ class Fitter:
             return None
         model.calibrate(lesson.clips())
 
-        # The reward and the raters' reliability are estimated in turn, each given the other.
-        weigh = model.informed and settings.weigh_raters
-        raters = reliability.estimate(tally(self._calls(lesson, lesson.outputs()))) if weigh else {}
-        errors = [self._errors(table, raters) for table in lesson.tables]
+        # The reward and the answers' reliability are estimated in turn, each given the other.
+        weigh = model.informed and (settings.weigh_raters or settings.least_chance)
+        errors = self._errors(lesson, self._calls(lesson, lesson.outputs()) if weigh else [])
         l2 = AdaptiveL2(self.optimiser)
         for _ in range(updates):
             loss = self._loss(lesson, errors, l2)
@@ -80,8 +79,7 @@ class Fitter:
         """The preference term of the joint loss: steps the reward's head, and gives the gradients for shared eyes."""
         if self._lesson is None:
             return list(map(torch.zeros_like, self._eyes))
-        errors = [self._errors(table, {}) for table in self._lesson.tables]
-        loss = self._loss(self._lesson, errors, AdaptiveL2(self.optimiser))
+        loss = self._loss(self._lesson, self._errors(self._lesson, []), AdaptiveL2(self.optimiser))
         gradients = torch.autograd.grad(loss, [*self._trained, *self._eyes], materialize_grads=True)
         self.optimiser.step(gradients[: len(self._trained)])
         return [part * self._settings.joint / self._settings.members for part in gradients[len(self._trained) :]]
@@ -95,11 +93,11 @@ class Fitter:
         drawn = self._rng.permutation(len(labels) - latest)[: count - latest]
         return [labels[place] for place in sorted(drawn)] + labels[len(labels) - latest :]
 
-    def _errors(self, table: Table, raters: Mapping[str, reliability.Reliability]) -> Tensor:
-        """The chance that each row is a random answer."""
-        trust = np.array([raters[name].weight if name in raters else 1 for name in table.raters])
-        errors = 1 - (1 - self._settings.rater_error) * trust
-        return self._model.net.tensor(errors.clip(MIN_ERROR, 1 - MIN_ERROR).astype(np.float32))
+    def _errors(self, lesson: Lesson, calls: Sequence[Call]) -> list[Tensor]:
+        """For each table, the chance that each row is a random answer."""
+        trust = reliability.trust(lesson.labels, calls, self._settings.weigh_raters, self._settings.least_chance)
+        errors = (1 - (1 - self._settings.rater_error) * trust).clip(MIN_ERROR, 1 - MIN_ERROR).astype(np.float32)
+        return [self._model.net.tensor(errors[table.places]) for table in lesson.tables]
 
     def _loss(self, lesson: Lesson, errors: Sequence[Tensor], l2: AdaptiveL2) -> Tensor:
         """An estimate, from a batch of each table, of an answer's loss summed over members."""

@@ -22,7 +22,7 @@ class Table:
     spans: np.ndarray  # [rows, k, 3]: the first step among all clips', real steps, and steps with padding
     targets: Tensor  # [rows, outcomes]
     weights: np.ndarray  # [rows], summing to 1 for each answer
-    raters: np.ndarray  # [rows]
+    places: np.ndarray  # [rows]: of their answers among the lesson's
     counts: Tensor  # [members, rows]: how often a row is in a member's sample
 
 
@@ -81,14 +81,14 @@ class Lesson:
             zip(self._ids, zip(self._firsts, self._steps, self._steps + self._padding, strict=True), strict=True)
         )
         rows, tensor = defaultdict(list), self._model.net.tensor
-        for label in self.labels:
+        for place, label in enumerate(self.labels):
             whole = [spans[id] for id in label.query.items]
             counts = sample_counts(label.query, self._settings.members, self._settings.bootstrap)
             for outcomes, step, weight in label.answer.targets(len(whole)):
                 about = whole if step is None else [(whole[0][0] + step, 1, 1)]
-                rows[label.query.kind, len(about)].append((about, outcomes, weight, label.rater, counts))
+                rows[label.query.kind, len(about)].append((about, outcomes, weight, place, counts))
         tables = []
         for (kind, _), group in rows.items():
-            abouts, targets, weights, raters, counts = map(np.array, zip(*group, strict=True))
-            tables.append(Table(kind, abouts, tensor(targets), weights, raters, tensor(counts.T)))
+            abouts, targets, weights, places, counts = map(np.array, zip(*group, strict=True))
+            tables.append(Table(kind, abouts, tensor(targets), weights, places, tensor(counts.T)))
         return tables

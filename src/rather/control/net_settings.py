@@ -34,6 +34,7 @@ class RewardSettings(Settings):
     standing: float = Field(0, ge=0, description="the weight of a net that scores where a clip gets to and how it ends")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
+    least_chance: float = Field(0, ge=0, le=0.5, description="a fit leaves out answers that seem less likely than this")
     joint: float = Field(0, ge=0, description="if set, it uses the policy's eyes, and trains them with this weight")
 
 

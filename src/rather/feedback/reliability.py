@@ -1,9 +1,13 @@
-"""How much each rater should count, from how often they agree with held-out predictions."""
+"""How much each rater and each answer should count, from how often they agree with held-out predictions."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from rather.feedback.calls import Call, tally
+from rather.feedback.records import Label
 
 # Skill 1 is as careful as raters come, 0 is random and -1 is inverted. Most raters are careful.
 SKILLS = np.array([-1, -0.5, 0, 0.25, 0.5, 0.75, 1])
@@ -36,6 +40,16 @@ def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliabilit
         rater: Reliability(float(weight / weights.max()), _flag(belief))
         for rater, weight, belief in zip(tallies, weights, posterior, strict=True)
     }
+
+
+def trust(labels: Sequence[Label], calls: Sequence[Call], weigh_raters: bool, least_chance: float) -> np.ndarray:
+    """Each answer's weight: its rater's, or 0 if the model gave it too small a chance (RIME, Cheng et al. 2024)."""
+    raters = estimate(tally(calls)) if weigh_raters else {}
+    margins: dict[tuple[int, str], float] = defaultdict(float)
+    for call in calls:
+        margins[call.query, call.rater] += call.weight * (call.chance - least_chance)
+    weights = [raters.get(label.rater, Reliability()).weight for label in labels]
+    return np.where([margins[label.query.id, label.rater] < 0 for label in labels], 0, weights)
 
 
 def _flag(belief: np.ndarray) -> str | None:
