@@ -8,7 +8,7 @@ from toys import Constant, Counter, Slider, Switchboard, start
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
 from rather.control.learners.replay import Replay
-from rather.control.learners.sac import settling
+from rather.control.learners.sac import settling, softened
 from rather.control.nets import computing
 
 
@@ -53,6 +53,12 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
             learner.update(ending, remaining=0)
     learned = learner._critics(torch.zeros(1, 2)).mean().item() if name == "sac" else learner.values(np.zeros((1, 1)))
     assert learned == pytest.approx(value, abs=0.5)
+
+
+@pytest.mark.parametrize(("remaining", "fall"), [(1, -14), (0.7, -14), (0.5, -30), (0.3, -46), (0, -46)])
+def test_only_an_outsized_penalty_for_ending_is_softened_and_only_at_first(remaining, fall):
+    rewards, terminated = np.float32([[1, -2, -46, -5, 100], [0, 0, 1, 1, 1]])
+    assert softened(rewards, terminated, 0.8, remaining) == pytest.approx([1, -2, fall, -5, 100])
 
 
 def test_sac_relabels_its_whole_buffer_even_after_it_wraps():

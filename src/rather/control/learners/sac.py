@@ -20,11 +20,19 @@ FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
 BOLD_UPDATES = 10_000
 LANDING = 0.3  # the last share of a long run
+OUTSIZED = 3  # times the largest reward of a step that is no ending
 
 
 def settling(updates: int, remaining: float) -> float:
     """The share of the step size that a long run keeps. It ends at 0, or the last policy would be a matter of luck."""
     return 1 if updates <= BOLD_UPDATES else math.sqrt(BOLD_UPDATES / updates) * min(1, remaining / LANDING)
+
+
+def softened(rewards: np.ndarray, terminated: np.ndarray, mercy: float, remaining: float) -> np.ndarray:
+    """Forgives an outsized penalty for ending, early in a run. In full it would teach a new agent not to move."""
+    limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
+    share = mercy * float(np.interp(remaining, (LANDING, 1 - LANDING), (0, 1)))
+    return np.asarray(rewards - share * terminated * np.minimum(rewards + limit, 0))
 
 
 class Sac:
@@ -67,6 +75,7 @@ class Sac:
         before, actions, after, rewards, discounts, terminated = stretches
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards + terminated * discounts * (ending / (1 - self._gamma))
+        rewards = softened(rewards, terminated, self._settings.mercy, remaining)
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
         for index, batch in enumerate(zip(*map(self._actor.tensor, arrays), strict=True)):
