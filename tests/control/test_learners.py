@@ -8,7 +8,7 @@ from toys import Constant, Counter, Slider, Switchboard, start
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
 from rather.control.learners.replay import Replay
-from rather.control.learners.sac import settling, softened
+from rather.control.learners.sac import settling, staged
 from rather.control.nets import computing
 
 
@@ -44,7 +44,8 @@ def test_advantages_by_hand():
     ("terminates", "ending", "value"), [(False, 0, 10), (True, 0, 1), (True, 1, 10), (True, -1, -8)]
 )
 def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, terminates, ending, value):
-    quick = {"sac": {"tau": 0.5, "batch": 16}, "ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
+    quick = {"sac": {"tau": 0.5, "batch": 16, "late_penalty": 1}}
+    quick |= {"ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
     quick |= {"trpo": quick["ppo"]} | {each: {"horizon": 1, "learning_rate": 0.05} for each in ("a2c", "reinforce")}
     learner, rollout = start(partial(Constant, 1, terminates), learner=name, gamma=0.9, **quick)
     with computing():
@@ -55,10 +56,10 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
     assert learned == pytest.approx(value, abs=0.5)
 
 
-@pytest.mark.parametrize(("remaining", "fall"), [(1, -14), (0.7, -14), (0.5, -30), (0.3, -46), (0, -46)])
-def test_only_an_outsized_penalty_for_ending_is_softened_and_only_at_first(remaining, fall):
+@pytest.mark.parametrize(("remaining", "fall"), [(1, -14), (0.7, -14), (0.5, -70), (0.3, -126), (0, -126)])
+def test_only_an_outsized_penalty_for_ending_is_light_at_first_and_heavy_at_last(remaining, fall):
     rewards, terminated = np.float32([[1, -2, -46, -5, 100], [0, 0, 1, 1, 1]])
-    assert softened(rewards, terminated, 0.8, remaining) == pytest.approx([1, -2, fall, -5, 100])
+    assert staged(rewards, terminated, (0.2, 3), remaining) == pytest.approx([1, -2, fall, -5, 100])
 
 
 def test_sac_relabels_its_whole_buffer_even_after_it_wraps():

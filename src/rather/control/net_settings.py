@@ -45,7 +45,8 @@ class SacSettings(Settings):
     steps_per_update: int = Field(16, ge=1, description="environment steps for each update")
     lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target")
     tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
-    mercy: float = Field(0.95, ge=0, le=1, description="the share of an outsized penalty for ending forgiven at first")
+    early_penalty: float = Field(0.05, ge=0, description="the weight of an outsized penalty for ending, early in a run")
+    late_penalty: float = Field(3, ge=0, description="its weight late in a run, if the reward is learned")
     buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
 
 

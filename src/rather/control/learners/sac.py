@@ -28,11 +28,11 @@ def settling(updates: int, remaining: float) -> float:
     return 1 if updates <= BOLD_UPDATES else math.sqrt(BOLD_UPDATES / updates) * min(1, remaining / LANDING)
 
 
-def softened(rewards: np.ndarray, terminated: np.ndarray, mercy: float, remaining: float) -> np.ndarray:
-    """Forgives an outsized penalty for ending, early in a run. In full it would teach a new agent not to move."""
+def staged(rewards: np.ndarray, terminated: np.ndarray, weights: tuple[float, float], remaining: float) -> np.ndarray:
+    """Gives the outsized part of a penalty for ending one weight early in a run, and another late."""
     limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
-    share = mercy * float(np.interp(remaining, (LANDING, 1 - LANDING), (0, 1)))
-    return np.asarray(rewards - share * terminated * np.minimum(rewards + limit, 0))
+    weight = float(np.interp(1 - remaining, (LANDING, 1 - LANDING), weights))
+    return np.asarray(rewards + (weight - 1) * terminated * np.minimum(rewards + limit, 0))
 
 
 class Sac:
@@ -49,6 +49,7 @@ class Sac:
         self._target_weights = flatten(self._targets.parameters).copy_(self._critic_optimiser.weights)
         self._replay = Replay(spaces, config.sac.buffer_megabytes, config.envs)
         self._fresh_steps = 0
+        self._penalties = config.sac.early_penalty, 1 if config.true_reward else config.sac.late_penalty
         self.policy = Policy(spaces, Moments((observation,)), self._actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * config.sac.steps_per_update / config.envs)
 
@@ -75,7 +76,7 @@ class Sac:
         before, actions, after, rewards, discounts, terminated = stretches
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards + terminated * discounts * (ending / (1 - self._gamma))
-        rewards = softened(rewards, terminated, self._settings.mercy, remaining)
+        rewards = staged(rewards, terminated, self._penalties, remaining)
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
         for index, batch in enumerate(zip(*map(self._actor.tensor, arrays), strict=True)):
