@@ -83,7 +83,7 @@ def plot(found, ceiling, path):
             axes.plot(KL, curves.mean(0), f"C{colour}", lw=2, label=f"{share:.0%} of the labels")
         axes.set(title=f"{flip:.0%} flipped", xlabel="KL, in nats")
     figure.axes[0].set_ylabel("gold reward, in deviations")
-    figure.axes[0].legend(frameon=False)
+    figure.legend(handles=figure.axes[0].get_legend_handles_labels()[0], loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=100)
 
 
