@@ -92,8 +92,8 @@ def test_careless_raters_are_flagged_and_count_for_less(teach):
         return json.loads((run.path / "insights.json").read_text())["raters"], np.mean(loss[-4:])
 
     (raters, weighted_loss), (_, plain_loss) = outcome(True), outcome(False)
-    flags = {name: rater["flag"] for name, rater in raters.items() if rater["flag"]}
-    assert flags == {"random": "random", "inverted": "inverted"}
+    assert {name for name, rater in raters.items() if rater["flag"]} == {"random", "inverted"}
+    assert raters["inverted"]["weight"] < 0.05
     assert weighted_loss < 0.92 * plain_loss
 
 

@@ -100,14 +100,16 @@ def test_nobody_is_condemned_on_little_evidence_or_alone():
     assert estimate({"alone": (5, 25)}) == {"alone": Reliability(1, None)}
 
 
-def test_an_unlikely_answer_is_left_out_but_not_another_raters_to_the_same_query(store):
-    query = ask(store)
-    for rater, answer in {"wrong": Choice(best=0), "right": Choice(best=1), "unsure": Choice(best=None)}.items():
-        store.record("1", query, rater, answer)
-    scores = {"clip-0-0": np.zeros((2, 1)), "clip-0-1": np.full((2, 1), np.log(9))}
-    calls = held_out_calls(store.labels(), scores, error=0)
-    assert trust(store.labels(), calls, False, least_chance=0.2).tolist() == [0, 1, 1]
-    assert trust(store.labels(), calls, False, least_chance=0.05).tolist() == [1, 1, 1]
+@pytest.mark.parametrize(
+    ("chances", "weights"),
+    [([0.9, 0.4, 0.1, 0.9], [1, 1, 0, 1]), ([0.9, 0.4, 0.3, 0.9], [1, 1, 1, 1]), ([0.9, 0.9, 0.1, 0.1], [1, 1, 1, 1])],
+    ids=["noise", "likely enough", "a change of mind"],
+)
+def test_an_unlikely_answer_is_left_out_unless_the_earlier_ones_were_clean(store, chances, weights):
+    for query in (ask(store) for _ in chances):
+        store.record(f"{query}", query, "a", Choice(best=0))
+    calls = [Call(label.query.id, "a", chance, 1) for label, chance in zip(store.labels(), chances, strict=True)]
+    assert trust(store.labels(), calls, weigh_raters=False, least_chance=0.2).tolist() == weights
 
 
 def test_calls_come_from_the_member_that_was_held_out(store):

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rather.feedback.calls import Call, tally
+from rather.feedback.calls import Call, accuracy, tally
 from rather.feedback.records import Label
 
+CLEAN = 0.85  # after answers that a model predicts this well, a surprising one is news, not noise
 # Skill 1 is as careful as raters come, 0 is random and -1 is inverted. Most raters are careful.
 SKILLS = np.array([-1, -0.5, 0, 0.25, 0.5, 0.75, 1])
 PRIOR = np.array([0.04, 0.01, 0.1, 0.03, 0.05, 0.12, 0.65])
@@ -48,8 +49,10 @@ def trust(labels: Sequence[Label], calls: Sequence[Call], weigh_raters: bool, le
     margins: dict[tuple[int, str], float] = defaultdict(float)
     for call in calls:
         margins[call.query, call.rater] += call.weight * (call.chance - least_chance)
-    weights = [raters.get(label.rater, Reliability()).weight for label in labels]
-    return np.where([margins[label.query.id, label.rater] < 0 for label in labels], 0, weights)
+    unlikely = np.array([margins[label.query.id, label.rater] < 0 for label in labels])
+    weights = np.array([raters.get(label.rater, Reliability()).weight for label in labels])
+    earlier = calls[: len(calls) // 2]
+    return weights * ~unlikely if earlier and accuracy(earlier) < CLEAN else weights
 
 
 def _flag(belief: np.ndarray) -> str | None:
