@@ -135,6 +135,30 @@ def test_standing_tells_a_good_ending_from_a_bad_one(tmp_path):
     assert gaps[1][0] == gaps[1][1]
 
 
+class Touchdown(Landing):
+    """Half of its steps hardly move it. To end with one of those is good, and to end with a slight jolt is bad."""
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = self.np_random.uniform(-0.8, 0.8, 1).astype(np.float32)
+        return self.seen, {}
+
+    def step(self, action):
+        jolt, ends = self.np_random.choice([0, 0, -0.02, 0.02]), self.np_random.random() < self.chance
+        self.seen = self.seen + np.float32(jolt)
+        return self.seen, ends * (-1.0 if jolt else 1.0), ends, super().step(action)[3], {}
+
+
+def test_impact_tells_a_gentle_ending_from_a_jolt_in_the_same_state(tmp_path):
+    gaps = []
+    for impact in (3, 0):
+        with Store(tmp_path / f"{impact}.db") as store:
+            settings = {"labels": 201, "clip_steps": 4, "schedule": {"first_share": 1}}
+            model = finish(store, Touchdown, reward={"impact": impact, "ending_every": 2}, **settings).tutor.model
+        gaps.append(model([0], [0], [0], True) - max(model([before], [0], [0], True) for before in (-0.02, 0.02)))
+    assert gaps[0] > 1 > 10 * gaps[1]
+
+
 def test_rare_endings_are_asked_about(tmp_path):
     shown = []
     for every in (2, 0):

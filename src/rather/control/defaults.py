@@ -19,7 +19,7 @@ SPARING = {"reward": {"least_chance": 0.2}}  # among so few answers, a handful o
 FINE_GRAINED = {
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
     "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
-    | {"standing": 0.3, "ending_every": 4},
+    | {"standing": 0.3, "impact": 3, "ending_every": 4},
 }
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries

@@ -32,6 +32,7 @@ class RewardSettings(Settings):
     effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
     sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
     standing: float = Field(0, ge=0, description="the weight of a net that scores where a clip gets to and how it ends")
+    impact: float = Field(0, ge=0, description="the weight, within that, of a net that scores how hard an ending comes")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
     least_chance: float = Field(0, ge=0, le=0.5, description="a fit leaves out answers that seem less likely than this")

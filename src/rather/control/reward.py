@@ -56,6 +56,7 @@ class RewardModel:
         effort_scale: float = 0,
         eyes: Eyes | None = None,
         standing_scale: float = 0,
+        impact: float = 0,
     ) -> None:
         self.spaces, self.sharpness, self._scales = spaces, sharpness, [action_scale, effort_scale]
         self.inputs, self.eyes = Moments((spaces.observation.width,)), eyes
@@ -67,8 +68,9 @@ class RewardModel:
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
         self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
         self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
-        self._standing_scale = standing_scale if spaces.observation.width else 0  # it reads no images
-        self._standing = Standing(members, spaces.observation.width, rng, device) if self._standing_scale else None
+        width = spaces.observation.width
+        self._standing_scale, self._impact = standing_scale if width else 0, impact  # it reads no images
+        self._standing = Standing(members, width, impact, rng, device) if self._standing_scale else None
         self.ungated = [*self.net.parameters, self.absorbing, *(self._standing.parameters if self._standing else [])]
         self.parameters = [*self.ungated, self._gates]
         self._hidden = list(hidden)
@@ -134,8 +136,8 @@ class RewardModel:
         if self._standing is None:
             return 0
         width = self.spaces.observation.width
-        gain = self._standing.gain(first.numbers[:, :width], last.numbers[:, -width:], last.terminated)
-        return self._standing_scale * gain
+        seen = first.numbers[:, :width], last.numbers[:, :width], last.numbers[:, -width:]
+        return self._standing_scale * self._standing.gain(*seen, last.terminated)
 
     @torch.no_grad()
     def outputs(self, features: Features) -> np.ndarray:
@@ -189,6 +191,7 @@ class RewardModel:
             "hidden": self._hidden,
             "scales": self._scales,
             "standing_scale": self._standing_scale,
+            "impact": self._impact,
             "inputs": self.inputs.state(),
             "parameters": list(map(array, self.parameters)),
             "centres": self._centres,
@@ -201,8 +204,8 @@ class RewardModel:
     def from_state(cls, state: State) -> Self:
         spaces = Spaces.from_description(state["spaces"])
         eyes = Eyes.from_state(state["eyes"], spaces.observation) if state.get("eyes") else None
-        rng, scale = np.random.default_rng(0), state.get("standing_scale", 0)
-        model = cls(spaces, state["members"], state["hidden"], rng, eyes=eyes, standing_scale=scale)
+        standing = {name: state.get(name, 0) for name in ("standing_scale", "impact")}
+        model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0), eyes=eyes, **standing)
         model.restore(state)
         return model
 

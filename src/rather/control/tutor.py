@@ -112,6 +112,7 @@ class Tutor:
             effort_scale=settings.effort_scale,
             eyes=eyes,
             standing_scale=settings.standing * config.clip_steps,
+            impact=settings.impact,
         )
 
     def _parts(self) -> dict[str, Stateful]:

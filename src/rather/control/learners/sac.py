@@ -20,6 +20,7 @@ FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
 BOLD_UPDATES = 10_000
 LANDING = 0.3  # the last share of a long run
+STAGES = 0.3, 0.7  # the shares of a run between which a penalty for ending goes from light to heavy
 OUTSIZED = 3  # times the largest reward of a step that is no ending
 
 
@@ -31,7 +32,7 @@ def settling(updates: int, remaining: float) -> float:
 def staged(rewards: np.ndarray, terminated: np.ndarray, weights: tuple[float, float], remaining: float) -> np.ndarray:
     """Gives the outsized part of a penalty for ending one weight early in a run, and another late."""
     limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
-    weight = float(np.interp(1 - remaining, (LANDING, 1 - LANDING), weights))
+    weight = float(np.interp(1 - remaining, STAGES, weights))
     return np.asarray(rewards + (weight - 1) * terminated * np.minimum(rewards + limit, 0))
 
 
