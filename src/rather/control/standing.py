@@ -18,7 +18,8 @@ class Standing:
 
     def __init__(self, members: int, width: int, impact: float, rng: np.random.Generator, device: str) -> None:
         self._net, self._impact = Mlp(members, [width, HIDDEN, 2], "leaky_relu", rng, device, last_gain=0.01), impact
-        self._jolts = Mlp(members, [width, HIDDEN, 1], "leaky_relu", rng, device, last_gain=0.01) if impact else None
+        (apart,) = rng.spawn(1)  # so that runs with and without it are otherwise alike
+        self._jolts = Mlp(members, [width, HIDDEN, 1], "leaky_relu", apart, device, last_gain=0.01) if impact else None
         self.parameters = self._net.parameters + (self._jolts.parameters if self._jolts else [])
 
     def gain(self, first: Tensor, before_last: Tensor, last: Tensor, terminated: Tensor) -> Tensor:
