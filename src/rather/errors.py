@@ -26,7 +26,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def missing_extra(what: str, extra: str) -> RatherError:
-    return RatherError(f'{what} needs the {extra} extra. In a clone of Rather, run: pip install ".[{extra}]"')
+    return RatherError(f'{what} needs the {extra} extra. In a clone of Rather, run: pip install -e ".[{extra}]"')
 
 
 def import_extra(module: str, extra: str) -> Any:

@@ -54,6 +54,15 @@ def test_only_ties_leave_every_reward_at_zero(store):
     assert np.isfinite(loop.learner.policy([0])).all()
 
 
+def test_a_fit_counts_the_answers_that_it_leaves_out(tmp_path):
+    counts = []
+    for chance in (0.2, 0):
+        with Store(tmp_path / f"{chance}.db") as store:
+            settings = {"labels": 40, "schedule": {"rounds": 2}, "reward": {"least_chance": chance}}
+            counts.append(finish(store, Slider, raters=[{"name": "a", "flip": 0.3}], **settings).tutor.fit().left_out)
+    assert counts[0] > counts[1] == 0
+
+
 def test_overlap_sends_a_query_to_two_simulated_raters(store):
     finish(store, Slider, teacher="crowd", overlap=1, labels=20, schedule={"first_share": 1})
     assert (store.label_count(), store.query_count()) == (20, 10)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from toys import Slider
+from toys import Slider, set_up
 
 import rather
 from rather.control.regularisation import BATCHES, AdaptiveL2
@@ -63,3 +63,10 @@ def test_the_preset_and_each_ablation_learn_the_reward(tmp_path, ablation):
 def test_no_person_is_asked_for_returns():
     with pytest.raises(rather.RatherError, match="No person can give"):
         rather.teach(Slider, answer="returns")
+
+
+@pytest.mark.parametrize("preset", ["christiano2017", "xie"])
+def test_a_preset_takes_none_of_the_refinements_that_go_by_labels(preset):
+    few, many = (set_up(Slider, preset=preset, labels=labels)[0].config for labels in (100, 700))
+    assert few.reward == many.reward
+    assert (many.gentlest, many.reward.standing, many.reward.impact, few.reward.least_chance) == (1, 0, 0, 0)

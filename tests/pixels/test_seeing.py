@@ -138,6 +138,7 @@ def test_labels_about_images_travel_through_an_export(marked, tmp_path):
         (Spot, {"screen": {"hide": [[0, 0, 16, 24]]}}, "is empty"),
         (Spot, {"screen": {"hide": [[99, 100, 0, 9]]}}, "outside the picture"),
         (Slider, {"reward": {"joint": 1}}, "needs images"),
+        (Spot, {"reward": {"standing": 0.3}}, "gives only images"),
         (Slider, {"screen": {"stack": 2}}, "one grey or RGB picture"),
         ("ALE/Pong-v5", {"env_kwargs": {"frameskip": 4}}, "screen.repeat"),
         ("CarRacing-v3", {"ppo": {"first_action": [0, 1]}}, "each continuous action: 3"),

@@ -47,3 +47,8 @@ def test_text_runs_open_and_resume():
     assert sorted(row["ranks"]) == [0, 1]
     assert rather.Run("text-policy").status()["steps"] == 1
     assert rather.Run(rather.text.train("pairs.jsonl", steps=2, out="text-policy", **POLICY)).status()["steps"] == 2
+
+
+def test_text_labels_are_not_exported_as_clips():
+    with pytest.raises(rather.RatherError, match="rather text convert"):
+        rather.Run("text-labels").export()

@@ -56,7 +56,7 @@ def resume(
         if extended and _outgrows_its_reward_model(plan, extended.config.labels):
             Display(quiet).say(
                 f"This run keeps the simple reward model that suits up to {FEW_LABELS} labels. For the finer one, "
-                f"start another with --labels-from {path} --policy-from {path}."
+                f"press Ctrl-C and start another with --labels-from {path} --policy-from {path} --labels {labels}."
             )
         # The record follows the code that is in use, which may have moved or been mended.
         changes = {"env": environment.name, "teacher": judge and name_of(teacher), "device": device}

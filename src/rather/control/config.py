@@ -174,6 +174,8 @@ class Config(Settings):
         first_action = () if config.learner == "sac" else getattr(config, config.learner).first_action
         if first_action and continuous not in (0, len(first_action)):
             raise RatherError(f"{config.learner}.first_action needs a number for each continuous action: {continuous}.")
+        if config.reward.standing and not environment.spaces.observation.width:
+            raise RatherError(f"reward.standing reads numbers, and {self.env} gives only images. Leave it unset.")
         if config.reward.joint and not (environment.spaces.observation.images and config.learns_reward):
             raise RatherError("reward.joint needs images to share eyes on, and a reward to learn. Leave it unset.")
         if config.reward.joint and config.reward_eyes.before:

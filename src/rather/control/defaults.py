@@ -52,6 +52,8 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     if environment.spaces.observation.images:
         return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
+    if given.get("preset"):  # a published recipe has none of our refinements
+        return derived
     return merged(derived, FINE_GRAINED if labels > FEW_LABELS else SPARING)
 
 

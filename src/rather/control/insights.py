@@ -25,6 +25,7 @@ def insights(fit: Fit, model: RewardModel) -> dict[str, Any]:
     lists = {"best": by_reward, "worst": by_reward[::-1], "disputed": by_spread}
     return {
         "accuracy": accuracy(fit.calls) if fit.calls else None,
+        "left_out": fit.left_out,
         "calibration": calibration(fit.calls),
         "raters": {name: asdict(reliability) for name, reliability in fit.raters.items()},
         "clips": {name: [curve(index) for index in order[:SHOWN]] for name, order in lists.items()},

@@ -19,10 +19,9 @@ from rather.runs.metrics import Metrics
 SAVE_SECONDS = 5.0
 SAVE_SHARE = 0.03  # of the time, at most, however large the checkpoint
 PROGRESS_SECONDS = 0.25
-NOTHING_LEARNED = (
-    "Nothing is being learned: no answer that counts prefers one thing to another. "
-    "Choose the better clip even when both are poor."
-)
+NOTHING_LEARNED = "Nothing is being learned: no answer that counts prefers one thing to another."
+TO_PEOPLE = "Choose the better clip even when both are poor."
+TO_SIMULATED = "The teacher's score has been the same for every clip. A judge function can give one that varies."
 
 
 class Journal:
@@ -129,7 +128,7 @@ class Journal:
     def _notices(self) -> list[str]:
         tutor = self._tutor
         if tutor.config.learns_reward and tutor.revision and not tutor.model.informed:
-            return [NOTHING_LEARNED]
+            return [f"{NOTHING_LEARNED} {TO_PEOPLE if tutor.config.asks_people else TO_SIMULATED}"]
         if tutor.watchdog.warning:
             return [tutor.watchdog.warning]
         return [plateau.NOTICE] if tutor.levelled_off else []

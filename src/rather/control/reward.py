@@ -68,9 +68,8 @@ class RewardModel:
         self.net = Mlp(members, sizes, "leaky_relu", rng, device)
         self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
         self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
-        width = spaces.observation.width
-        self._standing_scale, self._impact = standing_scale if width else 0, impact  # it reads no images
-        self._standing = Standing(members, width, impact, rng, device) if self._standing_scale else None
+        self._standing_scale, self._impact = float(standing_scale), float(impact)
+        self._standing = Standing(members, spaces.observation.width, impact, rng, device) if standing_scale else None
         self.ungated = [*self.net.parameters, self.absorbing, *(self._standing.parameters if self._standing else [])]
         self.parameters = [*self.ungated, self._gates]
         self._hidden = list(hidden)

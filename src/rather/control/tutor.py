@@ -94,7 +94,7 @@ class Tutor:
         for name, part in self._parts().items():
             part.restore(state[name])
         if self.config.reward.joint and self.model.informed:
-            self.fitter.study(self.teacher.labels(), self.segments)
+            self.fitter.take_up(self.teacher.labels(), self.segments)
 
     def _new_model(self, spaces: Spaces, eyes: Eyes | None) -> RewardModel:
         config, settings = self.config, self.config.reward

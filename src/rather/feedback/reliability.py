@@ -49,9 +49,10 @@ def trust(labels: Sequence[Label], calls: Sequence[Call], weigh_raters: bool, le
     margins: dict[tuple[int, str], float] = defaultdict(float)
     for call in calls:
         margins[call.query, call.rater] += call.weight * (call.chance - least_chance)
-    unlikely = np.array([margins[label.query.id, label.rater] < 0 for label in labels])
+    unlikely = np.array([margins.get((label.query.id, label.rater), 0) < 0 for label in labels])
     weights = np.array([raters.get(label.rater, Reliability()).weight for label in labels])
-    earlier = calls[: len(calls) // 2]
+    first_half = set(list(margins)[: len(margins) // 2])
+    earlier = [call for call in calls if (call.query, call.rater) in first_half]
     return weights * ~unlikely if earlier and accuracy(earlier) < CLEAN else weights
 
 

@@ -91,6 +91,6 @@ def _tables(found: Comparison, prompts: list[str]) -> list[Table]:
     matched = "With its 95% interval. A draw counts half. To match lengths, the longer reply is cut to the shorter."
     return [
         *([Table("wins", "Wins over the reference", matched, wins)] if wins else []),
-        Table("measures", "Measures", f"Means over {found.prompts:,} prompts. KL is in nats a reply.", sides),
+        Table("measures", "Measures", f"Means over {found.prompts:,} prompts. KL is sampled, in nats a reply.", sides),
         Table("replies", "Replies side by side", "The first of the sample, not chosen.", replies),
     ]

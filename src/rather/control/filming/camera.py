@@ -52,10 +52,8 @@ class Camera:
         except Exception as error:
             mujoco = "mujoco" in sys.modules
             remedy = "Install libegl1 or libosmesa6" if mujoco else 'Give it the render mode "rgb_array"'
-            raise RatherError(
-                f"{environment.name} cannot be filmed ({type(error).__name__}: {error}). "
-                f"{remedy}, or use a simulated --teacher, which needs no pictures."
-            ) from error
+            otherwise = ", or use a simulated --teacher, which needs no pictures" if config.asks_people else ""
+            raise RatherError(f"{environment.name} cannot be filmed: {error!r}. {remedy}{otherwise}.") from error
 
     def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
         """The film, and the very steps that it shows."""

@@ -10,6 +10,7 @@ import { discard, player, prepare, present, presentText } from "./stage.js";
 import { setSubject, subject } from "./subject.js";
 
 const POLL = 500;
+const REOPEN = "To use History or the dashboard now, run `rather label` on the run folder.";
 const DOUBLE_PRESS = 250; // nobody judges clips this quickly
 
 setUpTheme();
@@ -54,7 +55,7 @@ function draw() {
   else if (!progress.training) presentText("There are no open queries for you. Thank you.");
   else if (subject.text) presentText(progress.accepting && !progress.finished ? "Fetching the next replies…" : "Every answer is saved. Thank you.");
   else if (progress.finished && progress.steps < progress.total_steps) presentText("No agent was trained: no answer preferred anything.");
-  else if (progress.finished) presentText("Training has finished and the agent is saved. Thank you.");
+  else if (progress.finished) presentText(`Training has finished and the agent is saved. ${brief.owner ? REOPEN : "Thank you."}`);
   else if (!progress.accepting) presentText("No more answers are needed from you. The agent is still training.");
   else presentText("Filming the next clips…");
 }

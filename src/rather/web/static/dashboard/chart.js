@@ -15,7 +15,7 @@ function svg(tag, attributes, ...children) {
 /** Round ticks that cover the values, and the function from a value to its place between two pixels. */
 function axis(values, from, to) {
   let [low, high] = [Math.min(...values), Math.max(...values)];
-  if (low === high) [low, high] = [low - 1, high + 1];
+  if (low === high) [low, high] = [-1, 1].map((side) => low + side * Math.max(1, Math.abs(low) / 10));
   const rough = (high - low) / 5;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 2.5, 5, 10].find((factor) => factor * unit >= rough * 0.999);

@@ -68,7 +68,8 @@ async function refresh() {
     const [data, progress, brief] = await Promise.all(["/owner/dashboard", "/progress", "/brief"].map((path) => api("GET", path)));
     setSubject(brief);
     const steps = subject.text ? "" : `, ${progress.steps.toLocaleString("en")} of ${progress.total_steps.toLocaleString("en")} steps`;
-    $("summary").textContent = `${progress.labels} answers${steps}${progress.finished ? ", finished" : ""}`;
+    const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
+    $("summary").textContent = `${progress.labels} answers${unlikely}${steps}${progress.finished ? ", finished" : ""}`;
     showNotices($("notices"), progress.notices);
     redraw($("charts"), charts(data), (all) => all.map((each) => el("div", { className: "card" }, chart(each))));
     showRaters(data);
