@@ -140,5 +140,6 @@ def test_a_setting_outside_its_table_is_pointed_there():
 def test_sac_looks_further_ahead_where_steps_are_brief():
     slow, brisk = (set_up(name)[0].config.sac for name in ("HalfCheetah-v5", "Hopper-v5"))
     assert (slow.lookahead, slow.steps_per_update, brisk.lookahead, brisk.steps_per_update) == (1, 16, 4, 8)
-    assert set_up("Reacher-v5")[0].config.sac.lookahead == 1  # brisk too, but its horizon is ten steps
+    assert set_up("BipedalWalker-v3")[0].config.sac == brisk  # at 50 steps a second
+    assert set_up("Reacher-v5")[0].config.sac == slow  # at 50 too, but its horizon is ten steps
     assert set_up("Swimmer-v5", gamma=0.999)[0].config.sac.lookahead == 15

@@ -12,7 +12,7 @@ from rather.settings import merged
 UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
 CLIP_SECONDS = 1.5
 # Steps a second, from which one action hardly changes what follows. SAC then looks further ahead, and updates more.
-BRISK, VERY_BRISK = 50, 100
+BRISK = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 FEW_LABELS = 200
 SPARING = {"reward": {"least_chance": 0.2}}  # among so few answers, a handful of wrong ones can decide the reward
@@ -39,7 +39,8 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     clip_steps = given.get("clip_steps") or min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit)
     gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
     horizon = round(1 / (1 - gamma))
-    lookahead = int(np.clip(horizon / LOOKAHEADS, 4 if rate >= BRISK and horizon >= 100 else 1, 15))
+    brisk = rate >= BRISK and horizon >= 100
+    lookahead = int(np.clip(horizon / LOOKAHEADS, 4 if brisk else 1, 15))
     derived = {
         "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
         "steps": steps_for(max(labels, 30)),
@@ -47,7 +48,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
         "max_episode_steps": limit,
         "steps_per_second": rate,
         "clip_steps": clip_steps,
-        "sac": {"lookahead": lookahead, "steps_per_update": 8 if rate >= VERY_BRISK else 16},
+        "sac": {"lookahead": lookahead, "steps_per_update": 8 if brisk else 16},
     }
     if environment.spaces.observation.images:
         return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))
