@@ -85,8 +85,10 @@ def test_memory_levels_off_over_500_clips():
     assert max(sizes[400:]) - max(sizes[:200]) < 30e6
 
 
-def test_an_environment_with_no_renderer_is_explained():
-    with pytest.raises(RatherError, match=r"cannot be filmed.*simulated --teacher"), Studio(*prepare(Counter)[0]):
+@pytest.mark.parametrize(("teacher", "advice"), [("human", "simulated --teacher"), ("oracle", r'"rgb_array"\.$')])
+def test_an_environment_with_no_renderer_is_explained(teacher, advice):
+    plan, environment = set_up(Counter, teacher=teacher)
+    with pytest.raises(RatherError, match=f"cannot be filmed.*{advice}"), Studio(environment, plan.config):
         pass
 
 
