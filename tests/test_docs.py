@@ -18,10 +18,10 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_examples_run_and_give_a_number_or_a_film(code, tmp_path, monkeypatch, capsys):
+def test_examples_run_and_print_numbers(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
-    assert re.search(r"\d\.\d", capsys.readouterr().out) or any(tmp_path.glob("*.mp4"))
+    assert re.search(r"\d\.\d", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
