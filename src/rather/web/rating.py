@@ -78,8 +78,9 @@ def brief(site: ThisSite, rater: ThisRater) -> Brief:
 
 
 @router.get("/progress")
-def progress(site: ThisSite, rater: ThisRater) -> Progress:
-    site.last_visit = time.monotonic()
+def progress(site: ThisSite, rater: ThisRater, page: Annotated[str | None, Query(max_length=64)] = None) -> Progress:
+    if page:
+        site.last_visit = time.monotonic()
     saved = site.folder.read_progress()
     films = list(site.folder.agent_films().values())
     live = {

@@ -4,7 +4,7 @@ import socket
 import sys
 import time
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Thread
 
@@ -21,10 +21,15 @@ FAREWELL_SECONDS = 3.0  # long enough for an open page to learn that training en
 
 @contextmanager
 def serve(
-    folder: RunFolder, store: Store, address: Address, listening: socket.socket, training: bool
-) -> Iterator[None]:
+    folder: RunFolder,
+    store: Store,
+    address: Address,
+    listening: socket.socket,
+    training: bool,
+    commands: Mapping[str, str] | None = None,
+) -> Iterator[Site]:
     """Prints the owner's URL on standard output, and serves until the block ends."""
-    site = Site(folder, store, address, training)
+    site = Site(folder, store, address, training, commands or {})
     config = uvicorn.Config(
         create_app(site), log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=2
     )
@@ -38,8 +43,8 @@ def serve(
         print(url, flush=True)
         if address.open_browser:
             Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers block their caller
-        yield
-        if training and time.monotonic() - site.last_visit < FAREWELL_SECONDS:
+        yield site
+        if training and site.watched:
             time.sleep(FAREWELL_SECONDS)
     finally:
         server.should_exit = True

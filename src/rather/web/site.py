@@ -1,5 +1,7 @@
 """What the routes share: the run, and who is asking."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -12,6 +14,8 @@ from rather.runs.folder import RunFolder
 from rather.web.address import Address
 from rather.web.guards import RATE, RateLimit
 
+ABSENCE_SECONDS = 5.0  # an open page reports twice a second, and a reload takes less than this
+
 
 @dataclass
 class Site:
@@ -19,6 +23,7 @@ class Site:
     store: Store
     address: Address
     training: bool  # without a trainer, the run's budget of labels does not apply
+    commands: Mapping[str, str] = field(default_factory=dict)  # what the owner can run next, by label
     last_visit: float = float("-inf")
     limit: RateLimit = field(default_factory=RateLimit)
 
@@ -27,6 +32,11 @@ class Site:
         self.shows_text = self.folder.holds_text_run
         # A browser shares cookies between ports, so each run has its own.
         self.cookie = f"rather-{self.store.id}"
+
+    @property
+    def watched(self) -> bool:
+        """Whether a browser has a page open."""
+        return time.monotonic() - self.last_visit < ABSENCE_SECONDS
 
     def admit(self, token: str | None) -> str:
         rater = self.store.roster.holder(token) if token else None

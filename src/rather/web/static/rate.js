@@ -133,7 +133,7 @@ async function refresh() {
   try {
     const before = sent;
     const [news, leased] = await Promise.all([
-      api("GET", "/progress"),
+      api("GET", "/progress?page=open"),
       queue.length < 2 && !outbox.size ? api("POST", "/leases") : [],
     ]);
     if (before !== sent) return; // these replies may not know of the newest answer

@@ -65,7 +65,7 @@ function showFilms(films) {
 
 async function refresh() {
   try {
-    const [data, progress, brief] = await Promise.all(["/owner/dashboard", "/progress", "/brief"].map((path) => api("GET", path)));
+    const [data, progress, brief] = await Promise.all(["/owner/dashboard", "/progress?page=open", "/brief"].map((path) => api("GET", path)));
     setSubject(brief);
     const steps = subject.text ? "" : `, ${progress.steps.toLocaleString("en")} of ${progress.total_steps.toLocaleString("en")} steps`;
     const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
