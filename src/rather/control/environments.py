@@ -35,6 +35,7 @@ class Environment:
     time_limit: int | None
     steps_per_second: float
     fall_penalty: float = 0
+    exclusive: bool = False  # only one copy may be open at a time, in any process, as with a real robot
 
     @classmethod
     def find(cls, env: EnvLike, kwargs: dict[str, Any]) -> Self:
