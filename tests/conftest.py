@@ -34,7 +34,7 @@ def opengl():
 
 @pytest.fixture
 def store(tmp_path):
-    with Store(tmp_path / "labels.db") as store:
+    with Store(tmp_path / "labels.db", create=True) as store:
         yield store
 
 

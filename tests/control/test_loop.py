@@ -29,7 +29,7 @@ def finish(store, env, judge=None, meddle=lambda loop: None, **settings):
 def test_the_true_reward_never_reaches_the_learner(tmp_path, learner):
     actions = []
     for scale in (1, -1000):
-        with Store(tmp_path / f"{scale}.db") as store:
+        with Store(tmp_path / f"{scale}.db", create=True) as store:
             loop = finish(store, partial(Slider, reward_scale=scale), lambda clip: clip.actions.sum(), learner=learner)
         actions.append(loop.learner.policy(np.linspace(-1, 1, 5)[:, None]))
     assert np.array_equal(*actions)
@@ -57,7 +57,7 @@ def test_only_ties_leave_every_reward_at_zero(store):
 def test_a_fit_counts_the_answers_that_it_leaves_out(tmp_path):
     counts = []
     for chance in (0.2, 0):
-        with Store(tmp_path / f"{chance}.db") as store:
+        with Store(tmp_path / f"{chance}.db", create=True) as store:
             settings = {"labels": 40, "schedule": {"rounds": 2}, "reward": {"least_chance": chance}}
             counts.append(finish(store, Slider, raters=[{"name": "a", "flip": 0.3}], **settings).tutor.fit().left_out)
     assert counts[0] > counts[1] == 0
@@ -114,7 +114,7 @@ def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
     rng, correlations = np.random.default_rng(0), []
     (before, after), actions = rng.standard_normal((2, 500, 40), np.float32), rng.uniform(-2, 2, (500, 1))
     for name, control in (("gated", {}), ("plain", {"sparsity": 0})):
-        with Store(tmp_path / f"{name}.db") as store:
+        with Store(tmp_path / f"{name}.db", create=True) as store:
             settings = {"labels": 201, "clip_steps": 2, "schedule": {"first_share": 1}}
             model = finish(store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings).tutor.model
         correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
@@ -134,7 +134,7 @@ class Landing(Slider):
 def test_standing_tells_a_good_ending_from_a_bad_one(tmp_path):
     gaps = []
     for standing in (0.3, 0):
-        with Store(tmp_path / f"{standing}.db") as store:
+        with Store(tmp_path / f"{standing}.db", create=True) as store:
             reward = {"updates": 200, "standing": standing, "ending_every": 2}
             model = finish(
                 store, Landing, labels=201, clip_steps=4, schedule={"first_share": 1}, reward=reward
@@ -161,7 +161,7 @@ class Touchdown(Landing):
 def test_impact_tells_a_gentle_ending_from_a_jolt_in_the_same_state(tmp_path):
     gaps = []
     for impact in (3, 0):
-        with Store(tmp_path / f"{impact}.db") as store:
+        with Store(tmp_path / f"{impact}.db", create=True) as store:
             settings = {"labels": 201, "clip_steps": 4, "schedule": {"first_share": 1}}
             model = finish(store, Touchdown, reward={"impact": impact, "ending_every": 2}, **settings).tutor.model
         gaps.append(model([0], [0], [0], True) - max(model([before], [0], [0], True) for before in (-0.02, 0.02)))
@@ -171,7 +171,7 @@ def test_impact_tells_a_gentle_ending_from_a_jolt_in_the_same_state(tmp_path):
 def test_rare_endings_are_asked_about(tmp_path):
     shown = []
     for every in (2, 0):
-        with Store(tmp_path / f"{every}.db") as store:
+        with Store(tmp_path / f"{every}.db", create=True) as store:
             reward = {"updates": 1, "ending_every": every, "candidates": 1, "recent_clips": 1000}
             rare = type("Rare", (Landing,), {"chance": 0.01})
             segments = finish(store, rare, labels=20, clip_steps=2, reward=reward).tutor.segments
@@ -194,7 +194,7 @@ class Corridor(Slider):
 
 def test_while_answers_tie_the_agent_seeks_something_new(tmp_path, monkeypatch):
     def learns(name):
-        with Store(tmp_path / name) as store:
+        with Store(tmp_path / name, create=True) as store:
             return finish(store, Corridor, labels=20, steps=12_000).tutor.model.informed
 
     assert learns("curious.db")
@@ -204,7 +204,7 @@ def test_while_answers_tie_the_agent_seeks_something_new(tmp_path, monkeypatch):
 
 def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path):
     def notices(name, goal, seed=0):
-        with Store(tmp_path / name) as store:
+        with Store(tmp_path / name, create=True) as store:
             levelled = []
             judge = lambda clip: -np.abs(clip.observations - goal(len(store.labels()))).mean()  # noqa: E731
             meddle = lambda loop: levelled.append(loop.tutor.levelled_off)  # noqa: E731

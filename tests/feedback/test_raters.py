@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from toys import ask
 
 from rather.feedback.agreement import Share, habits, krippendorff_alpha, overall_alpha
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
-from rather.feedback.calls import Call, accuracy, calibration, held_out_calls
+from rather.feedback.calls import Call, accuracy, calibration, held_out_calls, sample_counts
 from rather.feedback.records import OWNER
 from rather.feedback.reliability import Reliability, estimate, trust
 from rather.feedback.teachers import simulated_raters
@@ -114,9 +116,18 @@ def test_an_unlikely_answer_is_left_out_unless_the_earlier_ones_were_clean(store
 
 def test_calls_come_from_the_member_that_was_held_out(store):
     store.record("1", ask(store), "a", Choice(best=0))
-    scores = {"clip-0-0": np.array([[9.0], [0]]), "clip-0-1": np.array([[0], [np.log(3)]])}
+    trained = sample_counts(store.query(1), 2, bootstrap=False)[:, None]
+    scores = {"clip-0-0": 9 * trained, "clip-0-1": np.log(3) * (1 - trained)}
     (call,) = held_out_calls(store.labels(), scores, error=0)
     assert call.chance == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("kinds", [2, 4, 5])
+def test_the_hold_out_is_even_and_independent_of_the_kind(kinds):
+    held_out = np.array([sample_counts(SimpleNamespace(id=id), 5, bootstrap=False) == 0 for id in range(1000)])
+    assert held_out.sum(axis=0).tolist() == [200] * 5
+    for kind in range(kinds):
+        assert held_out[kind::kinds].mean(axis=0) == pytest.approx(0.2, abs=0.08)
 
 
 def test_accuracy_and_calibration():

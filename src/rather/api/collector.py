@@ -74,8 +74,8 @@ class Collector(ExitStack):
             self.folder = RunFolder(out) if out else RunFolder.numbered(environment.name)
             self.folder.check_unused()
             opening.enter_context(self.folder.training())
-            self.folder.check_unused()
-            plan.write(self.folder)
+            with self.folder.starting(), Store(self.folder.store, create=True):
+                plan.write(self.folder)
             store = opening.enter_context(Store(self.folder.store))
             answers = opening.enter_context(session.teacher(self.folder, plan, store))
             self.tutor = Tutor(plan, answers, np.random.default_rng(self.config.seed))

@@ -2,7 +2,9 @@
 
 import shlex
 import shutil
+import subprocess
 import sys
+from collections.abc import Sequence
 
 from rather.control.config import Config
 from rather.runs.folder import RunFolder
@@ -19,6 +21,12 @@ def command(name: str, folder: RunFolder, config: Config, **options: int) -> str
         if name == "resume":
             return f"rather.resume({str(folder.path)!r}, {', '.join(keywords)})"
         return f"rather.Run({str(folder.path)!r}, env=...).{'film(path)' if name == 'watch' else 'evaluate()'}"
-    program = ["rather"] if shutil.which("rather") else [sys.executable, "-m", "rather"]
     flags = [word for key, value in given.items() for word in (f"--{key}", value)]
-    return shlex.join([*program, name, str(folder.path), *flags])
+    return shell(["rather", name, str(folder.path), *flags])
+
+
+def shell(words: Sequence[str]) -> str:
+    """A command line for this platform's shell. A first word of "rather" becomes whatever starts it here."""
+    if words[0] == "rather" and not shutil.which("rather"):
+        words = [sys.executable, "-m", *words]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -72,18 +72,17 @@ def teach(
         copies = session.copies(ray)
         folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
         session.enter_context(folder.training())
-        folder.check_unused()  # again, now that no other process can be here
-        if reward:
-            save_state(folder.reward, reward.state())
-        if policy:
-            save_state(folder.policy, policy.state())
-        if rows:
-            copy_films(Path(plan.config.labels_from), folder, rows)
-            with Store(folder.store) as store:
+        with folder.starting():
+            if reward:
+                save_state(folder.reward, reward.state())
+            if policy:
+                save_state(folder.policy, policy.state())
+            with Store(folder.store, create=True) as store:
                 add_rows(store, rows, items)
                 plan = plan.model_copy(update={"start": Start.now(store, steps=0)})
+            copy_films(Path(plan.config.labels_from), folder, rows)
+            plan.write(folder)
         del items  # the store has them now
-        plan.write(folder)
         with Store(folder.store) as store:
             session.train(folder, plan, store, copies, quiet, callback)
     return Run(folder.path, env)
@@ -102,8 +101,9 @@ def _shaped_like(policy: Policy, config: Config) -> Config:
 
 def _budget(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:
     """Tries the import on a scratch store, so that a bad file leaves no half-made run."""
-    with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "labels.db")) as store:
-        imported = add_rows(store, rows, items)
+    with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "labels.db"), create=True) as store:
+        add_rows(store, rows, items)
+        imported = store.label_count()
     if labels is not None and labels < imported:
         raise RatherError(
             f"--labels counts the {imported} imported labels too. For {labels} more, use --labels {imported + labels}."

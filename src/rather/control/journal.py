@@ -83,6 +83,7 @@ class Journal:
         began = time.monotonic()
         if self._loop:
             state = {"loop": self._loop.state(), "seconds": self._seconds, "metrics_size": self._metrics.size}
+            state["progress"] = self._progress().model_dump()
             save_state(self._folder.checkpoint, state)
             save_state(self._folder.policy, self._loop.learner.policy.state())
         if not self._tutor.config.true_reward:

@@ -9,7 +9,8 @@ from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.feedback.schedule import Schedule
 from rather.feedback.store import Store
-from rather.runs.folder import FORMAT, RunFolder
+from rather.formats import FORMAT
+from rather.runs.folder import RunFolder
 from rather.settings import Settings
 
 WRAPPER = "wrapper"  # the kind of a run whose learner was an outside one

@@ -1,5 +1,6 @@
 """Checks a model against answers that it was not trained on."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -28,7 +29,10 @@ def sample_counts(query: Query, members: int, bootstrap: bool) -> np.ndarray:
     """
     if bootstrap:
         return np.random.default_rng(query.id).poisson(1, members).astype(np.float32)
-    return np.array((np.arange(members) != query.id % members) | (members == 1), np.float32)
+    # Members take turns, from a new start in each round: kinds of query take turns too, and must not keep step.
+    turn, place = divmod(query.id, members)
+    held_out = (place + zlib.crc32(str(turn).encode())) % members
+    return np.array((np.arange(members) != held_out) | (members == 1), np.float32)
 
 
 def held_out_calls(

@@ -1,5 +1,6 @@
 """Hands open queries to raters, so that two do not spend their time on the same one."""
 
+import json
 import time
 
 from rather.feedback.database import Database
@@ -17,6 +18,8 @@ _NEXT_OPEN = f"""
 
 
 class Leases:
+    """Who holds which query now, and who has ever been offered it."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -34,8 +37,20 @@ class Leases:
                 if not query:
                     break
                 self._db.rows("INSERT INTO leases VALUES (NULL, ?, ?, ?)", query, rater, now + seconds)
+                self.offer(query, rater)
                 held.append(query)
         return held[:count]
+
+    def offer(self, query: int, rater: str) -> None:
+        self._db.rows("INSERT OR IGNORE INTO offers VALUES (?, ?)", rater, query)
+
+    def was_offered(self, query: int, rater: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM offers WHERE rater = ? AND query = ?", rater, query))
+
+    def was_shown(self, item: str, rater: str) -> bool:
+        newest_first = """SELECT 1 FROM offers JOIN queries ON id = query WHERE rater = ? AND instr(items, ?)
+                          ORDER BY query DESC LIMIT 1"""
+        return bool(self._db.value(newest_first, rater, json.dumps(item)))
 
     def spare(self) -> int:
         """How many open queries nobody holds or has answered: any rater could take them."""

@@ -1,11 +1,17 @@
 """The records that the store keeps."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
 from rather.feedback.answers import Answer
 
 OWNER = "owner"
+
+
+def folded(name: str) -> str:
+    """What is the same in all spellings of a rater's name: Unicode's caseless matching."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Label:
     shown: tuple[int, ...]  # the item at each position on the screen
     seconds: float | None
     time: float
+    id: int  # of its record, which a change replaces and an undo brings back
+    key: str  # that it was sent with
 
     def verdicts(self) -> dict[tuple[int, ...], float]:
         return self.answer.verdicts(len(self.query.items))

@@ -4,8 +4,10 @@ INSERT INTO settings VALUES ('id', lower(hex(randomblob(8)))), ('revision', 0), 
 CREATE TABLE raters (
     name TEXT PRIMARY KEY,
     answered INTEGER NOT NULL DEFAULT 0,
-    excluded INTEGER NOT NULL DEFAULT 0
+    excluded INTEGER NOT NULL DEFAULT 0,
+    folded TEXT  -- the name, in one case and one Unicode form
 );
+CREATE INDEX raters_by_folded_name ON raters (folded);
 -- Only digests, so that a copy of the folder opens no page.
 CREATE TABLE tokens (digest TEXT PRIMARY KEY, rater TEXT NOT NULL REFERENCES raters);
 
@@ -18,7 +20,7 @@ CREATE TABLE queries (
     step INTEGER NOT NULL,
     wanted INTEGER NOT NULL,  -- how many raters should answer; 0 if it cannot be shown
     shared INTEGER NOT NULL,  -- wants two raters, once there are two
-    given INTEGER NOT NULL DEFAULT 0,
+    given INTEGER NOT NULL DEFAULT 0,  -- answers that stand, less those of excluded raters
     gold INTEGER NOT NULL DEFAULT 0,
     suspect INTEGER NOT NULL DEFAULT 0
 );
@@ -32,10 +34,11 @@ CREATE TABLE answers (
     key TEXT NOT NULL,  -- chosen by the sender, so that a retry is stored once
     query INTEGER NOT NULL REFERENCES queries,
     rater TEXT NOT NULL REFERENCES raters,
-    answer TEXT,  -- JSON; NULL for an undo
+    answer TEXT,  -- JSON: what stands after it, or NULL for nothing
     shown TEXT NOT NULL,
     seconds REAL,
     time REAL NOT NULL,
+    replaces INTEGER REFERENCES answers,  -- what stood before it, and stands again if it is undone
     UNIQUE (rater, key)
 );
 CREATE INDEX answers_by_query ON answers (query, rater);
@@ -51,13 +54,26 @@ CREATE TABLE labels (
 ) WITHOUT ROWID;
 CREATE INDEX labels_by_rater ON labels (rater, answer);
 CREATE TRIGGER counted AFTER INSERT ON labels BEGIN
-    UPDATE queries SET given = given + 1 WHERE id = new.query;
+    UPDATE queries SET given = given + (SELECT NOT excluded FROM raters WHERE name = new.rater)
+    WHERE id = new.query;
     UPDATE raters SET answered = answered + 1 WHERE name = new.rater;
 END;
 CREATE TRIGGER uncounted AFTER DELETE ON labels BEGIN
-    UPDATE queries SET given = given - 1 WHERE id = old.query;
+    UPDATE queries SET given = given - (SELECT NOT excluded FROM raters WHERE name = old.rater)
+    WHERE id = old.query;
     UPDATE raters SET answered = answered - 1 WHERE name = old.rater;
 END;
+CREATE TRIGGER recounted AFTER UPDATE OF excluded ON raters BEGIN
+    UPDATE queries SET given = given + old.excluded - new.excluded
+    WHERE id IN (SELECT query FROM labels WHERE rater = new.name);
+END;
+
+-- Every query that a rater was ever leased, or has answered.
+CREATE TABLE offers (
+    rater TEXT NOT NULL REFERENCES raters,
+    query INTEGER NOT NULL REFERENCES queries,
+    PRIMARY KEY (rater, query)
+) WITHOUT ROWID;
 
 CREATE TABLE leases (
     id INTEGER PRIMARY KEY,

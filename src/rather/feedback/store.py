@@ -16,17 +16,23 @@ from rather.feedback.roster import Roster
 
 _QUERY = "queries.id, kind, items, step, gold, suspect"
 _LABELS = f"""
-    SELECT {_QUERY}, labels.rater, answers.answer, shown, seconds, time FROM labels
+    SELECT {_QUERY}, labels.rater, answers.answer, shown, seconds, time, answers.id, key FROM labels
     JOIN answers ON answers.id = labels.answer JOIN queries ON queries.id = labels.query"""
 
 
-class AlreadyAnswered(RatherError):
+class Conflict(RatherError):
+    """What was sent does not go with the answer that stands."""
+
+
+class AlreadyAnswered(Conflict):
     """The rater has answered this query, and did not say that they meant to change their answer."""
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
-        self._db = Database(path)
+    """A run's queries, their items, and every answer that was ever sent."""
+
+    def __init__(self, path: Path, create: bool = False) -> None:
+        self._db = Database(path, create)
         self.id: str = self._db.setting("id")
         self.roster = Roster(self._db)
         self.leases = Leases(self._db)
@@ -80,7 +86,6 @@ class Store:
             if gold and (label is None or label.answer.kind == "skip"):
                 raise RatherError("Answer this query first: your answer is the right one for a gold question.")
             self._db.rows("UPDATE queries SET gold = ? WHERE id = ?", gold, query)
-            self._db.revise()
 
     def item(self, id: str) -> Item:
         return Item(id, self._db.value("SELECT data FROM items WHERE id = ?", id), self.view(id))
@@ -109,30 +114,71 @@ class Store:
         seconds: float | None = None,
         revise: bool = False,
     ) -> bool:
-        """Stores an answer, or an undo if it is None. Returns False if `key` was stored before."""
+        """Stores an answer or, if it is None, withdraws the one that stands. False if `key` was stored before."""
         with self.transaction():
-            if self._db.value("SELECT 1 FROM answers WHERE rater = ? AND key = ?", rater, key):
+            rater = self.roster.add(rater)
+            if self.has_key(key, rater):
                 return False
-            asked = self.query(query)
+            asked, standing = self.query(query), self.label(query, rater)
             if answer is not None:
                 self.check(asked, answer)
-                if not revise and self.label(query, rater):
+                if standing and not revise:
                     raise AlreadyAnswered("You had already answered that one, so your first answer stands.")
-            self.roster.add(rater)
-            self._db.rows(
-                "INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                *(key, query, rater, answer and answer.model_dump_json()),
-                *(json.dumps(list(shown or range(len(asked.items)))), seconds, time.time()),
-            )
-            row = self._db.value("SELECT last_insert_rowid()")
-            self._db.rows("DELETE FROM labels WHERE query = ? AND rater = ?", query, rater)
-            self._db.rows("DELETE FROM leases WHERE query = ? AND rater = ?", query, rater)
-            if answer is not None:
-                self._db.rows("INSERT INTO labels VALUES (?, ?, ?)", query, rater, row)
-            if rater == OWNER and (answer is None or answer.kind == "skip"):
-                self._db.rows("UPDATE queries SET gold = 0 WHERE id = ?", query)
-            self._db.revise()
+            row = self._append(key, query, rater, answer, shown or range(len(asked.items)), seconds, standing)
+            self._stand(query, rater, row if answer else None, answer)
         return True
+
+    def undo(self, key: str, query: int, rater: str, undoes: str) -> bool:
+        """Takes back the answer that was sent as `undoes`, so that what it replaced stands again."""
+        with self.transaction():
+            rater = self.roster.resolve(rater)
+            if self.has_key(key, rater):
+                return False
+            standing = self.label(query, rater)
+            if standing is None or standing.key != undoes:
+                raise Conflict("That answer has been changed or undone since, so nothing was undone.")
+            earlier = self.replaced(standing)
+            self._append(key, query, rater, earlier, standing.shown, None, standing)
+            self._stand(query, rater, self._db.value("SELECT replaces FROM answers WHERE id = ?", standing.id), earlier)
+        return True
+
+    def replaced(self, label: Label) -> Answer | None:
+        """What stood before this answer."""
+        before = "SELECT answer FROM answers WHERE id = (SELECT replaces FROM answers WHERE id = ?)"
+        answer = self._db.value(before, label.id)
+        return ANSWER.validate_json(answer) if answer else None
+
+    def has_key(self, key: str, rater: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM answers WHERE rater = ? AND key = ?", rater, key))
+
+    def _append(
+        self,
+        key: str,
+        query: int,
+        rater: str,
+        answer: Answer | None,
+        shown: Sequence[int],
+        seconds: float | None,
+        replaces: Label | None,
+    ) -> int:
+        self._db.rows(
+            "INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(key, query, rater, answer and answer.model_dump_json(), json.dumps(list(shown))),
+            *(seconds, time.time(), replaces and replaces.id),
+        )
+        return int(self._db.value("SELECT last_insert_rowid()"))
+
+    def _stand(self, query: int, rater: str, row: int | None, answer: Answer | None) -> None:
+        """Makes that row of the answers the rater's label, or leaves them none."""
+        self._db.rows("DELETE FROM labels WHERE query = ? AND rater = ?", query, rater)
+        self._db.rows("DELETE FROM leases WHERE query = ? AND rater = ?", query, rater)
+        if row is not None:
+            self._db.rows("INSERT INTO labels VALUES (?, ?, ?)", query, rater, row)
+            self.leases.offer(query, rater)
+        if rater == OWNER and (answer is None or answer.kind == "skip"):
+            self._db.rows("UPDATE queries SET gold = 0 WHERE id = ?", query)
+        if not self.roster.is_excluded(rater):
+            self._db.revise()
 
     def check(self, query: Query, answer: Answer) -> None:
         k, steps = len(query.items), self.view(query.items[0]).get("steps", 0)
@@ -162,12 +208,17 @@ class Store:
         return self._labels("WHERE labels.rater = ? ORDER BY labels.answer DESC LIMIT ? OFFSET ?", rater, limit, offset)
 
     def label_count(self) -> int:
-        return int(self._db.value("SELECT total(answered) FROM raters"))
+        """Of `counted_labels`."""
+        return int(self._db.value("SELECT total(answered) FROM raters WHERE NOT excluded"))
+
+    def counted_ids(self) -> set[int]:
+        """Of `counted_labels`."""
+        return {id for (id,) in self._db.rows("SELECT answer FROM labels JOIN raters ON name = rater AND NOT excluded")}
 
     def _labels(self, clause: str, *values: Any) -> list[Label]:
         return [
-            Label(_query(*query), rater, ANSWER.validate_json(answer), tuple(json.loads(shown)), seconds, at)
-            for *query, rater, answer, shown, seconds, at in self._db.rows(f"{_LABELS} {clause}", *values)
+            Label(_query(*query), rater, ANSWER.validate_json(answer), tuple(json.loads(shown)), seconds, at, id, key)
+            for *query, rater, answer, shown, seconds, at, id, key in self._db.rows(f"{_LABELS} {clause}", *values)
         ]
 
     # Signals to the trainer

@@ -9,10 +9,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from rather.formats import FORMAT, check_known, checkpoint
 from rather.runs.files import damaged, write_bytes
 
 State: TypeAlias = dict[str, Any]
-TENSOR, CELLS = "$tensor", "$cells"
+TENSOR, CELLS, VERSION = "$tensor", "$cells", "$format"
 
 
 class Stateful(Protocol):
@@ -39,13 +40,14 @@ def save_state(path: Path, state: State) -> None:
             return [outline(part, f"{name}/{index}") for index, part in enumerate(value)]
         return value
 
-    header = json.dumps(outline(state, ""))
+    header = json.dumps(outline(state, "") | {VERSION: FORMAT})
     if pool:
         tensors |= {"$pool": np.frombuffer(b"".join(pool), np.uint8), "$ends": np.cumsum(list(map(len, pool)))}
     write_bytes(path, save(tensors, metadata={"state": header}))
 
 
-def load_state(path: Path) -> State:
+def load_state(path: Path, arrays: bool = True) -> State:
+    """In today's format. Without `arrays` each is left empty, which is quick however large the file."""
     try:
         with safe_open(path, framework="numpy") as file:
 
@@ -54,11 +56,15 @@ def load_state(path: Path) -> State:
                 return np.array(list(map(bytes, np.split(file.get_tensor("$pool"), file.get_tensor("$ends")))), object)
 
             def filled(node: State) -> Any:
+                if not arrays and (CELLS in node or TENSOR in node):
+                    return np.zeros(0)
                 if CELLS in node:
                     return pool()[file.get_tensor(node[CELLS])]
                 return file.get_tensor(node[TENSOR]) if TENSOR in node else node
 
             state: State = json.loads(file.metadata()["state"], object_hook=filled)
+        version = state.pop(VERSION, 1)
+        check_known(version, path)
+        return checkpoint.upgrade(state, version)
     except (SafetensorError, OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(path, error) from error
-    return state

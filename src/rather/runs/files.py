@@ -2,14 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from rather.errors import RatherError, writing
 
 PARTIAL = ".partial"
+PATIENCE = 2.0  # seconds
+T = TypeVar("T")
 
 
 @contextmanager
@@ -23,7 +26,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _patiently(lambda: partial.replace(path))
         finally:
             partial.unlink(missing_ok=True)
 
@@ -39,9 +42,19 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(_patiently(path.read_bytes))
     except (OSError, ValueError, RecursionError) as error:
         raise damaged(path, error) from error
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace a file while it is being read, and to open one while it is being replaced."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.02)
+    return action()
 
 
 def damaged(path: Path, cause: object) -> RatherError:

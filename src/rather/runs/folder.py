@@ -2,18 +2,21 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from rather.errors import RatherError, too_new, writing
+from rather.errors import RatherError, writing
+from rather.formats import FORMAT, check_known
+from rather.formats.manifest import upgrade
+from rather.runs.checkpoints import load_state
 from rather.runs.files import PARTIAL, damaged, read_json, write_json
 
-FORMAT = 1
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -30,13 +33,16 @@ class Progress(BaseModel):
     labels: int = 0
     total_labels: int = 0
     waiting: bool = False  # for answers
+    exhausted: bool = False  # there is nothing more to ask
     finished: bool = False
-    revision: int = 0  # of the store, when training finished
+    revision: int = 0  # of the store, at the last fit
     true_return: float | None = None  # of recent training episodes
     notices: list[str] = []
 
 
 class RunFolder:
+    """The paths of a run's files, and the small JSON ones among them."""
+
     def __init__(self, path: PathLike, holds_model: bool = False) -> None:
         self.path = Path(path).expanduser()
         self.store = self.path / "labels.db"
@@ -49,6 +55,7 @@ class RunFolder:
         self._manifest = beside_model if holds_model or beside_model.exists() else self.path / "config.json"
         self._progress = self.path / "progress.json"
         self._lock = self.path / "lock"
+        self._unstarted = self.path / "unstarted"  # marks a folder whose files hold nothing of anyone's yet
 
     @classmethod
     def numbered(cls, name: str) -> Self:
@@ -66,14 +73,39 @@ class RunFolder:
 
     @property
     def holds_text_run(self) -> bool:
-        return str(self.read_manifest().get("kind")).startswith("text")
+        return str(self.read_manifest()["kind"]).startswith("text")
 
     def check_unused(self) -> None:
         if self.holds_run:
             raise RatherError(f"{self.path} already holds a run. Choose another --out, or see `rather resume --help`.")
         leftovers = {self._lock, self.path / (self._manifest.name + PARTIAL)}
+        if self._unstarted.exists():
+            leftovers |= {self._unstarted, *self._first_files()}
         if self.path.is_file() or set(self.path.glob("*")) - leftovers:
             raise RatherError(f"{self.path} exists and is not an empty folder. Choose another --out.")
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """For making a run, whose manifest is written last. After a failure or a crash the folder counts as unused."""
+        self.check_unused()
+        with writing(self.path):
+            self._clear()
+            self._unstarted.touch()
+        try:
+            yield
+        finally:
+            if not self.holds_run:
+                self._clear()
+                self._unstarted.unlink()
+
+    def _first_files(self) -> list[Path]:
+        paths, endings = (self.store, self.policy, self.reward, self.films), ("", PARTIAL, "-journal")
+        return [path.with_name(path.name + ending) for path in paths for ending in endings]
+
+    def _clear(self) -> None:
+        shutil.rmtree(self.films, ignore_errors=True)
+        for path in self._first_files():
+            path.unlink(missing_ok=True)
 
     def read_manifest(self) -> dict[str, Any]:
         """The resolved config, under "config", and whatever else defines the run."""
@@ -82,15 +114,28 @@ class RunFolder:
         manifest = read_json(self._manifest)
         if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
             raise damaged(self._manifest, "it has no format version")
-        if manifest["format"] > FORMAT:
-            raise too_new(self.path)
-        return manifest
+        check_known(manifest["format"], self.path)
+        if not isinstance(manifest.get("config"), dict):
+            raise damaged(self._manifest, "it has no config")
+        return upgrade(manifest)
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         write_json(self._manifest, {**manifest, "format": FORMAT})
+        self._unstarted.unlink(missing_ok=True)
 
     def read_progress(self) -> Progress:
-        return Progress.model_validate(read_json(self._progress) if self._progress.exists() else {})
+        """It is derived, so a lost one gives way to the checkpoint's, and that to none."""
+        with suppress(RatherError, ValidationError):
+            return Progress.model_validate(read_json(self._progress))
+        with suppress(RatherError, KeyError):
+            return Progress.model_validate(load_state(self.checkpoint, arrays=False)["progress"])
+        return Progress()
+
+    def read_insights(self) -> dict[str, Any]:
+        """A lost one is empty until it is written again."""
+        with suppress(RatherError, TypeError, ValueError):
+            return dict(read_json(self.insights))
+        return {}
 
     def write_progress(self, progress: Progress) -> None:
         write_json(self._progress, progress.model_dump())

@@ -4,6 +4,7 @@ import io
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,11 @@ LINES = "metrics.jsonl"
 class Metrics:
     """Appends rows. A resumed run passes its checkpoint's `size` and `step`, to drop what came after."""
 
-    def __init__(self, folder: Path, size: int = 0, step: int = -1) -> None:
+    def __init__(self, folder: Path, size: int | None = 0, step: int = -1) -> None:
         self._lines = folder / LINES
         self._events = folder / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
         with writing(self._lines), self._lines.open("ab") as file:
-            self.size = file.truncate(min(size, file.tell()))
+            self.size = file.truncate(self._lines.read_bytes().rfind(b"\n", 0, size) + 1)  # whole lines only
             self._events.parent.mkdir(exist_ok=True)
         self._event(file_version="brain.Event:2")
         self._event(step=step + 1, session_log={"status": "START"})
@@ -42,7 +43,10 @@ class Metrics:
 
 
 def read_metrics(folder: Path) -> list[dict[str, float]]:
-    path = folder / LINES
-    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
-    # A line with no end is being written, or was cut short by a crash.
-    return [json.loads(line) for line in lines if line.endswith(b"\n")]
+    """Less any line that is being written, or that a crash has spoiled."""
+    path, rows = folder / LINES, []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(ValueError, TypeError, KeyError):
+            row = json.loads(line)
+            rows.append(row | {"step": int(row["step"])})
+    return rows

@@ -1,0 +1,47 @@
+"""Upgrades of labels.db, as SQL, by the format that each starts from."""
+
+UPGRADES = {
+    1: """
+    ALTER TABLE raters ADD COLUMN folded TEXT;
+    UPDATE raters SET folded = folded(name);
+    CREATE INDEX raters_by_folded_name ON raters (folded);
+
+    DROP TRIGGER never_changed;
+    ALTER TABLE answers ADD COLUMN replaces INTEGER REFERENCES answers;
+    UPDATE answers SET replaces = (
+        SELECT iif(earlier.answer IS NULL, NULL, earlier.id) FROM answers AS earlier
+        WHERE earlier.query = answers.query AND earlier.rater = answers.rater AND earlier.id < answers.id
+        ORDER BY earlier.id DESC LIMIT 1
+    );
+    CREATE TRIGGER never_changed BEFORE UPDATE ON answers BEGIN SELECT raise(ABORT, 'answers are kept'); END;
+
+    DROP TRIGGER counted;
+    DROP TRIGGER uncounted;
+    CREATE TRIGGER counted AFTER INSERT ON labels BEGIN
+        UPDATE queries SET given = given + (SELECT NOT excluded FROM raters WHERE name = new.rater)
+        WHERE id = new.query;
+        UPDATE raters SET answered = answered + 1 WHERE name = new.rater;
+    END;
+    CREATE TRIGGER uncounted AFTER DELETE ON labels BEGIN
+        UPDATE queries SET given = given - (SELECT NOT excluded FROM raters WHERE name = old.rater)
+        WHERE id = old.query;
+        UPDATE raters SET answered = answered - 1 WHERE name = old.rater;
+    END;
+    CREATE TRIGGER recounted AFTER UPDATE OF excluded ON raters BEGIN
+        UPDATE queries SET given = given + old.excluded - new.excluded
+        WHERE id IN (SELECT query FROM labels WHERE rater = new.name);
+    END;
+    UPDATE queries SET given = (
+        SELECT count(*) FROM labels JOIN raters ON name = rater WHERE query = queries.id AND NOT excluded
+    );
+
+    CREATE TABLE offers (
+        rater TEXT NOT NULL REFERENCES raters,
+        query INTEGER NOT NULL REFERENCES queries,
+        PRIMARY KEY (rater, query)
+    ) WITHOUT ROWID;
+    -- Expired leases were not kept, and a browser may still hold an answer to any open query.
+    INSERT INTO offers SELECT rater, query FROM answers UNION SELECT rater, query FROM leases
+    UNION SELECT rater, id FROM tokens, queries WHERE given < wanted OR gold;
+    """
+}
