@@ -1,13 +1,14 @@
 """A policy as NumPy arrays: quick to call, and loaded without PyTorch unless it sees images."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
+from rather.control.masks import ILLEGAL, encode_mask, observed_mask
 from rather.control.moments import Moments
 from rather.control.pixels.screen import Player
 from rather.control.spaces import Spaces
@@ -22,9 +23,12 @@ QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 16) for n in range(16)])
 Layers: TypeAlias = list[tuple[np.ndarray, np.ndarray]]  # weights [in, out] and biases [out]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Policy:
     """`policy(observation)` gives its action without noise, in the environment's own spaces. Batches too.
+
+    One that was trained with action masks needs `action_mask=` too. One that is `stochastic` draws its discrete
+    actions as it did in training.
 
     One that was trained behind a screen also takes the environment's bare frames, one at a time and in order,
     if their shape tells them apart.
@@ -37,25 +41,36 @@ class Policy:
     # Without it the last layer gives log standard deviations after the means, and actions go through tanh.
     log_std: np.ndarray | None
     eyes: "Eyes | None" = None
+    masked: bool = False  # it never learned what is illegal, since a mask always told it
+    stochastic: bool = False  # its observations recur, so that always taking the likeliest action could loop for ever
+    _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0), init=False)
 
-    def __call__(self, observation: Any) -> Any:
+    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         bare = self.spaces.stock is not None and list(np.shape(observation)) == self.spaces.stock["shape"]
-        return self._player(observation) if bare else self._choose(observation)
+        return self._player(observation) if bare else self._choose(observation, action_mask)
 
-    def reset(self) -> None:
-        """Forgets the bare frames of the episode before."""
+    def reset(self, seed: int | None = None) -> None:
+        """Forgets the bare frames of the episode before. A `seed` makes a stochastic policy repeat itself."""
         vars(self).pop("_player", None)
+        if seed is not None:
+            self._rng = np.random.default_rng([seed, 1])  # apart from an environment with the same seed
 
     @cached_property
     def _player(self) -> Player:
         return Player(self._choose, self.spaces.stock or {})
 
-    def _choose(self, observation: Any) -> Any:
+    def _choose(self, observation: Any, mask: Any = None) -> Any:
         try:
             vectors = self.spaces.observation.encode(observation)
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise RatherError(f"That observation is not from the space the policy knows: {error}") from error
-        return self.spaces.action.decode(self.act(vectors))
+        if self.masked and mask is None and (mask := observed_mask(observation)) is None:
+            raise RatherError(
+                "This policy was trained with action masks, and may act illegally without one. "
+                'Call policy(observation, action_mask=...) with info["action_mask"] or env.action_masks().'
+            )
+        masks = encode_mask(self.spaces.action, mask, vectors.shape[:-1])
+        return self.spaces.action.decode(self.act(vectors, masks=masks))
 
     def see(self, observations: np.ndarray) -> np.ndarray:
         """The features of their images, of which there may be none."""
@@ -69,9 +84,13 @@ class Policy:
         return np.concatenate([numbers, self.see(observations) if seen is None else seen], -1)
 
     def act(
-        self, observations: np.ndarray, rng: np.random.Generator | None = None, seen: np.ndarray | None = None
+        self,
+        observations: np.ndarray,
+        rng: np.random.Generator | None = None,
+        seen: np.ndarray | None = None,
+        masks: np.ndarray | None = None,
     ) -> np.ndarray:
-        """From rows of observations to action vectors, which are sampled if there is an `rng`."""
+        """From rows of observations to action vectors, which are sampled as in training if there is an `rng`."""
         hidden = self.perceive(observations, seen)
         for weights, biases in self.layers[:-1]:
             hidden = hidden @ weights + biases
@@ -84,9 +103,12 @@ class Policy:
             log_std = output[..., layout.width :] if self.log_std is None else self.log_std
             noise = rng.standard_normal((*actions.shape[:-1], len(layout.continuous)), np.float32)
             actions[..., layout.continuous] += np.exp(log_std.clip(*LOG_STD_RANGE)) * noise
+        if masks is not None:
+            actions = np.where(masks, actions, ILLEGAL)
+        dice = self._rng if rng is None and self.stochastic else rng
         for columns in layout.choices:
             logits = actions[..., columns]
-            picks = (logits if rng is None else logits + rng.gumbel(size=logits.shape)).argmax(-1)
+            picks = (logits if dice is None else logits + dice.gumbel(size=logits.shape)).argmax(-1)
             actions[..., columns] = picks[..., None] == np.arange(logits.shape[-1])
         if rng is None and (usual := self.usual_noise) is not None:
             return np.asarray(layout.within_bounds(actions[..., None, :] + usual).mean(-2))
@@ -113,6 +135,8 @@ class Policy:
             "activation": self.activation,
             "log_std": self.log_std,
             "eyes": self.eyes and self.eyes.state(),
+            "masked": self.masked,
+            "stochastic": self.stochastic,
         }
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -125,8 +149,9 @@ class Policy:
         inputs.restore(state["inputs"])
         spaces = Spaces.from_description(state["spaces"])
         eyes = None
-        if state.get("eyes"):
+        if state["eyes"]:
             from rather.control.pixels.eyes import Eyes
 
             eyes = Eyes.from_state(state["eyes"], spaces.observation)
-        return cls(spaces, inputs, state["layers"], state["activation"], state["log_std"], eyes)
+        nets = state["layers"], state["activation"], state["log_std"], eyes
+        return cls(spaces, inputs, *nets, state["masked"], state["stochastic"])

@@ -42,6 +42,7 @@ class RewardModel:
     An episode's end is worth 0 on this scale, so a learner can treat termination in the usual way.
     """
 
+    KIND = "ensemble"
     OUTPUTS = 1  # of each member
 
     def __init__(
@@ -185,6 +186,7 @@ class RewardModel:
 
     def state(self) -> State:
         return {
+            "kind": self.KIND,
             "spaces": self.spaces.describe(),
             "members": self.net.members,
             "hidden": self._hidden,
@@ -202,8 +204,8 @@ class RewardModel:
     @classmethod
     def from_state(cls, state: State) -> Self:
         spaces = Spaces.from_description(state["spaces"])
-        eyes = Eyes.from_state(state["eyes"], spaces.observation) if state.get("eyes") else None
-        standing = {name: state.get(name, 0) for name in ("standing_scale", "impact")}
+        eyes = Eyes.from_state(state["eyes"], spaces.observation) if state["eyes"] else None
+        standing = {name: state[name] for name in ("standing_scale", "impact")}
         model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0), eyes=eyes, **standing)
         model.restore(state)
         return model

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from rather.formats import FORMAT, check_known, checkpoint
+from rather.formats import FORMAT, check_known, checkpoint, models
 from rather.runs.files import damaged, write_bytes
 
 State: TypeAlias = dict[str, Any]
@@ -65,6 +65,6 @@ def load_state(path: Path, arrays: bool = True) -> State:
             state: State = json.loads(file.metadata()["state"], object_hook=filled)
         version = state.pop(VERSION, 1)
         check_known(version, path)
-        return checkpoint.upgrade(state, version)
+        return checkpoint.upgrade(models.upgrade(state, version), version)
     except (SafetensorError, OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(path, error) from error

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from rather.control.reward import Features, RewardModel
-from rather.runs.checkpoints import State
 
 CLASSES = ("bad", "plain", "good")  # worth -1, 0 and 1
 KIND = "committee"
 
 
 class Committee(RewardModel):
+    KIND = KIND
     OUTPUTS = len(CLASSES)
 
     @property
@@ -34,6 +34,3 @@ class Committee(RewardModel):
         for ours, *theirs in zip(self.learned, *(member.learned for member in members), strict=True):
             ours.copy_(torch.cat(theirs))
         self._gains = np.ones_like(self._gains)
-
-    def state(self) -> State:
-        return super().state() | {"kind": KIND}
