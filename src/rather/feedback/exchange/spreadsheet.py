@@ -17,6 +17,13 @@ from rather.feedback.exchange.rows import Row
 COLUMNS = ("query", "kind", "rater", "answer", "items", "shown", "milliseconds", "step", "gold", "excluded", "time")
 REQUIRED = COLUMNS[:5]
 WHOLE_NUMBERS = ("query", "milliseconds", "step", "gold", "excluded")
+# A spreadsheet that is set to another separator ignores our quotes, and starts cells in the middle of a text.
+_FORMULA = re.compile(
+    r"""^(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])  # and in full width
+    | (?<=;)(?="*[-=+@])  # prose has a space there
+    | (?<=[\t\r\n])(?="*(?: =(?!=) | [-=+@][^\t\r\n]*?(?: \w\( | \|[^\t\r\n|]*! )))  # lists call nothing""",
+    re.VERBOSE,
+)
 
 
 def to_bytes(rows: Iterable[Row]) -> bytes:
@@ -25,7 +32,7 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
     writer.writeheader()
     for row in rows:
         cells = {
-            "rater": as_text(row.rater),
+            "rater": _quoted(row.rater),
             "answer": str(row.answer),
             "items": " ".join(row.items),
             "shown": " ".join(LETTERS[index] for index in row.shown),
@@ -77,10 +84,15 @@ def _whole_number(cell: str) -> str:
 
 
 def as_text(text: str) -> str:
-    """With apostrophes that stop a spreadsheet from taking =SUM(…) as a formula, or 007 as a number."""
-    # One that is set to another separator would start a new cell after a comma, a semicolon or a tab.
-    return ("" if text[:1].isalpha() else "'") + re.sub("([,;\t])", r"\1'", text)
+    """With an apostrophe before whatever a spreadsheet would run as a formula. Other text is unchanged."""
+    return _FORMULA.sub("'", text)
+
+
+def _quoted(name: str) -> str:
+    """A name must come back as it left, so 007 may not become a number, nor its own apostrophes be taken for ours."""
+    name = re.sub("(?<=[,;])'", "''", name)
+    return as_text(name if name[0].isalpha() else f"'{name}")
 
 
 def _unquoted(cell: str) -> str:
-    return re.sub("([,;])'", r"\1", cell).removeprefix("'")
+    return re.sub("(?<=[,;])'", "", cell).removeprefix("'")
