@@ -1,5 +1,6 @@
 """Validated, frozen settings whose errors read as sentences."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,12 +10,20 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rather.errors import RatherError, unknown
 
+MAX_BYTES = 2**20  # of a TOML file
+MAX_DEPTH = 50  # of tables and lists within each other
+# tomllib takes time and memory by the square of a dotted key's length, so a long one must not reach it.
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH + 1}}}""")
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
+        for key, field in cls.model_fields.items():
+            if not hasattr(field.annotation, "model_fields"):  # a table's own settings are measured from there
+                check_depth(values.get(key), f"The setting {key!r}")
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -40,11 +49,35 @@ class Settings(BaseModel):
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)  # a pipe has no size to ask for
+        if len(data) > MAX_BYTES:
+            raise RatherError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for settings. Is it the right file?")
+        if _LONG_KEY.search(text := data.decode("utf-8-sig")):
+            raise too_deep(path)
+        values = tomllib.loads(text)
     except OSError as error:
         raise RatherError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
         raise RatherError(f"{path} is not valid TOML saved as UTF-8: {error}") from error
+    check_depth(values, path)
+    return values
+
+
+def check_depth(value: Any, name: object) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nested = [each for each in level if isinstance(each, dict | list | tuple)]
+        if not nested:
+            return
+        level = [inner for each in nested for inner in (each.values() if isinstance(each, dict) else each)]
+    raise too_deep(name)
+
+
+def too_deep(name: object) -> RatherError:
+    return RatherError(f"{name} has tables or lists within each other past the limit of {MAX_DEPTH} deep. Flatten it.")
 
 
 def stated(keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -173,3 +173,9 @@ def test_tuning_resumes_prunes_and_gives_a_config(tmp_path, capsys):
     assert run.evaluate(10, env="toys:Slider-v0").mean_return > -8
     with pytest.raises(RatherError, match="other settings"):
         rather.tune("toys:Slider-v0", **settings)
+
+
+def test_tuning_keeps_its_database_in_a_folder_of_any_name(tmp_path):
+    out = tmp_path / "tune what? 100%41#" / "a"
+    rather.tune("toys:Slider-v0", true_reward=True, steps=200, trials=1, seeds=1, out=out, quiet=True)
+    assert list(tmp_path.iterdir()) == [out.parent] and (out / "tuning.db").stat().st_size

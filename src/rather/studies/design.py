@@ -12,11 +12,12 @@ from pydantic import BaseModel, BeforeValidator, Field, JsonValue, TypeAdapter, 
 
 from rather.errors import RatherError, unknown
 from rather.runs.folder import slug
-from rather.settings import Settings
+from rather.settings import MAX_DEPTH, Settings, too_deep
 from rather.studies.jobs import Job
 
 FIRST_TUNING_SEED = 500_000  # `rather tune` has the seeds from here, so a study never reports on them
 MAX_RUNS = 100_000
+MAX_VARIANTS = 10_000  # with their grids spread out, and once for each task: each is checked, and a row of the report
 
 
 def dotted(table: Any) -> Any:
@@ -81,11 +82,11 @@ class Design(Settings):
         return cells
 
     def _variants(self, seeds: int) -> Iterator[tuple[str, dict[str, JsonValue], dict[str, Any]]]:
-        runs, base = 0, dotted(self.base)
+        count, base, grids = 0, dotted(self.base), TypeAdapter[Any](Grid)
         for family, given in (self.variants or {"": {}}).items():
             overrides = dict(given)
             try:
-                own: dict[str, list[JsonValue]] = TypeAdapter(Grid).validate_python(overrides.pop("grid", {}))
+                own: dict[str, list[JsonValue]] = grids.validate_python(overrides.pop("grid", {}))
             except ValidationError:
                 raise RatherError(f'The grid of {family} must list values, as in "sac.batch" = [64, 256].') from None
             fixed = dotted(overrides)
@@ -97,9 +98,12 @@ class Design(Settings):
                 for key, values in (self.grid | own).items()
                 if key not in fixed
             }
-            runs += seeds * math.prod(map(len, grid.values()))
-            if runs > MAX_RUNS:
-                raise RatherError(f"A study may have {MAX_RUNS:,} runs. Make the grid smaller.")
+            count += math.prod(map(len, grid.values()))
+            if count > MAX_VARIANTS or count * seeds > MAX_RUNS:
+                raise RatherError(
+                    f"A study may have {MAX_VARIANTS:,} variants, counting each point of a grid, "
+                    f"and {MAX_RUNS:,} runs. Make it smaller, or split it."
+                )
             for values in product(*grid.values()):
                 settings: dict[str, Any] = {}
                 axes = dict(zip(grid, values, strict=True))
@@ -113,6 +117,8 @@ class Design(Settings):
 def assign(settings: dict[str, Any], key: str, value: Any) -> None:
     """Sets a dotted key, such as "sac.batch" or "raters.0.flip"."""
     *path, last = key.split(".")
+    if len(path) >= MAX_DEPTH:
+        raise too_deep(f"The key {key!r:.40}…")
     table: Any = settings
     try:
         for part in path:

@@ -57,7 +57,10 @@ def compare(first: Sample, second: Sample) -> Comparison:
 
 
 def _wins(a: np.ndarray, b: np.ndarray) -> Any:
-    return 0.5 + 0.5 * np.sign(a[..., :, None] - b[..., None, :]).mean(axis=(-2, -1))
+    """Mann and Whitney's U over the number of pairs. Ranks give it without a look at every pair."""
+    n, m = a.shape[-1], b.shape[-1]
+    ranks = stats.rankdata(np.concatenate([a, b], -1), axis=-1)
+    return (ranks[..., :n].sum(-1) - n * (n + 1) / 2) / (n * m)
 
 
 def _bootstrap(sample: Sample, statistic: Callable[..., Any]) -> Estimate:

@@ -1,7 +1,9 @@
 """Searches for learner and reward-model settings with Optuna."""
 
+import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from pathlib import Path
 from statistics import fmean
@@ -89,8 +91,8 @@ def tune(
     start = asked_for.adapted_to(environment)
     ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
     folder = RunFolder(out or Path("runs", f"tuning-{slug(start.env)}"))
-    storage, best = folder.path / "tuning.db", folder.path / "best.toml"
-    if not storage.exists():
+    database, best = folder.path / "tuning.db", folder.path / "best.toml"
+    if not database.exists():
         folder.check_unused()
 
     def objective(trial: "Trial", first: bool) -> float:
@@ -115,10 +117,10 @@ def tune(
                 finals.append(run.evaluate(EPISODES, seed=FIRST_TUNING_SEED, env=env or start.env).mean_return)
         return fmean(finals)
 
-    with folder.training(), closing(environment.stock(start.max_episode_steps)) as stock:
+    with folder.training(), closing(environment.stock(start.max_episode_steps)) as stock, _storage(database) as storage:
         pruner = optuna.pruners.MedianPruner(n_startup_trials=3)
         search = optuna.create_study(
-            storage=f"sqlite:///{storage}",
+            storage=storage,
             study_name="rather",
             direction="maximize",
             pruner=pruner,
@@ -149,6 +151,18 @@ def tune(
         write_bytes(best, tomli_w.dumps(found).encode())
     display.say(f"The best is trial {search.best_trial.number}. Confirm it on fresh seeds, with a study.")
     return best
+
+
+@contextmanager
+def _storage(path: Path) -> Iterator[Any]:
+    """Opened by its path, because a URL would end at a question mark."""
+    from optuna.storages import RDBStorage
+
+    storage = RDBStorage("sqlite://", engine_kwargs={"creator": lambda: sqlite3.connect(path)})
+    try:
+        yield storage
+    finally:
+        storage.engine.dispose()
 
 
 def _default_space(config: Config) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import re
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -14,6 +15,7 @@ from rather.errors import RatherError
 
 MAX_BYTES = 2**31
 MAX_LINE, MAX_CELL = 2**27, 2**23
+MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 CROWDED = "more cells than the header. Put quotes round a cell with a separator"
 
 
@@ -50,7 +52,7 @@ def read_table(
     A title or a "sep=" line may stand above the header, which is the first line whose words pass `is_header`.
     """
     lines = read_lines(path)
-    headers = ((n, line) for n, line in enumerate(lines) if is_header(_words(line)))
+    headers = ((n, line) for n, line in enumerate(lines) if is_header(words(line)))
     above, header = next(headers, (0, ""))
     if not header:
         raise RatherError(f"{path} has no header row with {needs}.")
@@ -59,7 +61,9 @@ def read_table(
     reader = csv.reader(chain([header], lines), delimiter=separator, skipinitialspace=True, strict=strict)
     try:
         names = [name.strip().lower() for name in next(reader)]
-        if repeated := [name for name in names if name and names.count(name) > 1]:
+        if len(names) > MAX_COLUMNS:
+            raise RatherError(f"{path} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Remove some.")
+        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise RatherError(f"{path} has two columns named {repeated[0]}. Keep one.")
         for cells in ([cell.strip() for cell in row] for row in reader):
             if any(cells) and [cell.lower() for cell in cells] != names:
@@ -71,5 +75,6 @@ def read_table(
         raise RatherError(f"{path}, line {above + reader.line_num}: {error}. Look for an unclosed quote.") from None
 
 
-def _words(line: str) -> set[str]:
+def words(line: str) -> set[str]:
+    """The cells of a line that may be a header, in lower case."""
     return {cell.strip(' "\r\n') for cell in re.split("[,;\t|]", line.lower())}
