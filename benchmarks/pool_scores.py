@@ -16,7 +16,7 @@ def pooled(run):
     seen = np.array([copies.reset(copy, seed=0) for copy in range(EPISODES)])
     returns, going = np.zeros(EPISODES), np.ones(EPISODES, bool)
     while going.any():
-        seen, rewards, terminated, truncated = copies.step(policy(seen))
+        seen, rewards, terminated, truncated, _ = copies.step(policy(seen))
         returns += going * rewards
         going &= ~(terminated | truncated)
     return returns

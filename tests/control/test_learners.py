@@ -120,7 +120,8 @@ def test_trpo_improves_within_its_trust_region():
     learner, rollout = start(partial(Switchboard, mixed=True), learner="trpo", trpo={"max_kl": 0.02, "horizon": 20})
     batches = []
     learner._improve = batches.append
-    learner.observe(*rollout.collect(learner.policy, 20))
+    for _ in range(2):  # the first only scales the inputs
+        learner.observe(*rollout.collect(learner.policy, 20))
     learner.update(0, 1)
     (batch,) = batches
     old = learner._distribution(batch.inputs)

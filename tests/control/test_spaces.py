@@ -49,7 +49,11 @@ def test_any_vector_decodes_to_a_valid_action(space):
 
 
 @pytest.mark.parametrize(
-    ("space", "message"), [(spaces.Text(5), "cannot use a Text"), (spaces.Box(0, 9, (210, 160, 3)), "100,800 numbers")]
+    ("space", "message"),
+    [
+        (spaces.Sequence(spaces.Discrete(2)), "cannot use a Sequence"),
+        (spaces.Box(0, 9, (210, 160, 3)), "100,800 numbers"),
+    ],
 )
 def test_other_spaces_are_refused(space, message):
     with pytest.raises(RatherError, match=message):

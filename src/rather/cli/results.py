@@ -34,14 +34,16 @@ def evaluate(
     env: EnvAgain = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a run's policy on the environment's own reward."""
+    """Score a run's policy on the environment's own reward, and its success rate if it gives one."""
     result = rather.Run(path).evaluate(episodes, seed=seed, env=env)
     if as_json:
-        summary = {name: getattr(result, name) for name in ("mean_return", "std_return", "mean_length")}
+        summary = {name: getattr(result, name) for name in ("mean_return", "std_return", "mean_length", "success_rate")}
         print(json.dumps({"episodes": episodes, **summary, **asdict(result)}))
     else:
         print(f"Mean return {result.mean_return:,.1f} (standard deviation {result.std_return:,.1f})", end=" ")
         print(f"over {episodes} episodes of {result.mean_length:,.0f} steps on average")
+        if result.successes is not None:
+            print(f"Success rate {result.success_rate:.0%} ({sum(result.successes)} of {episodes})")
 
 
 def watch(

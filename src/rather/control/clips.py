@@ -1,7 +1,7 @@
 """A stretch of one episode: as vectors, as a judge sees it, and as the store keeps it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,8 @@ from safetensors.numpy import load, save
 from rather.control.spaces import Spaces
 from rather.feedback.records import Item
 from rather.feedback.store import Store
+
+MAX_PADDING = 2000  # steps, which is the longest that a clip can be
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Clip:
     actions: Any
     next_observations: Any
     terminated: bool
+    info: list[dict[str, Any]] = field(default_factory=list)  # what each step returned
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Segment:
 
     def to_clip(self, spaces: Spaces) -> Clip:
         before, after = map(spaces.observation.decode, (self.observations[:-1], self.observations[1:]))
-        return Clip(before, spaces.action.decode(self.actions), after, self.terminated)
+        return Clip(before, spaces.action.decode(self.actions), after, self.terminated, [{} for _ in self.actions])
 
     def to_arrays(self, spaces: Spaces) -> dict[str, np.ndarray]:
         """Named arrays in the environment's own units."""
@@ -58,8 +61,10 @@ class Segment:
         actions, numbers = spaces.action.unpack("actions", arrays), spaces.observation.numbers(observations)
         if not (observations.ndim == actions.ndim == 2 and len(observations) - 1 == len(actions) > 0):
             raise ValueError("a clip needs one more observation than it has actions")
-        if not (np.isfinite(numbers).all() and np.isfinite(actions).all() and arrays["padding"] >= 0):
-            raise ValueError("a clip holds a number that is not finite, or negative padding")
+        if not (np.isfinite(numbers).all() and np.isfinite(actions).all()):
+            raise ValueError("a clip holds a number that is not finite")
+        if not 0 <= arrays["padding"] <= MAX_PADDING:
+            raise ValueError(f"a clip's padding must be from 0 to {MAX_PADDING:,} steps")
         return cls(observations, actions, bool(arrays["terminated"]), int(arrays["padding"]))
 
     def to_item(self, spaces: Spaces, steps_per_second: float) -> Item:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from rather.control.environments import Environment
+from rather.control.masks import MaskReader
 from rather.runs.checkpoints import State
 
 
@@ -15,15 +16,17 @@ class Outcomes(NamedTuple):
     rewards: Sequence[float]
     terminated: Sequence[bool]
     truncated: Sequence[bool]
+    infos: Iterable[dict[str, Any]] = ()  # for judges alone. There may be none
 
     @classmethod
     def of(cls, results: Iterable[Sequence[Any]]) -> Self:
         """From what each copy's own `step` returned."""
-        return cls(*zip(*(result[:4] for result in results), strict=True))
+        return cls(*zip(*results, strict=True))
 
 
 class Copies(ABC):
     count: int
+    masks: Sequence[Any] = ()  # each copy's action mask as it stands, in its own form, or None
 
     @abstractmethod
     def step(self, actions: Sequence[Any]) -> Outcomes: ...
@@ -36,8 +39,8 @@ class Copies(ABC):
     def close(self) -> None: ...
 
     def state(self) -> State:
-        """What it needs to replay an episode, beside the seed and the actions."""
-        return {}
+        """What it needs to replay an episode, beside the seed and the actions. A run may resume in other copies."""
+        return {"resets": None}
 
     def restore(self, state: State) -> None:
         return
@@ -47,16 +50,24 @@ class LocalCopies(Copies):
     def __init__(self, environment: Environment, count: int, max_steps: int) -> None:
         self.count = count
         self._envs = [environment.make(max_steps) for _ in range(count)]
+        self._readers = list(map(MaskReader, self._envs))
+        self.masks: list[Any] = [None] * count
 
     def step(self, actions: Sequence[Any]) -> Outcomes:
-        return Outcomes.of(env.step(action) for env, action in zip(self._envs, actions, strict=True))
+        results = [env.step(action) for env, action in zip(self._envs, actions, strict=True)]
+        self.masks = [
+            None if terminated or truncated else read(observation, info)
+            for read, (observation, _, terminated, truncated, info) in zip(self._readers, results, strict=True)
+        ]
+        return Outcomes.of(results)
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
-        observation, _ = self._envs[index].reset(seed=seed)
+        observation, info = self._envs[index].reset(seed=seed)
         for action in actions:
-            observation, _, terminated, truncated, _ = self._envs[index].step(action)
+            observation, _, terminated, truncated, info = self._envs[index].step(action)
             if terminated or truncated:
                 return None
+        self.masks[index] = self._readers[index](observation, info)
         return observation
 
     def close(self) -> None:

@@ -1,12 +1,14 @@
 """Episodes as they were played, and the windows on them from which clips are cut."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from rather.control.clips import Segment
+from rather.control.clips import Clip, Segment
+from rather.control.notes import read_note
+from rather.control.spaces import Spaces
 from rather.runs.checkpoints import State
 
 SERIES = ("observations", "actions", "true_rewards")
@@ -24,6 +26,7 @@ class Episode:
     over: bool = False
     terminated: bool = False
     first: int = 0  # the step of the earliest observation that is still kept
+    notes: list[bytes] | None = None  # beside each observation, if there is a judge to read them
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -45,14 +48,18 @@ class Episode:
         """Lets go of the observations that no clip from step `since` on can show, short of the last two clips."""
         first = max(self.first, min(since - self.began - length, len(self) - 2 * length))
         del self.observations[: first - self.first]
+        if self.notes:
+            del self.notes[: first - self.first]
         self.first = first
 
     def state(self) -> State:
-        return vars(self) | {name: np.array(getattr(self, name)) for name in SERIES}
+        series = {name: np.array(getattr(self, name)) for name in SERIES}
+        return vars(self) | series | {"notes": self.notes and np.array(self.notes, object)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         series: State = {name: list(state[name]) for name in SERIES}
+        series["notes"] = None if state["notes"] is None else list(state["notes"])
         return cls(**state | series)
 
 
@@ -70,6 +77,19 @@ class Window:
         actions = episode.actions[start:stop]
         padding = length - len(actions) if terminated else 0
         return cls(episode, start, Segment(np.array(observations), np.array(actions), terminated, padding))
+
+    def single_step(self, step: int) -> Self:
+        return type(self)(self.episode, self.start + step, self.segment.single_step(step))
+
+    def to_clip(self, spaces: Spaces) -> Clip:
+        """For judges only: with each step's `info`, and with text as it was written."""
+        clip, start = self.segment.to_clip(spaces), self.start - self.episode.first
+        if self.episode.notes is None:
+            return clip
+        infos, texts = zip(*map(read_note, self.episode.notes[start : start + self.segment.steps + 1]), strict=True)
+        before = spaces.observation.with_texts(clip.observations, texts[:-1])
+        after = spaces.observation.with_texts(clip.next_observations, texts[1:])
+        return replace(clip, observations=before, next_observations=after, info=list(infos[1:]))
 
     def true_rewards(self) -> np.ndarray:
         """For simulated teachers only. The absorbing state is worth 0."""

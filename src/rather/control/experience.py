@@ -1,7 +1,9 @@
 """The recent episodes of several copies of an environment, whoever steps them."""
 
+import warnings
 from collections import deque
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from rather.control.config import Config
 from rather.control.copies import Outcomes
 from rather.control.episodes import Episode, Window, sample_windows
+from rather.control.notes import write_note
 from rather.control.pixels.images import share_frames
 from rather.control.spaces import Spaces
 from rather.errors import RatherError
@@ -16,11 +19,16 @@ from rather.runs.checkpoints import State
 
 KEEPSAKES = 32  # episodes kept from all through the run, to compare suspect clips with
 TRAINING_SEEDS = (2**20, 2**31)  # evaluation uses the seeds below
+BLURRED = 2**24  # from here on, float32 does not even hold every whole number
+
+
+def has_judge(config: Config) -> bool:
+    return config.learns_reward and ":" in config.teacher
 
 
 class Experience:
     def __init__(self, spaces: Spaces, config: Config) -> None:
-        self.spaces, self._config = spaces, config
+        self.spaces, self._config, self._judged = spaces, config, has_judge(config)
         self.steps, self._ticks = 0, 0
         self.playing: dict[int, Episode] = {}  # by copy
         self._played: deque[Episode] = deque()
@@ -29,7 +37,10 @@ class Experience:
     def begin(self, copy: int, seed: int, observation: Any) -> None:
         if copy in self.playing and not self.playing[copy].over:
             self._end(self.playing[copy], terminated=False)
-        self.playing[copy] = Episode(seed, self._ticks, list(self.checked([observation])))
+        notes = [self._note(None, observation)] if self._judged else None
+        self.playing[copy] = Episode(seed, self._ticks, list(self.checked([observation])), notes=notes)
+        if not self.steps and not copy:
+            self._warn_if_blurred(self.playing[copy].observations[0])
 
     def latest(self, copies: Sequence[int]) -> np.ndarray:
         return np.array([self.playing[copy].observations[-1] for copy in copies])
@@ -47,6 +58,10 @@ class Experience:
             episode.observations.append(observation)
             episode.actions.append(action)
             episode.true_rewards.append(reward)
+        if self._judged:
+            for copy, observation, info in zip_longest(copies, outcomes.observations, outcomes.infos):
+                if (notes := self.playing[copy].notes) is not None:
+                    notes.append(self._note(info, observation))
         for index in np.flatnonzero(terminated | truncated).tolist():
             self._end(self.playing[copies[index]], bool(terminated[index]))
         return observations, rewards, terminated, truncated
@@ -101,6 +116,18 @@ class Experience:
     @property
     def _recent(self) -> int:
         return self._ticks - max(1, self._config.reward.recent_clips // self._config.envs) * self._config.clip_steps
+
+    def _note(self, info: dict[str, Any] | None, observation: Any) -> bytes:
+        return write_note(info, self.spaces.observation.texts_of(observation))
+
+    def _warn_if_blurred(self, row: np.ndarray) -> None:
+        """Where no origin was taken off, as in a wrapper, or where episodes start far apart."""
+        if (largest := np.abs(self.spaces.observation.numbers(row[None])).max(initial=0)) >= BLURRED:
+            warnings.warn(
+                f"{self._config.env} gives an observation of {largest:.3g}. Rather holds it as float32, so nothing is "
+                f"learned from changes below {np.spacing(largest):.3g}. If those matter, subtract its offset.",
+                stacklevel=2,
+            )
 
     def _sparing(self, copies: Sequence[int], observations: np.ndarray) -> list[np.ndarray]:
         """Lets old frames go, and gives rows to keep. A view would hold on to every other copy's frames."""

@@ -26,7 +26,7 @@ class MaskReader:
         """The mask as the environment gives it, or None."""
         if callable(self._method):
             return self._method()
-        return info[KEY] if KEY in info else observed_mask(observation)
+        return info[KEY] if info and KEY in info else observed_mask(observation)
 
 
 def observed_mask(observation: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from rather.runs.checkpoints import State
 
 LIMIT = 10.0  # standard deviations
+ROUNDING = 1e-12  # a variance that float32's rounding could give a number near 1
 
 
 class Moments:
@@ -37,4 +38,10 @@ class Moments:
     def restore(self, state: State) -> None:
         self.count, self.mean, self.variance = (state["count"], np.array(state["mean"]), np.array(state["variance"]))
         # What has never varied is left at its own scale.
-        self.spread = np.where(self.variance > 1e-12, np.sqrt(self.variance), 1)
+        self.spread = np.where(self.variance > self._noise, np.sqrt(self.variance), 1)
+
+    @property
+    def _noise(self) -> np.ndarray:
+        """The variance that is only rounding: a number's own, or that of the sums in float64 that it came from."""
+        relative = np.maximum(self.mean**2, ROUNDING * self.variance.clip(max=1).max(initial=0))
+        return np.asarray(ROUNDING * relative.clip(max=1))

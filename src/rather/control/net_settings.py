@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rather.settings import Settings
 
+MANY = 1_000_000  # the limit on a count that has no tighter one
 Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
 
 
@@ -18,14 +19,18 @@ class RewardSettings(Settings):
     bootstrap: bool = Field(False, description="each member trains on a sample drawn with replacement")
     summed: bool = Field(False, description="a clip's score is the sum of its rewards, not 10 times their mean")
     candidates: int = Field(20, ge=1, le=1000, description="groups of clips drawn for each query; 1 asks at random")
-    ending_every: int = Field(0, ge=0, description="if set, one query in this many shows a recent termination")
-    recent_clips: int = Field(160, ge=1, description="how far back queries reach, in clip lengths over all copies")
-    window: int = Field(0, ge=0, description="if set, only this many of the latest answers are trained on")
-    epochs: float = Field(4, ge=0, description="passes over the answers in a fit; below 1, it takes only some")
-    first_epochs: float = Field(0, ge=0, description="passes in the first fit, if more")
-    updates: int = Field(80, ge=1, description="gradient steps in a fit, at the least")
-    batch: int = Field(32, ge=1, description="answers in a gradient step")
-    points: int = Field(12, ge=1, description="steps sampled from a clip in a gradient step")
+    ending_every: int = Field(0, ge=0, le=MANY, description="if set, one query in this many shows a recent termination")
+    recent_clips: int = Field(
+        160, ge=1, le=MANY, description="how far back queries reach, in clip lengths over all copies"
+    )
+    window: int = Field(0, ge=0, le=MANY, description="if set, only this many of the latest answers are trained on")
+    epochs: float = Field(
+        4, ge=0, le=10_000, description="passes over the answers in a fit; below 1, it takes only some"
+    )
+    first_epochs: float = Field(0, ge=0, le=10_000, description="passes in the first fit, if more")
+    updates: int = Field(80, ge=1, le=MANY, description="gradient steps in a fit, at the least")
+    batch: int = Field(32, ge=1, le=MANY, description="answers in a gradient step")
+    points: int = Field(12, ge=1, le=MANY, description="steps sampled from a clip in a gradient step")
     crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
     # With few labels, noise in the actions is the easiest thing to overfit.
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
@@ -42,13 +47,13 @@ class RewardSettings(Settings):
 class SacSettings(Settings):
     hidden: Hidden = Field((64, 64), description="layer widths")
     learning_rate: float = Field(3e-3, gt=0, description="Adam's step size")
-    batch: int = Field(256, ge=1, description="transitions in an update")
-    steps_per_update: int = Field(16, ge=1, description="environment steps for each update")
+    batch: int = Field(256, ge=1, le=65_536, description="transitions in an update")
+    steps_per_update: int = Field(16, ge=1, le=MANY, description="environment steps for each update")
     lookahead: int = Field(1, ge=1, le=100, description="steps of reward in a critic's target")
     tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
     early_penalty: float = Field(0.05, ge=0, description="the weight of an outsized penalty for ending, early in a run")
     late_penalty: float = Field(3, ge=0, description="its weight late in a run, if the reward is learned")
-    buffer_megabytes: int = Field(256, ge=1, description="the replay buffer's limit")
+    buffer_megabytes: int = Field(256, ge=1, le=1_048_576, description="the replay buffer's limit")
 
 
 class OnPolicySettings(Settings):
@@ -56,30 +61,30 @@ class OnPolicySettings(Settings):
     critic_hidden: Hidden = Field((64, 64), description="the critic's layer widths")
     first_action: tuple[float, ...] = Field((), description="a new policy's continuous actions, with bounds of ±1")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size, which falls to a tenth")
-    horizon: int = Field(128, ge=1, description="steps of each environment between updates")
+    horizon: int = Field(128, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
     entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
     gradient_norm: float = Field(0.5, gt=0, description="the limit on it, for PPO and A2C")
 
 
 class PpoSettings(OnPolicySettings):
-    batch: int = Field(256, ge=2, description="transitions in a gradient step")
-    epochs: int = Field(8, ge=1, description="passes over each rollout")
+    batch: int = Field(256, ge=2, le=MANY, description="transitions in a gradient step")
+    epochs: int = Field(8, ge=1, le=10_000, description="passes over each rollout")
     clip: float = Field(0.2, gt=0, description="the limit on the probability ratio")
 
 
 class A2cSettings(OnPolicySettings):
-    horizon: int = Field(5, ge=1, description="steps of each environment between updates")
+    horizon: int = Field(5, ge=1, le=MANY, description="steps of each environment between updates")
 
 
 class TrpoSettings(OnPolicySettings):
-    batch: int = Field(256, ge=2, description="transitions in a gradient step of the critic")
-    epochs: int = Field(8, ge=1, description="the critic's passes over each rollout")
+    batch: int = Field(256, ge=2, le=MANY, description="transitions in a gradient step of the critic")
+    epochs: int = Field(8, ge=1, le=10_000, description="the critic's passes over each rollout")
     max_kl: float = Field(0.01, gt=0, description="the trust region")
 
 
 class ReinforceSettings(OnPolicySettings):
     learning_rate: float = Field(1e-2, gt=0, description="Adam's first step size, which falls to a tenth")
-    horizon: int = Field(32, ge=1, description="steps of each environment between updates")
+    horizon: int = Field(32, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(1.0, ge=0, le=1, description="at 1, returns are Monte Carlo")
     baseline: bool = Field(True, description="subtract a learned value from each return")

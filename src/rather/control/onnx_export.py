@@ -1,5 +1,6 @@
 """A policy as an ONNX graph, with an input or an output for each array of its spaces."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from rather.control.masks import ILLEGAL, KEY
 from rather.control.moments import LIMIT
 from rather.control.pixels.images import Image
 from rather.control.policy import Policy
@@ -26,20 +28,26 @@ class Graph:
 
     def __call__(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         """Adds a node and returns its output's name. An input that is not a name becomes a constant."""
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         output = output or f"{operator}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def _constant(self, value: Any) -> str:
+    def constant(self, value: Any, floats: type = np.float32) -> str:
         array = np.asarray(value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        array = array.astype(floats if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
 
 
 def to_onnx(policy: Policy) -> bytes:
     """The graph gives the policy's actions for a batch of observations. It is checked against the policy."""
+    greedy = replace(policy, stochastic=False)  # draws could not be compared
+    _check(_model(greedy), greedy)
+    return bytes(_model(policy).SerializeToString())
+
+
+def _model(policy: Policy) -> onnx.ModelProto:
     graph, seen, done = Graph(), policy.spaces.observation, policy.spaces.action
     inputs, outputs = seen.names("observations"), done.names("actions")
     names, parts = dict(zip(seen.leaves, inputs, strict=True)), []
@@ -61,14 +69,26 @@ def to_onnx(policy: Policy) -> bytes:
         )
         hidden = graph("ReduceMean", graph("Min", graph("Max", noisy, -limits), limits), axes=[1], keepdims=0)
     starts = np.cumsum([0, *(leaf.width for leaf in done.leaves)])
+    masks = _mask_names(policy)
     for leaf, name, start in zip(done.vectors, outputs, starts, strict=False):
-        _decode(graph, leaf, hidden, start, name)
+        columns = graph("Slice", hidden, [start], [start + leaf.width], [1])
+        if leaf.discrete and policy.stochastic:  # the Gumbel-max trick
+            uniform = graph("Clip", graph("RandomUniformLike", columns), 1e-20, 1 - 1e-7)
+            columns = graph("Sub", columns, graph("Log", graph("Neg", graph("Log", uniform))))
+        _decode(graph, leaf, graph("Where", masks[leaf], columns, ILLEGAL) if leaf in masks else columns, name)
 
-    ports = (list(map(_port, layout.leaves, names)) for layout, names in ((seen, inputs), (done, outputs)))
-    proto = helper.make_graph(graph.nodes, "policy", next(ports), next(ports), graph.constants)
-    model = helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
-    _check(model, policy, inputs)
-    return bytes(model.SerializeToString())
+    given = list(map(_port, seen.leaves, inputs))
+    for leaf, name in masks.items():
+        given.append(helper.make_tensor_value_info(name, onnx.TensorProto.BOOL, ["batch", leaf.width]))
+    proto = helper.make_graph(graph.nodes, "policy", given, list(map(_port, done.leaves, outputs)), graph.constants)
+    return helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+
+
+def _mask_names(policy: Policy) -> dict[Leaf, str]:
+    done = policy.spaces.action
+    return {
+        leaf: name for leaf, name in zip(done.vectors, done.names(KEY), strict=True) if policy.masked and leaf.discrete
+    }
 
 
 def _port(leaf: Leaf | Image, name: str) -> onnx.ValueInfoProto:
@@ -81,6 +101,8 @@ def _encode(graph: Graph, leaf: Leaf, name: str) -> str:
         owners = np.arange(leaf.size).repeat(leaf.counts)
         values = np.concatenate([start + np.arange(n) for start, n in zip(leaf.starts, leaf.counts, strict=True)])
         flat = graph("Equal", graph("Gather", graph("Cast", flat, to=onnx.TensorProto.INT64), owners, axis=1), values)
+    elif leaf.centre.any():
+        flat = graph("Sub", graph("Cast", flat, to=onnx.TensorProto.DOUBLE), graph.constant(leaf.centre, np.float64))
     return graph("Cast", flat, to=onnx.TensorProto.FLOAT)
 
 
@@ -114,15 +136,13 @@ def _look(graph: Graph, eye: "Eye", name: str, batch_norm: bool) -> str:
     return graph("Flatten", graph("Transpose", hidden, perm=[0, 2, 3, 1]))
 
 
-def _decode(graph: Graph, leaf: Leaf, vectors: str, start: int, name: str) -> None:
+def _decode(graph: Graph, leaf: Leaf, vectors: str, name: str) -> None:
     if leaf.discrete:
-        ends = start + leaf.counts.cumsum()
+        ends = leaf.counts.cumsum()
         groups = [graph("Slice", vectors, [end - n], [end], [1]) for end, n in zip(ends, leaf.counts, strict=True)]
         flat = graph("Add", graph("Concat", *(graph("ArgMax", group, axis=1) for group in groups), axis=1), leaf.starts)
     else:
-        flat = graph(
-            "Add", graph("Mul", graph("Slice", vectors, [start], [start + leaf.size], [1]), leaf.radius), leaf.centre
-        )
+        flat = graph("Add", graph("Mul", vectors, leaf.radius), leaf.centre)
         flat = graph("Min", graph("Max", flat, leaf.low), leaf.high)
         flat = flat if leaf.dtype.kind == "f" else graph("Round", flat)
     graph(
@@ -130,15 +150,21 @@ def _decode(graph: Graph, leaf: Leaf, vectors: str, start: int, name: str) -> No
     )
 
 
-def _check(model: onnx.ModelProto, policy: Policy, inputs: list[str]) -> None:
+def _check(model: onnx.ModelProto, policy: Policy) -> None:
     seen, done = policy.spaces.observation, policy.spaces.action
     rng, count = np.random.default_rng(0), 4 if seen.images else 200
     numbers = policy.inputs.mean + policy.inputs.spread * rng.normal(size=(count, seen.width))
     parts = seen.decode_parts(
         seen.rows(numbers, [image.encode(image.white * rng.random((count, *image.shape))) for image in seen.images])
     )
-    actions = ReferenceEvaluator(model).run(None, dict(zip(inputs, parts, strict=True)))
-    expected = done.encode(policy(seen.join(parts)))
+    feeds = dict(zip(seen.names("observations"), parts, strict=True))
+    legal = {leaf: rng.random((count, leaf.width)) < 0.5 for leaf in _mask_names(policy)}
+    for leaf, name in _mask_names(policy).items():
+        legal[leaf][:, leaf.counts.cumsum() - 1] = True  # so that each choice has an action left
+        feeds[name] = legal[leaf]
+    actions = ReferenceEvaluator(model).run(None, feeds)
+    mask = done.join([legal.get(leaf) for leaf in done.vectors]) if legal else None
+    expected = done.encode(policy(seen.join(parts), mask))
     # Rounding may tip a rare near tie between discrete actions.
     if np.isclose(done.encode_parts(list(actions)), expected, atol=1e-3).all(axis=1).mean() < 0.99:
         raise RatherError("The ONNX graph does not act as the policy does. Use policy.safetensors instead.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from rather.control.config import Config
 from rather.control.copies import Copies, Outcomes
+from rather.control.experience import has_judge
 from rather.control.pixels.games import ATARI
 from rather.runs.checkpoints import State
 
@@ -18,12 +19,16 @@ MATCHING = [f"{name}-v5" for name in ROBOTS.split()]
 
 
 def can_pool(name: str, config: Config) -> bool:
-    """Not for people, because EnvPool takes no seed for an episode, and filming replays from one."""
+    """Not for people, because EnvPool takes no seed for an episode, and filming replays from one.
+
+    Nor for a judge, since its `info` lacks most of Gymnasium's keys.
+    """
     robot = name in MATCHING and not config.fall_penalty and config.screen.repeat == 1
     game = config.game == ATARI and config.screen.grey
     listed = name[-1].isdigit() and "TicTacToe3D" not in name  # EnvPool needs a version, and spells that game its way
     stock = (robot or (game and listed)) and not (config.env_kwargs or config.train_kwargs)
-    return config.envpool and stock and not config.asks_people and find_spec("envpool") is not None
+    wanted = config.envpool and not (config.asks_people or has_judge(config))
+    return wanted and stock and find_spec("envpool") is not None
 
 
 class PoolCopies(Copies):
@@ -51,7 +56,7 @@ class PoolCopies(Copies):
         self._resets[index] += 1
         observation = self._begin(copy)
         for action in actions:
-            (observation,), _, (terminated,), (truncated,) = self._advance([action], copy)
+            (observation,), _, (terminated,), (truncated,), _ = self._advance([action], copy)
             if terminated or truncated:
                 return None
         return observation
@@ -70,7 +75,7 @@ class PoolCopies(Copies):
 
     def restore(self, state: State) -> None:
         """Leaves each copy one reset short, for the replay of its episode."""
-        wanted = state.get("resets", self._resets) - 1
+        wanted = (self._resets if state["resets"] is None else state["resets"]) - 1
         self._open()
         while (behind := self._resets < wanted).any():
             self._pool.reset(np.flatnonzero(behind).astype(np.int32))

@@ -10,6 +10,7 @@ import numpy as np
 
 from rather.control.copies import Copies, LocalCopies, Outcomes
 from rather.control.environments import Environment
+from rather.control.notes import portable_info
 from rather.errors import RatherError, import_extra
 
 
@@ -31,6 +32,23 @@ def connected(address: str) -> Iterator[Any]:
         yield ray
 
 
+class Share:
+    """One actor's copies. Their masks go back with each result, and their `info` only on request."""
+
+    def __init__(self, environment: Environment, count: int, max_steps: int) -> None:
+        self._copies = LocalCopies(environment, count, max_steps)
+
+    def step(self, actions: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+        self._outcomes = self._copies.step(actions)
+        return list(zip(*self._outcomes[:4], strict=True)), self._copies.masks
+
+    def infos(self) -> list[dict[str, Any]]:
+        return list(map(portable_info, self._outcomes.infos))
+
+    def reset(self, index: int, seed: int, actions: Sequence[Any]) -> tuple[Any, Any]:
+        return self._copies.reset(index, seed, actions), self._copies.masks[index]
+
+
 class RemoteCopies(Copies):
     """One actor for each free core of the cluster, up to one for each copy."""
 
@@ -39,7 +57,8 @@ class RemoteCopies(Copies):
         self._ray = self._connection.enter_context(connected(address))
         actors = max(1, min(count, int(self._ray.available_resources().get("CPU", 0))))
         self._shares = np.array_split(np.arange(count), actors)
-        actor = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(LocalCopies)
+        actor = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Share)
+        self.masks: list[Any] = [None] * count
         self._actors = [actor.remote(environment, len(share), max_steps) for share in self._shares]
         self._places = [
             (actor, n) for actor, share in zip(self._actors, self._shares, strict=True) for n in range(len(share))
@@ -48,16 +67,23 @@ class RemoteCopies(Copies):
     def step(self, actions: Sequence[Any]) -> Outcomes:
         shares = zip(self._actors, self._shares, strict=True)
         results = self._get([actor.step.remote([actions[index] for index in share]) for actor, share in shares])
-        return Outcomes.of(result for share in results for result in zip(*share, strict=True))
+        self.masks = [mask for _, masks in results for mask in masks]
+        return Outcomes.of(result for share, _ in results for result in share)._replace(infos=self._infos())
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         actor, place = self._places[index]
-        return self._get(actor.reset.remote(place, seed, actions))
+        observation, self.masks[index] = self._get(actor.reset.remote(place, seed, actions))
+        return observation
 
     def close(self) -> None:
         for actor in self._actors:
             self._ray.kill(actor)
         self._connection.close()
+
+    def _infos(self) -> Iterator[dict[str, Any]]:
+        """Fetched only if they are read."""
+        for share in self._get([actor.infos.remote() for actor in self._actors]):
+            yield from share
 
     def _get(self, pending: Any) -> Any:
         try:

@@ -97,6 +97,24 @@ class RewardModel:
         """How much of each input each member lets in."""
         return GATE_SPEED * self._gates
 
+    def reorder(self, spaces: Spaces) -> None:
+        """Gives the same rewards from the rows of `matching` spaces, whose columns may lie in another order."""
+        if spaces.action.description != self.spaces.action.description:
+            raise RatherError("That reward took the action space's huge bounds for real ones. Teach a new one.")
+        old, new = self.spaces.observation, spaces.observation
+        seen, done = new.columns_in(old), spaces.action.columns_in(self.spaces.action)
+        effort = len(seen) + len(done)
+        columns = np.concatenate([seen, len(seen) + done, [effort], effort + 1 + seen])
+        for weights in (self.net.layers[0][0], self._gates):
+            weights.detach()[:, : len(columns)] = weights.detach()[:, columns]
+        for weights in self._standing.first_weights if self._standing else []:
+            weights.detach()[:] = weights.detach()[:, seen]
+        mean = self.inputs.mean[seen] + (old.centres[seen] - new.centres)
+        self.inputs.restore({"count": self.inputs.count, "mean": mean, "variance": self.inputs.variance[seen]})
+        if self.eyes:
+            self.eyes.reorder(new)
+        self.spaces = spaces
+
     def calibrate(self, segments: Iterable[Segment]) -> None:
         """Scales the inputs to suit these."""
         self.inputs = Moments(self.inputs.mean.shape)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rather.control.copies import Copies
 from rather.control.experience import TRAINING_SEEDS, Experience
+from rather.control.masks import encode_mask
 from rather.control.policy import Policy
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
@@ -21,6 +22,7 @@ class Transitions(NamedTuple):
     next_observations: np.ndarray  # at the end of an episode, its last observation
     terminated: np.ndarray
     truncated: np.ndarray
+    masks: np.ndarray  # which columns of the actions were legal
     mixed_in: np.ndarray  # the share of the environment's reward that the user asked for, by default none
 
 
@@ -28,6 +30,7 @@ class Rollout:
     def __init__(self, copies: Copies, experience: Experience, rng: np.random.Generator, env_weight: float = 0) -> None:
         self._copies, self.experience, self._rng, self._env_weight = copies, experience, rng, env_weight
         self._layout, self._everyone = experience.spaces.action, range(copies.count)
+        self._unmasked = np.ones((copies.count, self._layout.width), bool)
         for copy in self._everyone:
             self._begin(copy)
 
@@ -55,8 +58,8 @@ class Rollout:
 
     def _step(self, policy: Policy, vigour: np.ndarray) -> tuple[np.ndarray, ...]:
         observations = self.experience.latest(self._everyone)
-        seen = policy.see(observations)
-        samples = vigour * policy.act(observations, self._rng, seen)
+        seen, masks = policy.see(observations), self._masks()
+        samples = vigour * policy.act(observations, self._rng, seen, masks)
         if not np.isfinite(samples).all():
             raise RatherError("Training diverged: the policy's actions are NaN. Lower the learning rate.")
         actions = self._layout.within_bounds(samples)
@@ -64,7 +67,14 @@ class Rollout:
         after, rewards, terminated, truncated = self.experience.record(self._everyone, actions, outcomes)
         for copy in np.flatnonzero(terminated | truncated).tolist():
             self._begin(copy)
-        return observations, seen, samples, actions, after, terminated, truncated, rewards
+        masks = self._unmasked if masks is None else masks
+        return observations, seen, samples, actions, after, terminated, truncated, masks, rewards
+
+    def _masks(self) -> np.ndarray | None:
+        given = self._copies.masks
+        if not self._layout.choices or all(mask is None for mask in given):
+            return None
+        return np.stack([self._unmasked[0] if mask is None else encode_mask(self._layout, mask) for mask in given])
 
     def _begin(self, copy: int) -> None:
         seed = int(self._rng.integers(*TRAINING_SEEDS))

@@ -5,7 +5,8 @@ A row is a float32 vector. If the space has images, it holds `bytes` instead: ea
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import getitem
 from typing import Any, Self, TypeAlias
@@ -14,10 +15,13 @@ import numpy as np
 from gymnasium import spaces
 
 from rather.control.pixels.images import Image, as_bytes, from_bytes, white_of
+from rather.control.words import BUCKETS, bags_of_words
 from rather.errors import RatherError
 
 MAX_WIDTH = 8192
 MAX_PIXELS = 2**25  # counting each channel of each frame
+NO_BOUND = 2**31 - 1  # a bound this far from 0 stands for none, as the largest number of a type does
+FAR = 2**16  # from 0, where float32 no longer tells hundredths apart
 Path: TypeAlias = tuple[str | int, ...]  # to an array, through Dicts and Tuples
 
 
@@ -40,6 +44,7 @@ class Leaf:
         self.bounded = np.isfinite(self.low) & np.isfinite(self.high)
         low, high = np.where(self.bounded, self.low, -1), np.where(self.bounded, self.high, 1)
         self.centre, self.radius = (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
+        self.centre += description.get("origin", 0)  # only observations have one
 
     def encode(self, value: Any) -> np.ndarray:
         array = np.asarray(value)
@@ -72,14 +77,23 @@ class Leaf:
         return self.encode(arrays[name])
 
 
+class Words(Leaf):
+    """A text, as the counts of its hashed words. It takes those counts as well, and decodes to them."""
+
+    def encode(self, value: Any) -> np.ndarray:
+        array = np.asarray(value)
+        return super().encode(bags_of_words(array) if array.dtype.kind in "UO" else array)
+
+
 class Layout:
     """A whole space, nested or not. Every method takes any number of leading batch dimensions."""
 
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
-        self.leaves = [(Image if "white" in each else Leaf)(each, path) for each, path in _arrays(description, ())]
+        self.leaves = [_leaf(each, path) for each, path in _arrays(description, ())]
         self.images = [leaf for leaf in self.leaves if isinstance(leaf, Image)]
         self.vectors = [leaf for leaf in self.leaves if isinstance(leaf, Leaf)]
+        self.texts = [leaf for leaf in self.leaves if isinstance(leaf, Words)]
         self._nested = "shape" not in description
         self.width = sum(leaf.width for leaf in self.vectors)
         self._ends = np.cumsum([leaf.width for leaf in self.vectors]).tolist()
@@ -108,6 +122,24 @@ class Layout:
 
     def join(self, parts: Sequence[Any]) -> Any:
         return _assemble(self.description, iter(parts))
+
+    def texts_of(self, value: Any) -> list[str]:
+        return [str(reduce(getitem, leaf.path, value)) for leaf in self.texts]
+
+    def with_texts(self, value: Any, texts: Sequence[Sequence[str]]) -> Any:
+        """A decoded batch, with the `texts_of` each observation in place of its counts."""
+        strings = dict(zip(self.texts, np.array(texts, object).T, strict=True))
+        return self.join([strings.get(leaf, part) for leaf, part in zip(self.leaves, self.split(value), strict=True)])
+
+    def columns_in(self, other: "Layout") -> np.ndarray:
+        """Where each of its columns lies in a layout of the same arrays in another order."""
+        ends = dict(zip((leaf.path for leaf in other.vectors), other._ends, strict=True))
+        return np.array([ends[leaf.path] - n for leaf in self.vectors for n in range(leaf.width, 0, -1)], int)
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The value that is 0 in each column."""
+        return np.concatenate([[], *(np.resize(leaf.centre, leaf.width) for leaf in self.vectors)])
 
     def encode(self, value: Any) -> np.ndarray:
         return self.encode_parts(self.split(value))
@@ -175,13 +207,15 @@ class Spaces:
     @classmethod
     def of(cls, observation: spaces.Space[Any], action: spaces.Space[Any]) -> Self:
         described = {"observation": _describe(observation, False), "action": _describe(action, True)}
-        for name, space in (("observation", observation), ("action", action)):
-            pixels = sum(math.prod(each["shape"]) for each, _ in _arrays(described[name], ()) if "white" in each)
+        for name, description in described.items():
+            arrays = [each for each, _ in _arrays(description, ())]
+            pixels = sum(math.prod(each["shape"]) for each in arrays if "white" in each)
+            numbers = sum(sum(each.get("counts", [math.prod(each["shape"])])) for each in arrays) - pixels
             if pixels > MAX_PIXELS:
                 raise RatherError(f"The images have {pixels:,} values, and Rather takes {MAX_PIXELS:,}. Shrink them.")
-            if not spaces.flatdim(space) or spaces.flatdim(space) - pixels > MAX_WIDTH:
+            if not numbers + pixels or numbers > MAX_WIDTH:
                 raise RatherError(
-                    f"The {name} space has {spaces.flatdim(space) - pixels:,} numbers, and Rather takes 1 to "
+                    f"The {name} space has {numbers:,} numbers, and Rather takes 1 to "
                     f"{MAX_WIDTH:,}. If they are an image, make them uint8, or bound them by 0 and 1."
                 )
         return cls.from_description(described)
@@ -190,15 +224,30 @@ class Spaces:
     def from_description(cls, description: dict[str, Any]) -> Self:
         return cls(Layout(description["observation"]), Layout(description["action"]), description.get("stock"))
 
+    def centred_on(self, observation: Any) -> Self:
+        """Measures numbers that are far from 0 from where they are in this observation, before float32 rounds them."""
+        description = deepcopy(self.observation.description)
+        for (each, _), part in zip(_arrays(description, ()), self.observation.split(observation), strict=True):
+            if not {"white", "counts", "text"} & set(each) and not np.can_cast(each["dtype"], np.float32):
+                values = np.asarray(part, float).ravel()
+                if (far := np.isfinite(values) & (np.abs(values) >= FAR)).any():
+                    each["origin"] = np.where(far, values.round(), 0).tolist()
+        return replace(self, observation=Layout(description))
+
     def check_same(self, description: dict[str, Any], origin: object) -> None:
+        self.matching(description, origin)
+
+    def matching(self, description: dict[str, Any], origin: object) -> Self:
+        """The same spaces with the columns and the units that a stored description gave them, or a refusal."""
         ours, screens = self.describe(), [each["screen"] for each in (self.stock, description.get("stock")) if each]
         if screens[1:] not in ([], screens[:1]) or any(
-            ours[side] != description[side] for side in ("observation", "action")
+            _essence(ours[side]) != _essence(description[side]) for side in ("observation", "action")
         ):
             raise RatherError(
                 f"The environment's screen, observation space or action space is not that of {origin}. "
                 "Use the same environment, with the same arguments and screen."
             )
+        return replace(self.from_description(description), stock=self.stock)
 
     def describe(self) -> dict[str, Any]:
         stock = {"stock": self.stock} if self.stock else {}
@@ -214,21 +263,41 @@ def _describe(space: spaces.Space[Any], with_bounds: bool) -> dict[str, Any]:
         case spaces.Box() if not with_bounds and (white := white_of(space)):
             details: dict[str, Any] = {"white": white}
         case spaces.Box():
-            # As text, because JSON has no infinity.
-            bounds = {"low": space.low, "high": space.high} if with_bounds else {}
-            details = {end: [str(float(x)) for x in at.flat] for end, at in bounds.items()}
+            details = _bounds(space.low, space.high) if with_bounds else {}
         case spaces.Discrete():
             details = {"counts": [int(space.n)], "starts": [int(space.start)]}
         case spaces.MultiDiscrete():
             details = {"counts": space.nvec.ravel().tolist(), "starts": space.start.ravel().tolist()}
         case spaces.MultiBinary():
             details = {"counts": [2] * spaces.flatdim(space), "starts": [0] * spaces.flatdim(space)}
+        case _ if not with_bounds and space.dtype is not None and space.dtype.kind == "U":  # Text, or one's own
+            return {"shape": [BUCKETS], "dtype": "float32", "text": True}
         case _:
             raise RatherError(
                 f"Rather cannot use a {type(space).__name__} space. Wrap the environment so that it uses "
-                "Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Dict or Tuple."
+                "Box, Discrete, MultiDiscrete, MultiBinary or, in observations, Text: alone or in a Dict or Tuple."
             )
     return {"shape": list(space.shape or ()), "dtype": str(space.dtype), **details}
+
+
+def _bounds(low: Any, high: Any) -> dict[str, list[str]]:
+    """As text, because JSON has no infinity."""
+    ends = np.array([low, high], float).reshape(2, -1)
+    unreal = (np.abs(ends) >= NO_BOUND) & (ends[0] <= 0) & (ends[1] >= 0)
+    low, high = np.where(unreal, np.copysign(np.inf, ends), ends).tolist()
+    return {"low": list(map(str, low)), "high": list(map(str, high))}
+
+
+def _essence(description: dict[str, Any]) -> dict[Path, dict[str, Any]]:
+    """What makes two spaces the same, which neither the order of a Dict's keys nor an origin changes."""
+    return {
+        path: each | {"origin": None} | (_bounds(each["low"], each["high"]) if "low" in each else {})
+        for each, path in _arrays(description, ())
+    }
+
+
+def _leaf(description: dict[str, Any], path: Path) -> Leaf | Image:
+    return (Image if "white" in description else Words if "text" in description else Leaf)(description, path)
 
 
 def _arrays(description: dict[str, Any], path: Path) -> Iterator[tuple[dict[str, Any], Path]]:

@@ -21,6 +21,7 @@ class Standing:
         (apart,) = rng.spawn(1)  # so that runs with and without it are otherwise alike
         self._jolts = Mlp(members, [width, HIDDEN, 1], "leaky_relu", apart, device, last_gain=0.01) if impact else None
         self.parameters = self._net.parameters + (self._jolts.parameters if self._jolts else [])
+        self.first_weights = [net.layers[0][0] for net in (self._net, self._jolts) if net]
 
     def gain(self, first: Tensor, before_last: Tensor, last: Tensor, terminated: Tensor) -> Tensor:
         """[members, rows], from three observations of each row. The second output is the worth of ending in a state."""

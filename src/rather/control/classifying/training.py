@@ -23,10 +23,12 @@ ACTION_SCALE = 8  # or one number is lost among the eyes' hundreds
 
 class ClassifierSettings(Settings):
     members: int = Field(3, ge=1, le=64, description="classifiers that vote")
-    steps: int = Field(100_000, ge=1, description="played afresh for each member, and again for the test")
-    kept: int = Field(2000, ge=1, description="examples of each class that a member learns from, at most")
-    updates: int = Field(1500, ge=1, description="gradient steps for each member")
-    batch: int = Field(96, ge=3, description="examples in each, from all classes equally")
+    steps: int = Field(
+        100_000, ge=1, le=100_000_000, description="played afresh for each member, and again for the test"
+    )
+    kept: int = Field(2000, ge=1, le=1_000_000, description="examples of each class that a member learns from, at most")
+    updates: int = Field(1500, ge=1, le=1_000_000, description="gradient steps for each member")
+    batch: int = Field(96, ge=3, le=65_536, description="examples in each, from all classes equally")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size")
     halvings: int = Field(3, ge=0, le=20, description="of the step size, at even intervals")
     weight_decay: float = Field(0.1, ge=0, description="decoupled, as in AdamW")

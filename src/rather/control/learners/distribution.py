@@ -5,6 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from rather.control.masks import ILLEGAL
 from rather.control.nets import MINUS_ONE
 from rather.control.policy import LOG_STD_RANGE
 from rather.control.spaces import Layout
@@ -13,7 +14,8 @@ from rather.control.spaces import Layout
 class Distribution:
     """One for each row of `outputs`. Log-probabilities and entropy are up to a constant."""
 
-    def __init__(self, layout: Layout, outputs: Tensor, log_std: Tensor) -> None:
+    def __init__(self, layout: Layout, outputs: Tensor, log_std: Tensor, masks: Tensor | None = None) -> None:
+        outputs = outputs if masks is None else outputs.where(masks, ILLEGAL)
         self._continuous = layout.continuous
         self._choices = [(columns, outputs[:, columns].log_softmax(-1)) for columns in layout.choices]
         self._means, self._log_std = self._gaussian(outputs), log_std.clamp(*LOG_STD_RANGE)

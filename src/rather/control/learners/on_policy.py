@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,12 +18,14 @@ from rather.control.moments import Moments
 from rather.control.net_settings import OnPolicySettings
 from rather.control.nets import MINUS_ONE, Adam, Mlp, array, overwrite
 from rather.control.pixels.eyes import Eyes
+from rather.control.pixels.images import as_bytes
 from rather.control.policy import Policy
 from rather.control.rollout import Transitions
 from rather.control.spaces import Spaces
 from rather.runs.checkpoints import State
 
 FIRST_LOG_STD = -0.5
+RECURRING = 0.1  # the share of steps that come back to an observation, above which a greedy policy is apt to loop
 
 
 class Batch(NamedTuple):
@@ -31,13 +35,23 @@ class Batch(NamedTuple):
     gains: Tensor  # advantages, scaled
     returns: Tensor  # in the critic's units
     observations: np.ndarray  # for eyes to look at again
+    masks: Tensor | None = None  # of the legal actions, if any was not
 
     def shuffled_parts(self, size: int, rng: np.random.Generator) -> list[Self]:
         order = rng.permutation(len(self.returns))
         places = torch.from_numpy(order).to(self.returns.device)
-        observations = (self.observations[order[start : start + size]] for start in range(0, len(order), size))
-        columns = (column.index_select(0, places).split(size) for column in self[:-1])
-        return [type(self)(*part) for part in zip(*columns, observations, strict=True)]
+        observations = [self.observations[order[start : start + size]] for start in range(0, len(order), size)]
+        columns = (column.index_select(0, places).split(size) for column in self[:-2])
+        masks = [None] * len(observations) if self.masks is None else self.masks[places].split(size)
+        return [type(self)(*part) for part in zip(*columns, observations, masks, strict=True)]
+
+
+def recurring_share(steps: Transitions) -> float:
+    """Of the steps, those whose observation has come before in the same episode."""
+    ended, rows = steps.terminated | steps.truncated, np.concatenate(steps.observations)
+    episodes = (ended.cumsum(0) - ended) * ended.shape[1] + np.arange(ended.shape[1])
+    states = map(tuple, rows) if rows.dtype == object else as_bytes(rows)
+    return 1 - len(set(zip(episodes.ravel().tolist(), states, strict=True))) / ended.size
 
 
 class OnPolicy:
@@ -66,10 +80,16 @@ class OnPolicy:
         self.policy = Policy(
             spaces, Moments((numbers,)), self._actor.first_member(), "tanh", self._acting_log_std, self._eyes
         )
+        self._sampler = self.policy  # as it perceived the latest rollout
         self.horizon = settings.horizon
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
-        self.policy.inputs.update(self.policy.spaces.observation.numbers(transitions.observations))
+        policy = self.policy
+        self._sampler = replace(policy, inputs=copy(policy.inputs))
+        policy.inputs.update(policy.spaces.observation.numbers(transitions.observations))
+        if self._layout.choices:
+            policy.masked = policy.masked or not transitions.masks.all()
+            policy.stochastic = policy.stochastic or recurring_share(transitions) > RECURRING
         if self._eyes:
             self._eyes.calibrate(np.concatenate(transitions.observations)[:, None])
         self._transitions, self._rewards = transitions, rewards
@@ -82,6 +102,7 @@ class OnPolicy:
         self._actor.load(policy.layers)
         overwrite([self._log_std], [policy.log_std])
         self.policy.inputs.restore(policy.inputs.state())
+        self.policy.stochastic = policy.stochastic
         if self._eyes and policy.eyes:
             self._eyes.restore(policy.eyes.state())
         self._publish()
@@ -97,13 +118,13 @@ class OnPolicy:
         self._rescale(rewards, values + gains)
 
         inputs, samples = self._rows(steps.observations, steps.seen), self._actor.tensor(steps.samples).flatten(0, 1)
+        masks = self._actor.tensor(steps.masks).flatten(0, 1) if self.policy.masked else None
         with torch.no_grad():
-            log_probabilities = self._distribution(inputs).log_probabilities(samples)
+            log_probabilities = self._distribution(inputs, masks).log_probabilities(samples)
         scaled, returns = map(self._actor.tensor, (self._scaled(gains), self._returns.standardise(values + gains)))
         self._optimiser.learning_rate = self._common.learning_rate * (0.1 + 0.9 * remaining)
-        batch = Batch(
-            inputs, samples, log_probabilities, scaled.ravel(), returns.ravel(), np.concatenate(steps.observations)
-        )
+        observations = np.concatenate(steps.observations)
+        batch = Batch(inputs, samples, log_probabilities, scaled.ravel(), returns.ravel(), observations, masks)
         if critic_only:
             self._fit_critic(batch)
         else:
@@ -159,7 +180,7 @@ class OnPolicy:
     def _actor_slopes(self, batch: Batch, clip: float) -> tuple[list[Tensor], Tensor, Tensor]:
         """Its trace, and the slopes at its outputs and at the log standard deviations."""
         trace = self._actor.trace(batch.inputs)
-        distribution = Distribution(self._layout, trace[-1][0], self._log_std)
+        distribution = Distribution(self._layout, trace[-1][0], self._log_std, batch.masks)
         ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp_()
         unclipped = (ratios + MINUS_ONE) * batch.gains.sign() < clip
         weights = (ratios * batch.gains * unclipped).div_(-ratios.numel())
@@ -171,11 +192,11 @@ class OnPolicy:
         trace = self._critic.trace(batch.inputs)
         return trace, (trace[-1] - batch.returns.unsqueeze(1)).div_(batch.returns.numel())
 
-    def _distribution(self, inputs: Tensor) -> Distribution:
-        return Distribution(self._layout, self._actor(inputs)[0], self._log_std)
+    def _distribution(self, inputs: Tensor, masks: Tensor | None = None) -> Distribution:
+        return Distribution(self._layout, self._actor(inputs)[0], self._log_std, masks)
 
     def _rows(self, observations: np.ndarray, seen: np.ndarray | None) -> Tensor:
-        return self._actor.tensor(self.policy.perceive(observations, seen)).flatten(0, -2)
+        return self._actor.tensor(self._sampler.perceive(observations, seen)).flatten(0, -2)
 
     def state(self) -> State:
         return {
@@ -183,11 +204,14 @@ class OnPolicy:
             "inputs": self.policy.inputs.state(),
             "returns": self._returns.state(),
             "eyes": self._eyes and self._eyes.state(),
+            "masked": self.policy.masked,
+            "stochastic": self.policy.stochastic,
         }
 
     def restore(self, state: State) -> None:
         self._optimiser.restore(state["optimiser"])
         self.policy.inputs.restore(state["inputs"])
+        self.policy.masked, self.policy.stochastic = state["masked"], state["stochastic"]
         self._returns.restore(state["returns"])
         if self._eyes:
             self._eyes.restore(state["eyes"])

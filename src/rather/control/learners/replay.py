@@ -7,6 +7,7 @@ import numpy as np
 from rather.control.learners.base import Rewards
 from rather.control.rollout import Transitions
 from rather.control.spaces import Spaces
+from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 CHUNK = 16_384
@@ -29,8 +30,10 @@ class Replay:
     def __init__(self, spaces: Spaces, megabytes: int, copies: int) -> None:
         widths = [spaces.observation.width, spaces.action.width, spaces.observation.width, 4]
         self._edges, self._copies = np.cumsum(widths)[:-1], copies
-        # The system gives it memory only as rows are written.
-        self._rows = np.empty((megabytes * 2**20 // (4 * sum(widths)), sum(widths)), np.float32)
+        try:  # the system gives it memory only as rows are written
+            self._rows = np.empty((megabytes * 2**20 // (4 * sum(widths)), sum(widths)), np.float32)
+        except MemoryError as error:
+            raise RatherError(f"This machine cannot hold sac.buffer_megabytes = {megabytes}. Lower it.") from error
         self._added = 0
 
     def add(self, steps: Transitions, rewards: np.ndarray) -> None:

@@ -29,10 +29,10 @@ class Trpo(OnPolicy):
 
     def _step_policy(self, batch: Batch) -> None:
         """Along the natural gradient, as far as improves the objective within the limit on KL."""
-        old, objective = self._fixed(batch.inputs), self._objective(batch)
+        old, objective = self._fixed(batch.inputs, batch.masks), self._objective(batch)
         gradient = self._gradient(objective)
-        sample = batch.inputs[::FISHER_STRIDE]
-        kl_gradient = self._gradient(self._distribution(sample).divergence(self._fixed(sample)), again=True)
+        sample = batch.inputs[::FISHER_STRIDE], None if batch.masks is None else batch.masks[::FISHER_STRIDE]
+        kl_gradient = self._gradient(self._distribution(*sample).divergence(self._fixed(*sample)), again=True)
 
         def fisher(vector: Tensor) -> Tensor:
             return self._gradient(kl_gradient @ vector) + DAMPING * vector
@@ -43,18 +43,18 @@ class Trpo(OnPolicy):
         with torch.no_grad():
             for attempt in range(BACKTRACKS):
                 self._policy_weights.copy_(start + SHRINK**attempt * step)
-                within = self._distribution(batch.inputs).divergence(old) <= self._settings.max_kl
+                within = self._distribution(batch.inputs, batch.masks).divergence(old) <= self._settings.max_kl
                 if within and self._objective(batch) > objective:
                     return
             self._policy_weights.copy_(start)
 
     @torch.no_grad()
-    def _fixed(self, inputs: Tensor) -> Distribution:
-        return self._distribution(inputs)
+    def _fixed(self, inputs: Tensor, masks: Tensor | None) -> Distribution:
+        return self._distribution(inputs, masks)
 
     def _objective(self, batch: Batch) -> Tensor:
         """The importance-weighted advantage, with the entropy bonus."""
-        distribution = self._distribution(batch.inputs)
+        distribution = self._distribution(batch.inputs, batch.masks)
         ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp()
         return (ratios * batch.gains).mean() + self._settings.entropy * distribution.entropy()
 

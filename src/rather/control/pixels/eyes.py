@@ -116,12 +116,7 @@ class Eyes:
         inputs, self.width = sum(eye.width for eye in self.each), settings.features
         self.weights = _random((members, inputs, self.width), inputs, rng, device)
         self.biases = torch.zeros(members, 1, self.width, device=device)
-        layers = [layer for eye in self.each for layer in eye.layers]
-        self.parameters = [part for layer in layers for part in (layer.weights, layer.biases)] + [
-            self.weights,
-            self.biases,
-        ]
-        self._buffers = [*(layer.moments for layer in layers), *(x for eye in self.each for x in (eye.mean, eye.gain))]
+        self._list_tensors()
         self._dtype = torch.bfloat16 if settings.bfloat16 and has_bfloat16(device) else torch.float32
         self._calibrated = False
 
@@ -145,6 +140,21 @@ class Eyes:
             for eye, frames in self._frames(observations[np.linspace(0, len(observations) - 1, CHUNK).astype(int)]):
                 eye.calibrate(frames)
             self._calibrated = True
+
+    def reorder(self, layout: Layout) -> None:
+        """Sees the same in a layout whose images come in another order."""
+        blocks = self.weights.detach().split([eye.width for eye in self.each], 1)
+        places = {eye.image.path: place for place, eye in enumerate(self.each)}
+        order = [places[image.path] for image in layout.images]
+        self.weights.detach().copy_(torch.cat([blocks[place] for place in order], 1))
+        self._layout, self.each = layout, [self.each[place] for place in order]
+        self._list_tensors()
+
+    def _list_tensors(self) -> None:
+        layers = [layer for eye in self.each for layer in eye.layers]
+        convolutions = [part for layer in layers for part in (layer.weights, layer.biases)]
+        self.parameters = [*convolutions, self.weights, self.biases]
+        self._buffers = [*(layer.moments for layer in layers), *(x for eye in self.each for x in (eye.mean, eye.gain))]
 
     def _frames(self, observations: np.ndarray) -> list[tuple[Eye, np.ndarray]]:
         parts = self._layout.frames(observations)
