@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,7 @@ def test_onnx_runtime_acts_as_the_policy_does(env, settings):
     learner, rollout = start(env, **settings)
     steps, rewards = rollout.collect(learner.policy, 10)
     learner.observe(steps, rewards)
-    policy = learner.policy
+    policy = replace(learner.policy, stochastic=False)
     policy.layers[-1][0][:] = np.random.default_rng(0).normal(0, 0.5, policy.layers[-1][0].shape)
     seen, parts = policy.spaces.observation, policy.spaces.observation.decode_parts(steps.observations[-1])
     session = onnxruntime.InferenceSession(to_onnx(policy))
