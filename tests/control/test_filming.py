@@ -9,7 +9,8 @@ import psutil
 import pytest
 from toys import Counter, Slider, set_up, start
 
-from rather.control.filming.camera import Camera, Take
+from rather.control.filming.base import Take
+from rather.control.filming.replay import Replayer
 from rather.control.filming.studio import Studio
 from rather.errors import RatherError
 
@@ -35,7 +36,7 @@ def decode(film):
 @pytest.mark.parametrize(("repeatable", "knows_policy"), [(True, True), (False, True), (False, False)])
 def test_a_film_shows_the_very_steps_that_are_stored(repeatable, knows_policy):
     setup, policy, takes = prepare(partial(Slider, repeatable=repeatable))
-    camera = Camera(*setup)
+    camera = Replayer(*setup)
     for take in takes:
         segment, film = camera.film_clip(take, policy if knows_policy else None)
         frames, seconds = decode(film)
@@ -46,7 +47,7 @@ def test_a_film_shows_the_very_steps_that_are_stored(repeatable, knows_policy):
 
 def test_an_ending_is_a_marked_still_that_fills_the_clip():
     setup, policy, takes = prepare(partial(Slider, falls=True))
-    segment, film = Camera(*setup).film_clip(takes[0], policy)
+    segment, film = Replayer(*setup).film_clip(takes[0], policy)
     frames, _ = decode(film)
     assert len(frames) == segment.steps + segment.padding == 30
     marked = frames.std(axis=(1, 2, 3)) > 5
@@ -55,7 +56,7 @@ def test_an_ending_is_a_marked_still_that_fills_the_clip():
 
 def test_a_film_of_the_agent_goes_on_past_the_limit_of_training():
     plan, environment = set_up("Pendulum-v1", max_episode_steps=5)
-    film = Camera(environment, plan.config).film_agent(start("Pendulum-v1")[0].policy, seconds=1)
+    film = Replayer(environment, plan.config).film_agent(start("Pendulum-v1")[0].policy, seconds=1)
     assert decode(film)[1] == pytest.approx(1)
 
 

@@ -36,7 +36,7 @@ def test_envpool_steps_as_the_stock_environment_does(name):
         env.reset(seed=0)
         env.unwrapped.set_state(*state_behind(env, pool.reset(0, seed=0)))
         for action in rng.uniform(-1, 1, (20, *env.action_space.shape)).astype(np.float32):
-            (pooled,), stock = zip(*pool.step([action]), strict=True), env.step(action)
+            (pooled,), stock = zip(*pool.step([action])[:4], strict=True), env.step(action)
             assert pooled[0] == pytest.approx(stock[0], abs=1e-3)
             assert pooled[1:] == (pytest.approx(stock[1], abs=1e-3), *stock[2:4])
             if stock[2]:
@@ -95,12 +95,12 @@ def test_mujoco_prints_nothing_and_leaves_no_log(tmp_path):
 LOOK_FAR_AWAY = """
 import sys, numpy as np
 from toys import set_up
-from rather.control.filming.camera import Camera
+from rather.control.filming.replay import Replayer
 plan, environment = set_up(sys.argv[1])
-camera = Camera(environment, plan.config)
-robot = camera._env.unwrapped
+camera = Replayer(environment, plan.config)
+robot = camera._renderer.env.unwrapped
 robot.set_state(robot.data.qpos + 500 * (np.arange(robot.model.nq) == 0), robot.data.qvel)
-picture = [camera._pictures()[0] for _ in range(2)][-1].astype(int)
+picture = [camera._renderer.pictures()[0].pixels for _ in range(2)][-1].astype(int)
 print((picture[..., 0] - picture[..., 2] > 25).mean(), picture[-30:].std())
 camera.close()
 """

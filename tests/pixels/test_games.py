@@ -11,7 +11,8 @@ from rather.control.config import Config
 from rather.control.copies import LocalCopies
 from rather.control.evaluation import evaluate
 from rather.control.experience import Experience
-from rather.control.filming.camera import Camera, Take
+from rather.control.filming.base import Take
+from rather.control.filming.replay import Replayer
 from rather.control.learners import LEARNERS
 from rather.control.pixels.games import Arcade, Racing, ShapedRacing
 from rather.control.pixels.pool import ScreenPool
@@ -138,7 +139,7 @@ def test_raters_see_colour_at_real_speed_and_no_score(name, hidden, rate):
     policy = LEARNERS["ppo"](environment.spaces, config, rng).policy
     Rollout(LocalCopies(environment, 1, 99), experience, rng).collect(policy, 7)
     take = Take.of(experience.recent_windows(1, rng)[0])
-    segment, film = Camera(environment, config).film_clip(take, None)
+    segment, film = Replayer(environment, config).film_clip(take, None)
     with av.open(io.BytesIO(film)) as container:
         frames = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
         assert len(frames) == 10 and container.duration / 1e6 == pytest.approx(10 / rate, abs=1e-3)

@@ -36,11 +36,9 @@ def choose_headless_backend() -> None:
         os.environ.setdefault("MUJOCO_GL", "egl" if ctypes.util.find_library("EGL") else "osmesa")
 
 
-def let_fall(env: Any, seconds: float) -> bool:
-    """Lets one of the eight robots go limp, if it is one. Its episode ends at a lean, before any fall can be seen."""
-    if known := type(env).__name__ in VIEWS:
-        env.do_simulation(np.zeros(env.model.nu), round(seconds / env.model.opt.timestep))
-    return known
+def let_fall(env: Any, seconds: float) -> None:
+    """Lets a robot go limp. Its episode ends at a lean, before any fall can be seen."""
+    env.do_simulation(np.zeros(env.model.nu), round(seconds / env.model.opt.timestep))
 
 
 def set_stage(env: Any) -> None:

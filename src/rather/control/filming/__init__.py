@@ -1,1 +1,1 @@
-"""Films only what is shown, in a process of its own."""
+"""Films what raters are shown: by replaying episodes in a process of its own, or as the only copy plays."""

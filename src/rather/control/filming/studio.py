@@ -6,27 +6,35 @@ would run the user's script again.
 
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
+import time
 from contextlib import suppress
 from typing import IO, Any, Self
 
 import cloudpickle
+import psutil
 
 from rather.control.clips import Segment
 from rather.control.config import Config
 from rather.control.environments import Environment
-from rather.control.filming.camera import AGENT_SECONDS, Camera, Take
+from rather.control.filming import deadlines
+from rather.control.filming.base import AGENT_SECONDS, Camera, Take
+from rather.control.filming.replay import Replayer
 from rather.control.policy import Policy
 from rather.errors import RatherError
 
 
-class Studio:
+class Studio(Camera):
+    """A Replayer in a child process, which ends if a call hangs or if its parent does."""
+
     def __init__(self, environment: Environment, config: Config) -> None:
+        super().__init__()
+        self._name, self._seconds = environment.name, deadlines.CALL_SECONDS
         try:
             setup = cloudpickle.dumps((environment, config))
         except (pickle.PicklingError, TypeError) as error:
@@ -36,13 +44,13 @@ class Studio:
             ) from error
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in __exit__)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, str(os.getpid()), str(self._seconds)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
+            start_new_session=True,  # suspended by Ctrl-Z along with its parent, it would miss its deadline
         )
-        self._jobs = ThreadPoolExecutor(1, "rather-filming")
         self._setup = setup
 
     def __enter__(self) -> Self:
@@ -61,11 +69,7 @@ class Studio:
 
     def stop(self) -> None:
         self._process.kill()
-        self._jobs.shutdown(cancel_futures=True)
-
-    def later(self, job: Callable[..., None], *arguments: Any) -> Future[None]:
-        """Runs a job that films, after the earlier ones, in a thread that only waits for the camera."""
-        return self._jobs.submit(job, *arguments)
+        super().stop()
 
     def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
         segment, film = self._call("film_clip", take, policy)
@@ -92,7 +96,13 @@ class Studio:
     def _death(self) -> RatherError:
         code = self._process.wait()
         self._log.seek(0)
-        last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        log = self._log.read().decode(errors="replace")
+        if "Timeout (" in log:  # faulthandler's heading, over the stack
+            call = re.search(r'renderer\.py", line \d+ in (reset|step|pictures)\n', log)
+            if call is None:
+                return deadlines.hung(self._name, "making it", deadlines.OPENING_SECONDS)
+            return deadlines.hung(self._name, f"{call[1].replace('pictures', 'render')}()", self._seconds)
+        last_words = log.strip().rpartition("\n")[2]
         return RatherError(
             f"The process that films clips died (exit code {code}). {last_words[:300]}\n"
             "Every answer is stored. Check that the environment renders on this machine, then try again."
@@ -104,10 +114,27 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _serve() -> None:
+def _follow(parent: int) -> None:
+    """Ends this process with its parent, whose closed pipe a busy camera would not notice."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(0)
+
+
+def _open(setup: bytes, seconds: float) -> Replayer:
+    if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some environments draw nothing
+        os.environ["SDL_VIDEODRIVER"] = "offscreen,dummy"
+    with deadlines.exit_after(deadlines.OPENING_SECONDS):
+        environment, config = pickle.loads(setup)
+        return Replayer(environment, config, lambda _: deadlines.exit_after(seconds))
+
+
+def _serve(parent: int, seconds: float) -> None:
     """Answers requests until the parent closes the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    threading.Thread(target=_follow, args=[parent], daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # an environment may print
     with suppress(EOFError):
@@ -115,7 +142,7 @@ def _serve() -> None:
             method, *arguments = pickle.load(sys.stdin.buffer)
             try:
                 if method == "open":
-                    camera, result = Camera(*pickle.loads(arguments[0])), None
+                    camera, result = _open(arguments[0], seconds), None
                 else:
                     result = getattr(camera, method)(*arguments)
             except RatherError as error:
@@ -124,4 +151,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]), float(sys.argv[2]))
