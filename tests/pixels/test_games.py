@@ -158,3 +158,61 @@ def test_a_policy_plays_the_bare_game_as_it_does_behind_its_screen(tmp_path):
             seen = env.step(actions[-1])[0]
         played.append(actions)
     assert np.array_equal(np.repeat(played[0], 4, axis=0), played[1])
+
+
+class Preprocessing(gym.ObservationWrapper):
+    """Reads the emulator itself, as AtariPreprocessing does."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.ale, self.observation_space = env.unwrapped.ale, gym.spaces.Box(0, 255, (105, 80), np.uint8)
+
+    def observation(self, _):
+        self.ale.getScreenGrayscale(grey := np.empty((210, 160), np.uint8))
+        return grey[::2, ::2]
+
+
+def preprocessed_pong(render_mode=None):
+    game = gym.make("ale_py:ALE/Pong-v5", frameskip=1, render_mode=render_mode)
+    return gym.wrappers.FrameStackObservation(Preprocessing(gym.wrappers.MaxAndSkipObservation(game, 4)), 2)
+
+
+def small_track(render_mode=None):
+    game = gym.make("CarRacing-v3", render_mode=render_mode)
+    halved = gym.spaces.Box(0, 255, (48, 48, 3), np.uint8)
+    return gym.wrappers.TransformObservation(game, lambda picture: picture[::2, ::2], halved)
+
+
+gym.register("Tennis-v9", "ale_py.env:AtariEnv", kwargs={"game": "pong"})
+
+
+@pytest.mark.parametrize(
+    ("name", "in_observation", "in_film", "rate"),
+    [
+        ("preprocessed_pong", np.s_[:, :12], np.s_[:24], 15),
+        ("Tennis-v9", np.s_[:24], np.s_[:24], 15),
+        ("small_track", np.s_[42:, :6], np.s_[350:, :75], 50),
+    ],
+)
+def test_a_game_from_a_factory_has_no_score_under_its_wrappers(name, in_observation, in_film, rate):
+    config, environment = set_up(f"{__name__}:{name}")
+    stored, earlier = (Config.parse(config.model_dump() | change) for change in ({}, {"hide_score": []}))
+    for each, hidden in ((environment, True), *((c.stock_environment(c.env), c is stored) for c in (stored, earlier))):
+        env = each.make(9, filming=True)
+        env.reset(seed=0)
+        seen, film = env.step(np.zeros_like(env.action_space.sample())[()])[0], env.render()
+        assert (seen[in_observation].any(), film[in_film].any()) == (not hidden, not hidden) and seen.any()
+    assert config.steps_per_second == rate
+
+
+def test_raters_see_no_score_in_a_game_that_is_played_from_its_memory():
+    env = set_up("ALE/Pong-v5", env_kwargs={"obs_type": "ram"})[1].make(9, filming=True)
+    assert env.reset(seed=0)[0].shape == (128,) and not env.render()[:24].any() and env.render()[24:].any()
+
+
+def test_a_factorys_game_whose_score_cannot_be_found_is_refused_until_it_is_pointed_out():
+    game = {"env": f"{__name__}:Tennis-v9", "env_kwargs": {"game": "asterix"}}
+    with pytest.raises(rather.RatherError, match=r"where Asterix draws its score.*Set hide_score"):
+        set_up(**game)
+    seen = set_up(**game, hide_score=[[30, 210, 0, 160]])[1].make(9).reset(seed=0)[0]
+    assert seen[:30].any() and not seen[30:].any() and set_up(**game, hide_score=[])[0].hide_score == ()

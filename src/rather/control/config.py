@@ -19,9 +19,12 @@ from rather.control.net_settings import (
     SacSettings,
     TrpoSettings,
 )
-from rather.control.pixels.games import ATARI, RACING, Rules, family, game_defaults, training_rules
+from rather.control.pixels.games import ATARI, RACING, Rules, family, game_defaults, score_boxes, training_rules
+from rather.control.pixels.scores import without_score
 from rather.control.pixels.screen import behind_screen
-from rather.control.pixels.settings import EyesSettings, RewardEyesSettings, ScreenSettings
+from rather.control.pixels.settings import Box, Boxes, EyesSettings, RewardEyesSettings, ScreenSettings
+from rather.control.suitability import check_suitable
+from rather.control.trial import tried
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings
@@ -42,11 +45,15 @@ class Config(Settings):
     seed: int = Field(0, ge=0, description="with a simulated teacher, one seed gives one result")
 
     teacher: str = Field(HUMAN, description="human, a simulated teacher, or module:function")
-    raters: tuple[SimulatedRater, ...] = Field((), description="simulated raters in place of the teacher's")
+    raters: tuple[SimulatedRater, ...] = Field(
+        (), max_length=1000, description="simulated raters in place of the teacher's"
+    )
     ask: str = Field("", max_length=500, description="the goal, shown above the clips")
     instructions: str = Field("", max_length=20_000, description="longer guidance for raters")
     labels: int = Field(30, ge=0, le=1_000_000, description="answers in all")
-    answer: tuple[str, ...] = Field(("choice",), min_length=1, description="kinds of answer, asked in turn")
+    answer: tuple[str, ...] = Field(
+        ("choice",), min_length=1, max_length=1000, description="kinds of answer, asked in turn"
+    )
     k: int = Field(2, ge=2, le=6, description="clips in a choice or a ranking")
     overlap: float = Field(0.1, ge=0, le=1, description="the share of queries that go to two raters")
     lease_seconds: float = Field(120, gt=0, description="how long a query is kept for one rater")
@@ -60,7 +67,7 @@ class Config(Settings):
 
     learner: str = Field("sac", description="sac for bounded continuous actions, otherwise ppo")
     steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
-    envs: int = Field(16, ge=1, le=1024, description="copies of the environment")
+    envs: int = Field(16, ge=1, le=1024, description="copies of the environment, or 1 if a second cannot be opened")
     gentlest: float = Field(1, ge=0, le=1, description="in the warm-up, the copies' actions are scaled from 1 to this")
     envpool: bool = Field(True, description="step the copies in EnvPool, where that can be done")
     threads: int = Field(0, ge=0, le=1024, description="for EnvPool and convolutions; 0 is one for each core")
@@ -69,8 +76,9 @@ class Config(Settings):
     max_episode_steps: int = Field(
         UNLIMITED_STEPS, ge=1, description="in training: the environment's time limit, or 10,000"
     )
-    steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: 1 / dt, or render_fps")
-    clip_steps: int = Field(45, ge=1, le=2000, description="1.5 s at real speed, within 20 to 200 steps")
+    steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: from simulated time, or render_fps")
+    clip_steps: int = Field(45, ge=1, le=2000, description="1.5 s at real speed, within 20 to 200 steps and 8 s")
+    hide_score: Boxes = Field((), description="blacked out in a game's own picture, under the wrappers of a factory")
 
     screen: ScreenSettings = ScreenSettings()
     eyes: EyesSettings = EyesSettings()
@@ -121,6 +129,8 @@ class Config(Settings):
             raise ValueError("screen.sketch, and screen.shaped from the chinafoeng preset, are for CarRacing-v3 alone.")
         if self.game == ATARI and "frameskip" in self.env_kwargs:
             raise ValueError("For Atari, set screen.repeat in place of frameskip.")
+        if self.game and self.hide_score:
+            raise ValueError(f"hide_score is for a game that a factory makes. For {self.env}, set screen.hide.")
         if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):
             raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
         if self.raters and self.teacher == HUMAN:
@@ -153,39 +163,45 @@ class Config(Settings):
         return training_rules(self.game, self.screen)(self.screen, self.fall_penalty)
 
     def training_environment(self, env: EnvLike) -> Environment:
-        found = _find(env, self.env_kwargs | self.train_kwargs, self.screen, self.rules)
-        return replace(found, fall_penalty=self.fall_penalty)
+        """It has passed a short trial."""
+        found = tried(self._find(env, self.env_kwargs | self.train_kwargs), alone=self.envs == 1)
+        if found.exclusive and self.envs > 1 and "envs" in self.model_fields_set:
+            raise RatherError(
+                f"A second copy of {found.name} cannot be opened beside the first, so envs cannot be {self.envs}. "
+                "Set envs = 1, or give each copy a device or a port of its own."
+            )
+        return replace(self._screened(found, self.screen, self.rules), fall_penalty=self.fall_penalty)
 
     def stock_environment(self, env: EnvLike) -> Environment:
         """Seen through the same screen, but with its own drawing, rewards and endings."""
         screen = self.screen.model_copy(update={"sketch": False})
-        return _find(env, self.env_kwargs, screen, partial(Rules, screen, 0))
+        return self._screened(self._find(env, self.env_kwargs), screen, partial(Rules, screen, 0))
 
     def adapted_to(self, environment: Environment) -> Self:
-        """With a value that suits the environment for each setting that was left unset."""
+        """For a new run: with a value that suits the environment for each setting that was left unset."""
         given = self.model_dump(exclude_unset=True)
         derived = defaults_for(environment, given, self.labels, self.screen.stack)
+        derived["hide_score"] = self._score_boxes(environment)
         config = self.parse(merged(derived, given) | ({} if self.learns_reward else {"labels": 0}))
-        if config.learner == "sac" and not environment.spaces.action.bounded_and_continuous:
-            raise RatherError(f"SAC needs bounded continuous actions, which {self.env} lacks. Use --learner ppo.")
-        if environment.spaces.observation.images and config.learner not in ("ppo", "a2c"):
-            raise RatherError(f"{self.env} gives images, which only ppo and a2c take. Use --learner ppo.")
-        continuous = len(environment.spaces.action.continuous)
-        first_action = () if config.learner == "sac" else getattr(config, config.learner).first_action
-        if first_action and continuous not in (0, len(first_action)):
-            raise RatherError(f"{config.learner}.first_action needs a number for each continuous action: {continuous}.")
-        if config.reward.standing and not environment.spaces.observation.width:
-            raise RatherError(f"reward.standing reads numbers, and {self.env} gives only images. Leave it unset.")
-        if config.reward.joint and not (environment.spaces.observation.images and config.learns_reward):
-            raise RatherError("reward.joint needs images to share eyes on, and a reward to learn. Leave it unset.")
-        if config.reward.joint and config.reward_eyes.before:
+        check_suitable(config, environment)
+        seen = environment.game and environment.spaces.observation.images and config.learns_reward and not self.game
+        if seen and not (config.hide_score or config.screen.hide or "hide_score" in given):
             raise RatherError(
-                "reward.joint sees only the image after a step. Set screen.stack, or reward_eyes.before = false."
+                f"Rather does not know where {environment.game} draws its score, which would give the answers away. "
+                "Set hide_score = [[top, bottom, left, right]] in the game's own pixels, or [] to leave it in view."
             )
         return config
 
+    def _find(self, env: EnvLike, kwargs: dict[str, Any]) -> Environment:
+        unskipped = {"frameskip": 1} if family(name_of(env), kwargs) == ATARI else {}
+        return Environment.find(env, kwargs | unskipped, alone=self.envs == 1)
 
-def _find(env: EnvLike, kwargs: dict[str, Any], screen: ScreenSettings, rules: Callable[[], Rules]) -> Environment:
-    game = family(name_of(env), kwargs)
-    raw = Environment.find(env, kwargs | {"frameskip": 1} if game == ATARI else kwargs)
-    return behind_screen(raw, screen, game, rules) if game or screen != ScreenSettings() else raw
+    def _screened(self, raw: Environment, screen: ScreenSettings, rules: Callable[[], Rules]) -> Environment:
+        game, boxes = family(raw.name, self.env_kwargs), self._score_boxes(raw)
+        raw = without_score(raw, boxes) if boxes else raw
+        return behind_screen(raw, screen, game, rules) if game or screen != ScreenSettings() else raw
+
+    def _score_boxes(self, environment: Environment) -> tuple[Box, ...]:
+        """A game that is known by its id has them in `screen.hide` instead."""
+        settled = self.game or "hide_score" in self.model_fields_set
+        return self.hide_score if settled else score_boxes(environment.game)

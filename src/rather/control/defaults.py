@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from rather.control.environments import Environment
+from rather.control.net_settings import A2cSettings, PpoSettings, ReinforceSettings, TrpoSettings
 from rather.control.spaces import Layout
+from rather.control.suitability import MAX_EPISODE_STEPS
 from rather.settings import merged
 
 UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
-CLIP_SECONDS = 1.5
+CLIP_SECONDS, LONGEST_CLIP_SECONDS = 1.5, 8
+COPIES = 16  # for which the learners' horizons are set
 # Steps a second, from which one action hardly changes what follows. SAC then looks further ahead, and updates more.
 BRISK = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
@@ -34,9 +37,9 @@ SEEING = {
 
 
 def defaults_for(environment: Environment, given: dict[str, Any], labels: int, stack: int) -> dict[str, Any]:
-    limit = given.get("max_episode_steps") or environment.time_limit or UNLIMITED_STEPS
+    limit = given.get("max_episode_steps") or min(environment.time_limit or UNLIMITED_STEPS, MAX_EPISODE_STEPS)
     rate = given.get("steps_per_second") or environment.steps_per_second
-    clip_steps = given.get("clip_steps") or min(int(np.clip(round(CLIP_SECONDS * rate), 20, 200)), limit)
+    clip_steps = given.get("clip_steps") or min(_clip_steps(rate), limit)
     gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
     horizon = round(1 / (1 - gamma))
     brisk = rate >= BRISK and horizon >= 100
@@ -50,8 +53,10 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
         "clip_steps": clip_steps,
         "sac": {"lookahead": lookahead, "steps_per_update": 8 if brisk else 16},
     }
+    if environment.exclusive or given.get("envs") == 1:
+        derived |= _for_one_copy()
     if environment.spaces.observation.images:
-        return merged(derived | SEEING, _for_images(environment.spaces.observation, clip_steps, stack))
+        return merged(merged(derived, SEEING), _for_images(environment.spaces.observation, clip_steps, stack))
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
     if given.get("preset"):  # a published recipe has none of our refinements
         return derived
@@ -60,6 +65,17 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
 
 def steps_for(labels: int) -> int:
     return 2000 * labels
+
+
+def _clip_steps(rate: float) -> int:
+    least = int(np.clip(LONGEST_CLIP_SECONDS * rate, 4, 20))
+    return int(np.clip(round(CLIP_SECONDS * rate), least, 200))
+
+
+def _for_one_copy() -> dict[str, Any]:
+    """Updates from as many steps as ever. A short rollout of one copy shows only a piece of one episode."""
+    usual = {"ppo": PpoSettings(), "a2c": A2cSettings(), "trpo": TrpoSettings(), "reinforce": ReinforceSettings()}
+    return {"envs": 1} | {name: {"horizon": COPIES * settings.horizon} for name, settings in usual.items()}
 
 
 def _for_images(layout: Layout, clip_steps: int, stack: int) -> dict[str, Any]:

@@ -33,9 +33,10 @@ def diagnose(model: RewardModel, policy: Policy, environment: Environment, confi
     for array in (*blank.layers[-1], *([] if blank.log_std is None else [blank.log_std])):
         array[...] = 0
     collected, count = [], PICTURED_COPIES if model.eyes else COPIES
+    count, ticks = (1, count * TICKS) if environment.exclusive else (count, TICKS)
     for each in (policy, blank):
         with closing(LocalCopies(environment, count, config.max_episode_steps)) as copies:
-            steps, true = Rollout(copies, Experience(environment.spaces, config), rng).collect(each, TICKS)
+            steps, true = Rollout(copies, Experience(environment.spaces, config), rng).collect(each, ticks)
         collected.append((steps.observations, steps.actions, steps.next_observations, steps.terminated, true))
     before, actions, after, ends, true = (np.concatenate(np.concatenate(each)) for each in zip(*collected, strict=True))
     with computing():

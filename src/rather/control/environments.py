@@ -1,28 +1,27 @@
-"""From an id or a factory to environments, with errors that say what to install or change."""
+"""An environment as Rather knows it: how to make copies, and what they are like."""
 
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from importlib import import_module
-from numbers import Real
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator
+import numpy as np
 
-from rather.control.robots import redirect_warnings
+from rather.control.factories import EnvLike as EnvLike
+from rather.control.factories import name_of as name_of
+from rather.control.factories import open_first
+from rather.control.pixels.games import title_of
 from rather.control.spaces import Spaces
-from rather.errors import RatherError, missing_extra
+from rather.control.timing import DEFAULT_RATE as DEFAULT_RATE
+from rather.control.timing import clock_of
+from rather.control.unwrapping import Env as Env
+from rather.errors import RatherError
 
-Env: TypeAlias = gym.Env[Any, Any]
-EnvLike: TypeAlias = str | Callable[..., Env]
-
-# By the name that the missing package has in an error, in lower case.
-EXTRAS = {"mujoco": "mujoco", "imageio": "mujoco", "box2d": "box2d", "ale_py": "atari"}
-DEFAULT_RATE = 30.0
 TIME_LIMIT = "_max_episode_steps"  # in Gymnasium's TimeLimit wrapper
+SIMULATED = ("gymnasium.", "ale_py.")  # packages whose environments hold no device
 
 
 @dataclass(frozen=True)
@@ -36,34 +35,25 @@ class Environment:
     steps_per_second: float
     fall_penalty: float = 0
     exclusive: bool = False  # only one copy may be open at a time, in any process, as with a real robot
+    game: str = ""  # the title, if it shows a score
+    normalisers: Mapping[str, str] = field(default_factory=dict)  # wrappers with running statistics, by what they scale
 
     @classmethod
-    def find(cls, env: EnvLike, kwargs: dict[str, Any]) -> Self:
-        if not isinstance(env, str) and not callable(env):
-            raise RatherError("Give an id, or a function that makes the environment: Rather needs several copies.")
-        name = name_of(env)
-        try:
-            factory = _factory_for_id(env, kwargs) if isinstance(env, str) else partial(env, **kwargs)
-            sample = factory()
-        except (gym.error.DependencyNotInstalled, ImportError) as error:
-            raise _missing_package(name, error) from error
-        except gym.error.Error as error:
-            raise RatherError(
-                f"Unknown environment {name!r}. {error} For one of your own, name it as module:Id."
-            ) from error
-        except Exception as error:
-            if ":" in name:
-                raise  # the user's own code, whose traceback they will want
-            raise RatherError(f"Could not make {name} with --env-kwargs {kwargs}: {error}") from error
-        if not isinstance(sample, gym.Env):
-            raise RatherError(f"{name} made a {type(sample).__name__}. It must return one gymnasium.Env.")
+    def find(cls, env: EnvLike, kwargs: dict[str, Any], *, alone: bool = False) -> Self:
+        """Opens one copy, and closes it unused. `alone` says that the user wants no more than one."""
+        name, (factory, sample) = name_of(env), open_first(env, kwargs)
         with closing(sample):
-            return cls.describing(sample, name, factory)
+            simulated = ":" not in name and type(sample.unwrapped).__module__.startswith(SIMULATED)
+            described = cls.describing(sample, name, factory)
+            return replace(described, exclusive=alone and not simulated, game=title_of(sample))
 
     @classmethod
     def describing(cls, sample: Env, name: str, factory: Callable[..., Env]) -> Self:
+        for side in ("observation_space", "action_space"):
+            if not isinstance(getattr(sample, side, None), gym.Space):
+                raise RatherError(f"{name} has no {side} from gymnasium.spaces. Set one in its constructor.")
         spaces = Spaces.of(sample.observation_space, sample.action_space)
-        return cls(name, factory, spaces, _time_limit(sample), _rate(sample))
+        return cls(name, factory, spaces, _time_limit(sample), clock_of(sample).steps_per_second)
 
     def stock(self, max_steps: int) -> Env:
         """A copy to score in. It keeps its own time limit, and has `max_steps` only if it has none."""
@@ -71,11 +61,11 @@ class Environment:
 
     def build(self, filming: bool) -> Env:
         if filming and "render_mode" in inspect.signature(self.factory).parameters:
-            return self.factory(render_mode="rgb_array")
+            return Conforming(self.factory(render_mode="rgb_array"), self.name)
         env = self.factory()
         if filming and env.render_mode is None:
             env.unwrapped.render_mode = "rgb_array"
-        return env
+        return Conforming(env, self.name)
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
         env = self.build(filming)
@@ -85,6 +75,41 @@ class Environment:
             return gym.wrappers.TimeLimit(env, max_steps)
         env.set_wrapper_attr(TIME_LIMIT, max_steps)
         return env
+
+
+class Conforming(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Gives Gymnasium's own types where the meaning is plain: for a reward or a flag in an array, and for no info."""
+
+    def __init__(self, env: Env, name: str) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, name=name)
+        gym.Wrapper.__init__(self, env)
+        self._name = name
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, _as_dict(info)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        try:
+            ends = bool(terminated), bool(truncated)
+        except ValueError as error:
+            raise RatherError(
+                f"{self._name} returned {terminated!r:.60} and {truncated!r:.60} as terminated and truncated. "
+                "Return one bool for each."
+            ) from error
+        return observation, self._number(reward), *ends, _as_dict(info)
+
+    def _number(self, reward: Any) -> float:
+        try:
+            number = float(reward if isinstance(reward, float) else np.asarray(reward).item())
+        except (TypeError, ValueError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise RatherError(
+                f"{self._name} returned the reward {reward!r:.60}. Return one finite number, or 0 if it has no reward."
+            )
+        return number
 
 
 class Unending(gym.Wrapper[Any, Any, Any, Any]):
@@ -99,42 +124,8 @@ class Unending(gym.Wrapper[Any, Any, Any, Any]):
         return observation, float(reward) - self._penalty * terminated, False, truncated, info
 
 
-def name_of(given: object) -> str:
-    """A description for the config. A colon marks code, which a run folder never loads."""
-    return given if isinstance(given, str) else f"python:{getattr(given, '__name__', type(given).__name__)}"
-
-
-def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
-    module, _, attribute = name.rpartition(":")
-    if module and attribute not in gym.registry:
-        found = getattr(import_module(module), attribute, None)
-        if callable(found):
-            return partial(found, **kwargs)
-    if name.startswith("ALE/") or "NoFrameskip" in name:
-        ale = import_module("ale_py")  # registers the games
-        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
-    if "mujoco" in str(getattr(gym.registry.get(attribute), "entry_point", "")):
-        redirect_warnings()
-    with gym.make(name, **kwargs) as env:
-        spec = env.spec
-    assert spec is not None
-    # A spec that holds its creator also works in the filming process, where the id may not be registered.
-    if isinstance(spec.entry_point, str):
-        creator: Any = load_env_creator(spec.entry_point)
-        spec = replace(spec, entry_point=creator)
-
-    def make(render_mode: str | None = None) -> Env:
-        mode: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
-        return gym.make(spec, disable_env_checker=True, **mode)
-
-    return make
-
-
-def _missing_package(name: str, error: Exception) -> RatherError:
-    for package, extra in EXTRAS.items():
-        if package in str(error).lower():
-            return missing_extra(name, extra)
-    return RatherError(f"Could not import what {name} needs: {error}. Check the name, or install the package.")
+def _as_dict(info: Any) -> dict[str, Any]:
+    return info if isinstance(info, dict) else dict(info) if isinstance(info, Mapping) else {}
 
 
 def _time_limit(env: Env) -> int | None:
@@ -142,11 +133,3 @@ def _time_limit(env: Env) -> int | None:
     with suppress(AttributeError):
         return int(env.get_wrapper_attr(TIME_LIMIT))
     return None
-
-
-def _rate(env: Env) -> float:
-    """Steps a second at real speed. The simulator's time step is more exact than its frame rate."""
-    dt = getattr(env.unwrapped, "dt", None)
-    if isinstance(dt, Real) and 0 < float(dt) < 1:
-        return 1 / float(dt)
-    return float(env.metadata.get("render_fps") or DEFAULT_RATE)

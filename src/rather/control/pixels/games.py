@@ -7,16 +7,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rather.control.pixels.settings import ScreenSettings
+import numpy as np
+
+from rather.control.pixels.settings import Box, ScreenSettings
+from rather.control.unwrapping import Env, layers
 from rather.settings import merged, read_toml
 
 ATARI, RACING = "Atari", "CarRacing"
 ATARI_RATE, ATARI_FRAMES, NO_OPS = 60, 108_000, 30
+MAKERS = ("ale_py.", "gymnasium.")
+TABLES = Path(__file__).with_name("games.toml")
 Info: TypeAlias = Mapping[str, Any]  # Atari's "lives", or CarRacing's "on_grass"
 
 
 def family(env: str, kwargs: object = None) -> str:
-    """ATARI, RACING, or "" for any other environment, a game's memory included."""
+    """ATARI or RACING if this id names a game's pictures, which then get Rather's screen and rules. Otherwise ""."""
     if isinstance(kwargs, dict) and kwargs.get("obs_type") == "ram":
         return ""
     return ATARI if atari_game(env) else RACING if re.fullmatch(r"CarRacing(-v3)?", env) else ""
@@ -28,8 +33,36 @@ def atari_game(env: str) -> str:
 
 
 def game_defaults(env: str, game: str) -> dict[str, Any]:
-    tables = read_toml(Path(__file__).with_name("games.toml")) if game else {}
+    tables = read_toml(TABLES) if game else {}
     return merged(tables.get(game, {}), tables.get(atari_game(env), {}))
+
+
+def game_in(env: Env) -> Any:
+    """The Atari game or the CarRacing under any wrappers, or None."""
+    return next((layer for layer in layers(env) if _is(layer, "AtariEnv") or _is(layer, RACING)), None)
+
+
+def title_of(env: Env) -> str:
+    """Such as "SpaceInvaders", whatever the environment is called. It is "" for what is no game."""
+    game = game_in(env)
+    return "" if game is None else RACING if _is(game, RACING) else game._game.title().replace("_", "")
+
+
+def score_boxes(title: str) -> tuple[Box, ...]:
+    """Where the game draws its score, if that is known."""
+    return ScreenSettings.parse(read_toml(TABLES).get(title, {}).get("screen", {})).hide if title else ()
+
+
+def atari_rate(env: Any) -> float:
+    """Steps a second, or 0 for what is no Atari game. A range of frames to skip leaves out its upper end."""
+    if not _is(env, "AtariEnv"):
+        return 0
+    return ATARI_RATE / float(np.mean(range(*env._frameskip)) if isinstance(env._frameskip, tuple) else env._frameskip)
+
+
+def _is(env: Env, name: str) -> bool:
+    """As isinstance, without importing a package that may be missing."""
+    return any(base.__name__ == name and base.__module__.startswith(MAKERS) for base in type(env).__mro__)
 
 
 class Rules:

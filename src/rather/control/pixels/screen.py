@@ -14,7 +14,7 @@ from PIL import Image
 
 from rather.control.environments import TIME_LIMIT, Env, Environment
 from rather.control.pixels.games import ATARI, ATARI_FRAMES, ATARI_RATE, NO_OPS, RACING, Rules
-from rather.control.pixels.settings import ScreenSettings
+from rather.control.pixels.settings import Box, ScreenSettings
 from rather.errors import RatherError
 
 STILL = 200  # steps of one picture that end a game: a policy that never serves would wait for half an hour
@@ -32,7 +32,7 @@ class Lens:
         if settings.plain:
             return frames[-1]
         picture = reduce(np.maximum, map(self._coloured, frames))
-        picture = masked(picture, settings, picture.shape)
+        picture = masked(picture, settings.hide, picture.shape)
         if settings.size:
             picture = np.asarray(Image.fromarray(picture).resize((settings.size,) * 2, Image.Resampling.BOX))
         self._stack.extend([picture] * (1 if self._stack else settings.stack))
@@ -42,10 +42,10 @@ class Lens:
         return np.asarray(Image.fromarray(frame).convert("L")) if self._settings.grey and frame.ndim == 3 else frame
 
 
-def masked(picture: np.ndarray, settings: ScreenSettings, shape: Sequence[int]) -> np.ndarray:
-    """A copy with the hidden boxes, which are measured on a picture of `shape`, blacked out."""
+def masked(picture: np.ndarray, boxes: Sequence[Box], shape: Sequence[int]) -> np.ndarray:
+    """A copy with the boxes, which are measured on a picture of `shape`, blacked out."""
     picture = picture.copy()
-    for box in settings.hide:
+    for box in boxes:
         top, bottom, left, right = (edge * picture.shape[n // 2] // shape[n // 2] for n, edge in enumerate(box))
         picture[top:bottom, left:right] = 0
     return picture
@@ -104,7 +104,7 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
 
     def _picture(self, frames: Sequence[np.ndarray] = ()) -> Any:
         picture: Any = reduce(np.maximum, frames) if frames and self._game == ATARI else self.env.render()
-        return picture if picture is None else masked(picture, self._settings, self._shape)
+        return picture if picture is None else masked(picture, self._settings.hide, self._shape)
 
     def _advance(self, action: Any, seen: bool) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         """Nearly all of CarRacing's time goes on drawing, so it draws only the frames that are seen."""
@@ -140,18 +140,21 @@ def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: 
         "screen": settings.model_dump(mode="json", exclude={"shaped", "sketch"}),
         "hold": hold,
     }
-    return replace(described, spaces=replace(described.spaces, stock=stock), steps_per_second=rate / settings.repeat)
+    seen = replace(described.spaces, stock=stock)
+    return replace(
+        raw, factory=make, spaces=seen, time_limit=described.time_limit, steps_per_second=rate / settings.repeat
+    )
 
 
 class Player:
     """Gives a policy that was trained behind a screen the same view of an environment that has none."""
 
-    def __init__(self, choose: Callable[[Any], Any], stock: dict[str, Any]) -> None:
+    def __init__(self, choose: Callable[..., Any], stock: dict[str, Any]) -> None:
         self._choose, self._lens = choose, Lens(ScreenSettings.parse(stock["screen"]))
         self._hold, self._frames = stock["hold"], 0
 
-    def __call__(self, frame: np.ndarray) -> Any:
+    def __call__(self, frame: np.ndarray, action_mask: Any = None) -> Any:
         if self._frames % self._hold == 0:
-            self._action = self._choose(self._lens(frame))
+            self._action = self._choose(self._lens(frame), action_mask)
         self._frames += 1
         return self._action
