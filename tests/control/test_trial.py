@@ -160,6 +160,15 @@ def test_the_trial_is_short_and_legal_and_scoring_has_none():
     assert Gate.taken == list(range(6))
 
 
+def test_numbers_far_from_zero_keep_their_differences():
+    def distant():
+        box = spaces.Box(0, 2e9, (1,), np.float64)
+        return gym.wrappers.TransformObservation(Slider(), lambda seen: 1e9 + seen.astype(float), box)
+
+    layout = Config.from_values({"env": "python:distant"}).training_environment(distant).spaces.observation
+    assert np.diff(layout.encode([[1e9], [1e9 + 0.5]]).ravel()) == pytest.approx(0.5)
+
+
 def test_statistics_that_do_no_harm_are_let_through():
     def frozen():
         env = NormalizeObservation(Slider())

@@ -25,7 +25,7 @@ STATISTICS = {"obs_rms": "observations", "return_rms": "rewards"}  # as Gymnasiu
 
 
 def tried(environment: Environment, alone: bool) -> Environment:
-    """With what a few steps show: its real speed, its normalisers and, unless `alone`, whether it is exclusive."""
+    """With what a few steps show, such as its real speed and, unless `alone`, whether it is exclusive."""
     found = _try(environment, alone)
     if found.exclusive:
         gc.collect()  # one with no `close` lets go of its device only now
@@ -35,24 +35,25 @@ def tried(environment: Environment, alone: bool) -> Environment:
 def _try(environment: Environment, alone: bool) -> Environment:
     began = time.monotonic()
     with closing(environment.factory()) as env:
-        found = replace(environment, steps_per_second=_rate(env, environment), normalisers=_normalisers(env))
+        found = _played(env, environment)
         if alone or _has_room_beside(env, environment, PATIENCE + 5 * (time.monotonic() - began)):
             return found
         return replace(found, exclusive=True)
 
 
-def _rate(env: Env, environment: Environment) -> float:
-    """Plays it, and counts the steps of its clock that each of its own takes."""
-    clock, skips = clock_of(env), []
+def _played(env: Env, environment: Environment) -> Environment:
+    clock, skips, spaces = clock_of(env), list[int](), environment.spaces
     with traced(env, environment.name) as calls:
-        for _ in _play(Conforming(env, environment.name), environment):
+        for observation in _steps(Conforming(env, environment.name), environment):
+            spaces = spaces if skips else spaces.centred_on(observation)
             skips.append(sum(call.layer is clock.layer and call.method == "step" for call in calls))
             calls.clear()
-    return clock.steps_per_second / max(1, median_high(skips))
+    rate = clock.steps_per_second / max(1, median_high(skips))
+    return replace(environment, spaces=spaces, steps_per_second=rate, normalisers=_normalisers(env))
 
 
-def _play(env: Env, environment: Environment) -> Iterator[None]:
-    """Takes gentle, legal actions, and yields after each."""
+def _steps(env: Env, environment: Environment) -> Iterator[Any]:
+    """Takes gentle, legal actions, and yields what is seen after each."""
     layout, rng, read_mask, over = environment.spaces.action, np.random.default_rng(0), MaskReader(env), True
     for seed in range(STEPS):
         if over:
@@ -63,7 +64,7 @@ def _play(env: Env, environment: Environment) -> Iterator[None]:
         observation, _, terminated, truncated, info = env.step(layout.decode(action))
         _check(observation, environment, "step")
         over = terminated or truncated
-        yield
+        yield observation
 
 
 def _check(observation: Any, environment: Environment, method: str) -> None:

@@ -140,7 +140,7 @@ def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: 
         "screen": settings.model_dump(mode="json", exclude={"shaped", "sketch"}),
         "hold": hold,
     }
-    seen = replace(described.spaces, stock=stock)
+    seen = replace(raw.spaces if settings.plain else described.spaces, stock=stock)
     return replace(
         raw, factory=make, spaces=seen, time_limit=described.time_limit, steps_per_second=rate / settings.repeat
     )
