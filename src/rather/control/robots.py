@@ -7,6 +7,7 @@ import warnings
 from importlib import import_module
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 SIZE, DEFAULT_SIZE = (320, 240), (480, 480)
@@ -43,7 +44,13 @@ def let_fall(env: Any, seconds: float) -> None:
 
 def set_stage(env: Any) -> None:
     """Makes a MuJoCo environment quick to draw with no GPU, on an endless floor. Its physics stay the same."""
-    renderer = getattr(env, "mujoco_renderer", None)
+    if hasattr(env, "render_kwargs") and hasattr(env, "physics"):
+        _set_dm_control_stage(env)
+    # A maze holds its robot's environment, which does the drawing.
+    renderers = (
+        getattr(each, "mujoco_renderer", None) for each in (env, *vars(env).values()) if isinstance(each, gym.Env)
+    )
+    renderer = next(filter(None, renderers), None)
     if renderer is None:
         return
     model = renderer.model
@@ -51,11 +58,23 @@ def set_stage(env: Any) -> None:
         renderer.width, renderer.height = model.vis.global_.offwidth, model.vis.global_.offheight = SIZE
     if renderer.camera_id == -1 and type(env).__name__ in VIEWS:  # Gymnasium's default camera stands still
         renderer.camera_id, renderer.default_cam_config = None, VIEWS[type(env).__name__]
-    model.vis.quality.shadowsize = model.vis.quality.offsamples = 0
-    model.light_castshadow[:] = model.mat_reflectance[:] = 0
+    _drop_effects(model)
     floors = (model.geom_type == int(import_module("mujoco").mjtGeom.mjGEOM_PLANE)) & (model.geom_matid >= 0)
     # A plane has no edge for collisions, but is drawn with one, which a good runner soon passes.
     model.geom_size[floors] = 0, 0, 4 * SQUARE
     model.mat_texuniform[model.geom_matid[floors]] = True
     model.mat_texrepeat[model.geom_matid[floors]] = 1 / SQUARE
     model.tex_data[:] = 100 + model.tex_data // 2  # black and white squares would outshine the robot
+
+
+def _set_dm_control_stage(env: Any) -> None:
+    """Shimmy's default view stands still. A task's first camera is the one that follows it."""
+    if env.physics.model.ncam:
+        env.render_kwargs = {"camera_id": 0} | env.render_kwargs
+    _drop_effects(env.physics.model)
+
+
+def _drop_effects(model: Any) -> None:
+    """Shadows, reflections and anti-aliasing take most of a CPU's time."""
+    model.vis.quality.shadowsize = model.vis.quality.offsamples = 0
+    model.light_castshadow[:] = model.mat_reflectance[:] = 0

@@ -13,12 +13,15 @@ from rather.control.config import Config
 from rather.control.environments import Env, Environment
 from rather.control.filming.endings import aftermath
 from rather.control.filming.pictures import RENDER_MODE, Picture, as_rgb, caption_of
+from rather.control.filming.substeps import Substeps
 from rather.control.masks import MaskReader, encode_mask
 from rather.control.robots import choose_headless_backend, set_stage
 from rather.errors import RatherError
 
 FRAME_RATE = 30  # faster environments are filmed at every nth step
 TRIAL_STEPS = 200  # for which a flat picture may stay the same before it counts as blank
+OPENGL = "Install libegl1 or libosmesa6, and set MUJOCO_GL to egl or osmesa to match."
+MAKING = 'See that a second process can make it in the render mode "rgb_array". If only one can exist, set envs = 1.'
 Deadline: TypeAlias = Callable[[str], AbstractContextManager[object]]  # from the name of a call
 
 
@@ -30,6 +33,9 @@ class Renderer:
         self.stride = max(1, int(config.steps_per_second / FRAME_RATE))
         repeat = config.screen.repeat  # a held action is filmed at every other frame, or it would jerk
         self._shots = repeat // 2 if repeat % 2 == 0 and self.stride == 1 else 1
+        self._substeps = Substeps(env) if Substeps.offered_by(env) and repeat == self.stride == 1 else None
+        if self._substeps:
+            self._shots = self._substeps.count
         self.frame_rate = config.steps_per_second * self._shots / self.stride
         self._actions, self._read_mask, self._rng = environment.spaces.action, MaskReader(env), np.random.default_rng(0)
         set_stage(env.unwrapped)
@@ -40,7 +46,9 @@ class Renderer:
         return result
 
     def step(self, action: Any, filmed: bool = True) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        if self._shots > 1:
+        if self._substeps:
+            self._substeps.begin(filmed)
+        elif self._shots > 1:
             self.env.set_wrapper_attr("pictures_per_step", self._shots * filmed)
         with self._deadline("step()"):
             self._observation, *_, self._info = result = self.env.step(action)
@@ -68,10 +76,13 @@ class Renderer:
         except RatherError:
             raise
         except Exception as error:
-            raise self._refusal(f"render() raised {error!r}. {_remedy(error)}") from error
-        several = isinstance(drawn, list) and drawn and isinstance(drawn[0], np.ndarray)
+            raise self._refusal(f"render() raised {error!r}. {remedy_for(error, RENDER_MODE)}") from error
+        if not (
+            isinstance(drawn, list) and drawn and isinstance(drawn[0], np.ndarray)
+        ):  # a list is of several pictures
+            drawn = self._substeps.ending_with(drawn) if self._substeps else [drawn]
         try:
-            return [Picture(as_rgb(each), caption_of(self._observation)) for each in (drawn if several else [drawn])]
+            return [Picture(as_rgb(each), caption_of(self._observation)) for each in drawn]
         except ValueError as error:
             raise self._refusal(str(error)) from error
 
@@ -120,13 +131,13 @@ def open_for_filming(environment: Environment, config: Config, max_steps: int) -
     except RatherError:
         raise
     except Exception as error:
-        raise cannot_film(environment, config, f"making it raised {error!r}. {_remedy(error)}") from error
+        raise cannot_film(environment, config, f"making it raised {error!r}. {remedy_for(error, MAKING)}") from error
 
 
-def _remedy(error: Exception) -> str:
+def remedy_for(error: Exception, otherwise: str) -> str:
     """MuJoCo's faults are told by where they arose: it may be imported for some other reason."""
     arose = "".join(traceback.format_exception(error))
-    return "Install libegl1 or libosmesa6." if re.search(r"mujoco|OpenGL", arose) else RENDER_MODE
+    return OPENGL if re.search(r"mujoco|OpenGL", arose) else otherwise
 
 
 def cannot_film(environment: Environment, config: Config, cause: str) -> RatherError:

@@ -24,8 +24,10 @@ from rather.control.config import Config
 from rather.control.environments import Environment
 from rather.control.filming import deadlines
 from rather.control.filming.base import AGENT_SECONDS, Camera, Take
+from rather.control.filming.renderer import MAKING, remedy_for
 from rather.control.filming.replay import Replayer
 from rather.control.policy import Policy
+from rather.control.robots import choose_headless_backend
 from rather.errors import RatherError
 
 
@@ -126,8 +128,14 @@ def _follow(parent: int) -> None:
 def _open(setup: bytes, seconds: float) -> Replayer:
     if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some environments draw nothing
         os.environ["SDL_VIDEODRIVER"] = "offscreen,dummy"
+    choose_headless_backend()  # DM Control settles on one when it is imported
     with deadlines.exit_after(deadlines.OPENING_SECONDS):
-        environment, config = pickle.loads(setup)
+        try:
+            environment, config = pickle.loads(setup)
+        except Exception as error:
+            raise RatherError(
+                f"The environment cannot be filmed: loading it raised {error!r}. {remedy_for(error, MAKING)}"
+            ) from error
         return Replayer(environment, config, lambda _: deadlines.exit_after(seconds))
 
 
