@@ -8,7 +8,7 @@ from toys import ask
 from rather.errors import RatherError, StorageError
 from rather.feedback.answers import Choice, Marks, Rating, Skip
 from rather.feedback.records import OWNER, Item
-from rather.feedback.store import AlreadyAnswered, Store
+from rather.feedback.store import AlreadyAnswered, Conflict, Store
 
 LEFT, RIGHT = Choice(best=0), Choice(best=1)
 
@@ -41,6 +41,29 @@ def test_undo_is_a_new_record_and_reopens_the_query(store, tmp_path):
         assert raw.execute("PRAGMA journal_mode").fetchone() == ("delete",)
         with pytest.raises(sqlite3.IntegrityError):
             raw.execute("DELETE FROM answers")
+
+
+def test_undo_steps_back_through_changes_and_answers(store):
+    first, second = ask(store), ask(store)
+    store.record("1", first, "a", LEFT, seconds=3)
+    store.record("2", second, "a", LEFT)
+    store.record("3", first, "a", RIGHT, revise=True)
+    seen = []
+    while history := store.history("a", 1):
+        seen.append((history[0].query.id, history[0].answer, history[0].seconds))
+        assert store.undo(f"undo-{len(seen)}", history[0].query.id, "a", history[0].key)
+    assert seen == [(first, RIGHT, None), (second, LEFT, None), (first, LEFT, 3)]
+    assert not store.undo("undo-1", first, "a", "3")
+    with pytest.raises(Conflict):
+        store.undo("again", first, "a", "3")
+
+
+@pytest.mark.parametrize(("one", "other"), [("Alice", "alice"), ("Zo\u00eb", "ZOE\u0308")])
+def test_spellings_of_a_name_are_one_rater(store, one, other):
+    assert {store.roster.holder(store.roster.invite(name)) for name in (one, other)} == {one}
+    store.record("1", ask(store), one, LEFT)
+    store.record("2", 1, other, RIGHT, revise=True)
+    assert [(label.rater, label.answer) for label in store.labels()] == [(one, RIGHT)]
 
 
 @pytest.mark.parametrize(
@@ -148,5 +171,7 @@ def test_exclusion_can_be_undone(store):
     revision = store.revision
     store.roster.exclude("a")
     assert store.counted_labels() == [] and store.revision > revision
+    assert (store.label_count(), store.open_count()) == (0, 1)
     store.roster.exclude("a", False)
     assert store.counted_labels() == store.labels() != []
+    assert (store.label_count(), store.open_count()) == (1, 0)

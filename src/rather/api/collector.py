@@ -60,31 +60,28 @@ class Collector(ExitStack):
         if refused := NOT_FOR_WRAPPERS & {*used, *used.get("reward", {})}:
             raise RatherError(f"{min(refused)} is not for a wrapper. Leave it unset.")
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
-        session = Session(
-            self.config,
-            environment,
-            judge_of(plan, teacher or self.config.teacher),
-            Address(host, port, public_url, not no_browser),
-        )
+        judge, address = judge_of(plan, teacher or self.config.teacher), Address(host, port, public_url, not no_browser)
 
         with ExitStack() as opening:
             if out is None and not self.config.asks_people:  # people's answers are always kept
                 out = opening.enter_context(tempfile.TemporaryDirectory())
-            opening.enter_context(session)
+            session = opening.enter_context(Session(address))
+            session.prepare(self.config, environment, judge, plays=False)
+            self.environment = session.environment
             self.folder = RunFolder(out) if out else RunFolder.numbered(environment.name)
             self.folder.check_unused()
-            opening.enter_context(self.folder.training())
+            session.hold(self.folder)
             with self.folder.starting(), Store(self.folder.store, create=True):
                 plan.write(self.folder)
-            store = opening.enter_context(Store(self.folder.store))
-            answers = opening.enter_context(session.teacher(self.folder, plan, store))
+            store = session.enter_context(Store(self.folder.store))
+            answers = session.teacher(self.folder, plan, store)
             self.tutor = Tutor(plan, answers, np.random.default_rng(self.config.seed))
             self._journal, self._display = Journal(self.folder, self.tutor), Display(quiet, live=False)
             opening.callback(self._save)
             self.push(opening.pop_all())
         self._seeds = np.random.default_rng(self.config.seed)
         self._threads = plan.threads
-        self._consult_at: float = plan.schedule.start_steps
+        self._consult_at, self._finished = plan.schedule.start_steps, False
 
     def seed(self, given: int | None) -> int | None:
         """The seed for an episode. To be filmed it must have one, which follows from the last that was given."""
@@ -112,6 +109,9 @@ class Collector(ExitStack):
     def _consult(self) -> None:
         """Asks and fits, and holds the learner for as long as it is ahead of the answers."""
         tutor = self.tutor
+        self._consult_at = tutor.experience.steps + CONSULT_EVERY
+        if self._finished and tutor.finished:  # an answer may yet be changed
+            return
         tutor.survey()
         while True:
             tutor.ask(None)
@@ -123,8 +123,8 @@ class Collector(ExitStack):
                 break
             if fit is None:
                 time.sleep(IDLE_SECONDS)
-        self._consult_at = float("inf") if tutor.finished else tutor.experience.steps + CONSULT_EVERY
-        if tutor.finished:
+        self._finished = tutor.finished
+        if self._finished:
             self._save()
 
     def _save(self) -> None:

@@ -5,24 +5,46 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from socket import socket
 
 from rather.control.config import Config
 from rather.runs.folder import RunFolder
+from rather.web.address import DEFAULT_PORT, Address
 
 FROM_PYTHON = "python:"
+MORE_LABELS = 20
 
 
-def command(name: str, folder: RunFolder, config: Config, **options: int) -> str:
+def command(name: str, folder: RunFolder, config: Config, **options: int | str) -> str:
     """It names again whatever came from code, and is a line of Python if only Python can do that."""
-    named = {"env": config.env} | ({"teacher": config.teacher} if name == "resume" else {})
-    given = {key: value for key, value in named.items() if ":" in value} | {k: str(v) for k, v in options.items()}
-    if any(value.startswith(FROM_PYTHON) for value in given.values()):
-        keywords = [f"{key}={options.get(key, '...')}" for key in given]
+    named = {"label": {}, "resume": {"env": config.env, "teacher": config.teacher}}.get(name, {"env": config.env})
+    code = {key: value for key, value in named.items() if ":" in value}
+    if any(value.startswith(FROM_PYTHON) for value in code.values()):
+        keywords = [*(f"{key}=..." for key in code), *(f"{key}={value!r}" for key, value in options.items())]
         if name == "resume":
             return f"rather.resume({str(folder.path)!r}, {', '.join(keywords)})"
         return f"rather.Run({str(folder.path)!r}, env=...).{'film(path)' if name == 'watch' else 'evaluate()'}"
-    flags = [word for key, value in given.items() for word in (f"--{key}", value)]
+    flags = [word for key, value in (code | options).items() for word in (f"--{key.replace('_', '-')}", str(value))]
     return shell(["rather", name, str(folder.path), *flags])
+
+
+def next_steps(
+    folder: RunFolder, config: Config, trained: bool, labels: int, page: dict[str, int | str]
+) -> dict[str, str]:
+    """For a run that has finished, by their purpose."""
+    hints = {"To score it": command("eval", folder, config), "To see it": command("watch", folder, config)}
+    for_people = {
+        "To teach it more": command("resume", folder, config, labels=labels + MORE_LABELS, **page),
+        "To open the page again": command("label", folder, config, **page),
+    }
+    return (hints if trained else {}) | (for_people if config.asks_people else {})
+
+
+def page_options(address: Address, listening: socket) -> dict[str, int | str]:
+    """Those that bring a page back at this address, where open tabs and invite links will look for it."""
+    port = listening.getsockname()[1]
+    options = {"port": port != DEFAULT_PORT and port, "host": address.host, "public_url": address.public_url}
+    return {name: value for name, value in options.items() if value}
 
 
 def shell(words: Sequence[str]) -> str:

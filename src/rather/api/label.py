@@ -1,9 +1,10 @@
 """Serves a run's page with no trainer behind it."""
 
 from rather.api.display import Display
-from rather.api.hints import command
+from rather.api.hints import command, page_options, shell
 from rather.api.interrupts import deferred_interrupt
-from rather.control.plan import Plan
+from rather.control.plan import WRAPPER, Plan
+from rather.errors import RatherError
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
 from rather.web.address import Address
@@ -20,14 +21,25 @@ def label(
 ) -> None:
     """Serves the open queries, each rater's history and the dashboard, until Ctrl-C."""
     folder, address = RunFolder(path), Address(host, port, public_url, not no_browser)
-    config, display = Plan.read(folder).config, Display(quiet=False)
-    with (
-        address.listen() as socket,
-        Store(folder.store) as store,
-        deferred_interrupt() as interrupted,
-        serve(folder, store, address, socket, training=False),
-    ):
-        display.say(f"{store.open_count()} queries are open. Stop with Ctrl-C.")
-        while not interrupted.wait(0.5):  # Windows delivers no signal to an endless wait
-            pass
-    display.say(f"Every answer is saved. Train on them with: {command('resume', folder, config)}")
+    display, kind = Display(quiet=False), folder.read_manifest()["kind"]
+    if not folder.has_answers:
+        raise RatherError(
+            f"{folder.path} holds a model, and no answers. Name the folder that `rather text label` made."
+        )
+    with address.listen() as socket, Store(folder.store) as store, deferred_interrupt() as interrupted:
+        page = page_options(address, socket)
+        commands = {"To train on the answers": _training(folder, kind, page)}
+        with serve(folder, store, address, socket, training=False, commands=commands):
+            display.say(f"{store.open_count()} queries are open. Stop with Ctrl-C.")
+            while not interrupted.wait(0.5):  # Windows delivers no signal to an endless wait
+                pass
+    display.say(f"Every answer is saved. Train on them with: {_training(folder, kind, page)}")
+
+
+def _training(folder: RunFolder, kind: str, page: dict[str, int | str]) -> str:
+    if folder.holds_text_run:
+        return shell(["rather", "text", "reward", str(folder.path)])
+    config = Plan.read(folder).config
+    if kind == WRAPPER:
+        return shell(["rather", "teach", config.env, "--labels-from", str(folder.path)])
+    return command("resume", folder, config, **page if config.asks_people else {})

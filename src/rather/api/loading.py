@@ -27,7 +27,7 @@ def load_reward(path: PathLike) -> "RewardModel":
     from rather.control.reward import RewardModel
 
     def build(state: State) -> RewardModel:
-        return (Committee if state.get("kind") == KIND else RewardModel).from_state(state)
+        return (Committee if state["kind"] == KIND else RewardModel).from_state(state)
 
     return _load(Path(path), RunFolder(path).reward, "reward model", build)
 

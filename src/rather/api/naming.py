@@ -1,6 +1,7 @@
 """Finds the code behind a run. Only the caller can name code: a run folder never does."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -21,8 +22,7 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
         environment = Environment.find(env, plan.config.env_kwargs)
     else:
         environment = plan.config.training_environment(env) if training else plan.config.stock_environment(env)
-    environment.spaces.check_same(plan.spaces, "this run")
-    return environment
+    return replace(environment, spaces=environment.spaces.matching(plan.spaces, "this run"))
 
 
 def judge_of(plan: Plan, teacher: str | Judge | None) -> Judge | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rather.api.extension import has_unlearned_answers
 from rather.api.labels import copy_films, read_labels, write_labels
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
@@ -13,7 +14,7 @@ from rather.control.config import Config
 from rather.control.environments import Env, EnvLike
 from rather.control.evaluation import Evaluation, evaluate
 from rather.control.filming.studio import Studio
-from rather.control.plan import Plan
+from rather.control.plan import WRAPPER, Plan
 from rather.control.spaces import Spaces
 from rather.errors import RatherError, StorageError
 from rather.feedback.exchange.rows import add_rows, rows_of
@@ -47,9 +48,11 @@ class Run:
     def status(self) -> dict[str, Any]:
         folder, labels, open_queries = self._folder, 0, 0
         progress = folder.read_progress()
-        if folder.store.exists():
+        notices = progress.notices
+        if folder.has_answers:
             with Store(folder.store) as store:
                 labels, open_queries = store.label_count(), store.open_count()
+                notices = notices + self._staleness(store)
         if folder.holds_text_run:
             about = {
                 "kind": folder.read_manifest()["kind"],
@@ -61,7 +64,7 @@ class Run:
             about = {"env": config.env, "teacher": config.teacher if config.learns_reward else None}
             about |= {"learner": config.learner, "total_labels": config.labels, "total_steps": config.steps}
         counts = {"labels": labels, "open_queries": open_queries, "steps": progress.steps}
-        return about | counts | {"finished": progress.finished, "notices": progress.notices}
+        return about | counts | {"finished": progress.finished, "notices": notices}
 
     def make_env(self, env: EnvLike | None = None) -> Env:
         """The stock environment as the agent sees it, through the run's screen if it has one."""
@@ -91,6 +94,8 @@ class Run:
         if target.holds_run:
             raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")
         with Store(self._folder.store) as store:
+            for notice in self._staleness(store):
+                warnings.warn(notice, stacklevel=2)
             written = write_labels(store, target.path)
             copy_films(self.path, target, rows_of(store))
         for model, copy in ((self._folder.policy, target.policy), (self._folder.reward, target.reward)):
@@ -117,3 +122,10 @@ class Run:
             added = add_rows(store, rows, items)
         copy_films(Path(source), self._folder, rows)
         return added
+
+    def _staleness(self, store: Store) -> list[str]:
+        folder = self._folder
+        if folder.holds_text_run or not has_unlearned_answers(self.config, folder.read_progress(), store):
+            return []
+        remedy = "start a run with --labels-from" if self._plan.kind == WRAPPER else "resume the run"
+        return [f"Answers have changed since the reward and the agent were trained. To train on them, {remedy}."]

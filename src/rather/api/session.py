@@ -1,18 +1,21 @@
-"""One sitting of a run: its trainer, store, camera and page, from start to finish or Ctrl-C."""
+"""One session of a run: its trainer, store, camera and page, from start to finish or Ctrl-C."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from socket import socket
 from threading import Event
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from rather.api.display import Display
-from rather.api.hints import command
+from rather.api.extension import extended, has_unlearned_answers
+from rather.api.hints import command, next_steps, page_options
 from rather.api.interrupts import deferred_interrupt
+from rather.api.lingering import linger
 from rather.api.loading import load_policy, load_reward
 from rather.control.config import Config
 from rather.control.copies import Copies, LocalCopies
 from rather.control.environments import Environment
-from rather.control.filming.studio import Studio
+from rather.control.filming.opening import open_camera
 from rather.control.pixels.pool import ScreenPool
 from rather.control.plan import Plan
 from rather.control.policy import Policy
@@ -25,75 +28,129 @@ from rather.feedback.store import Store
 from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
 
+if TYPE_CHECKING:
+    from rather.control.journal import Journal
+    from rather.web.site import Site
+
 Callback: TypeAlias = Callable[[Progress, Policy], object]
 
 
 class Session(ExitStack):
-    """Entering it claims the port and tries the device and the camera, so that none fails once a folder is made."""
+    """What only training needs is held apart from the page, which may be served for long after."""
 
-    def __init__(self, config: Config, environment: Environment, judge: Judge | None, address: Address) -> None:
+    def __init__(self, address: Address, ray: str | None = None) -> None:
         super().__init__()
-        self._config, self._environment, self._judge, self._address = config, environment, judge, address
+        self._address, self._ray, self._equipment = address, ray, ExitStack()
+        self._socket: socket | None = None
+        self._site: Site | None = None
+        self.push(self._equipment)
 
-    def __enter__(self) -> Self:
-        if self._config.device != "cpu":
+    def hold(self, folder: RunFolder) -> None:
+        self._equipment.enter_context(folder.training())
+
+    def prepare(self, config: Config, environment: Environment, judge: Judge | None, plays: bool = True) -> None:
+        """Claims the port and tries the device and the camera, so that none fails once a folder is made."""
+        self._environment, self._judge = environment, judge
+        if config.device != "cpu":
             from rather.devices import check_device
 
-            check_device(self._config.device)
-        if self._config.asks_people:
-            with ExitStack() as claimed:
-                self._socket = claimed.enter_context(self._address.listen())
-                self._studio = claimed.enter_context(Studio(self._environment, self._config))
-                self.push(claimed.pop_all())
-        return self
+            check_device(config.device)
+        if config.asks_people:
+            self._socket = self._socket or self.enter_context(self._address.listen())
+            environment, self._camera = self._equipment.enter_context(open_camera(environment, config))
+        self.environment = environment  # to play in, which a camera may be watching
+        if plays:
+            ray = None if config.asks_people and environment.exclusive else self._ray
+            self._copies = self._equipment.enter_context(closing(open_copies(environment, config, ray)))
 
-    def copies(self, ray: str | None) -> Copies:
-        return self.enter_context(closing(open_copies(self._environment, self._config, ray)))
+    def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Teacher:
+        """Whoever answers. For people, the page is served from now until the session ends."""
+        news = {"total_labels": plan.config.labels, "total_steps": plan.config.steps, "finished": False}
+        folder.write_progress(folder.read_progress().model_copy(update=news))
+        plan.write(folder)  # second, or a crash here would leave a longer plan marked as finished
+        if not self._socket:
+            return Simulated(plan, store, self._judge) if plan.config.learns_reward else Teacher(plan, store)
+        if not self._site:
+            from rather.web.server import serve  # FastAPI takes half a second to import
 
-    @contextmanager
-    def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Iterator[Teacher]:
-        """Whoever answers. For people, the page is served until the block ends."""
-        totals = {"total_labels": plan.config.labels, "total_steps": plan.config.steps}
-        folder.write_progress(folder.read_progress().model_copy(update=totals))
-        if not plan.config.asks_people:
-            yield Simulated(plan, store, self._judge) if plan.config.learns_reward else Teacher(plan, store)
-            return
-        from rather.web.server import serve  # FastAPI takes half a second to import
-
-        with serve(folder, store, self._address, self._socket, training=True):
-            try:
-                yield People(plan, store, folder, self._studio)
-            finally:
-                self._studio.stop()  # before the store closes
+            self._site = self.enter_context(serve(folder, store, self._address, self._socket, training=True))
+        self.callback(self._camera.stop)  # before the store closes
+        return People(plan, store, folder, self._camera)
 
     def train(
-        self, folder: RunFolder, plan: Plan, store: Store, copies: Copies, quiet: bool, callback: Callback | None
+        self,
+        folder: RunFolder,
+        plan: Plan,
+        store: Store,
+        display: Display,
+        callback: Callback | None,
+        keep_serving: bool,
     ) -> None:
-        display, config = Display(quiet), plan.config
-
-        def report(progress: Progress, policy: Policy) -> None:
-            display.update(progress)
-            if callback is not None:
-                callback(progress, policy)
-
+        """With `keep_serving` it stays while a page is open, and trains again on any change that is made there."""
+        config = plan.config
         display.say(f"Run folder: {folder.path}")
         if plan.warm_up_ticks * config.envs >= config.steps:
             display.say(f"Nothing will be learned: the first {plan.warm_up_ticks * config.envs:,} steps only explore.")
         if config.game and not config.screen.hide:
             display.say("The score is on the screen for everyone to see. To black it out, set screen.hide.")
+        with deferred_interrupt() as interrupted:
+            self._train(folder, plan, store, display, callback, interrupted)
+            while keep_serving and self._awaits_change(folder, config, store, display, interrupted):
+                self.hold(folder)
+                plan = extended(plan, folder.read_progress(), store, None, None) or plan
+                self.prepare(plan.config, self._environment, self._judge)
+                self._train(folder, plan, store, display, callback, interrupted)
+
+    def _train(
+        self,
+        folder: RunFolder,
+        plan: Plan,
+        store: Store,
+        display: Display,
+        callback: Callback | None,
+        interrupted: Event,
+    ) -> None:
+        def report(progress: Progress, policy: Policy) -> None:
+            display.update(progress)
+            if callback is not None:
+                callback(progress, policy)
+
+        config, page = plan.config, page_options(self._address, self._socket) if self._socket else {}
+        again = command("resume", folder, config, **page)
         try:
-            with deferred_interrupt() as interrupted, self.teacher(folder, plan, store) as teacher, display:
-                _run(folder, plan, copies, teacher, interrupted, report)
+            teacher = self.teacher(folder, plan, store)
+            self._offer({"To go on": again})
+            with display:
+                journal, policy = _run(folder, plan, self._copies, teacher, interrupted, report)
+                trained = journal.steps >= config.steps
+                self._offer(hints := next_steps(folder, config, trained, store.label_count(), page))
+                report(journal.close(finished=True), policy)
         except KeyboardInterrupt:
-            display.say(f"Stopped, with every answer saved. Go on with: {command('resume', folder, config)}")
+            display.say(f"Stopped, with every answer saved. Go on with: {again}")
             raise
-        if folder.read_progress().steps < config.steps:
-            display.say("No agent was trained, because no answer preferred one thing to another.")
-        else:
-            display.say(f"Finished. To score it: {command('eval', folder, config)}")
-            display.say(f"To see it: {command('watch', folder, config)}")
-        if config.asks_people:
-            display.say(f"To teach it more: {command('resume', folder, config, labels=store.label_count() + 20)}")
+        display.say(
+            "Finished." if trained else "Training stopped short, because no answer that counts prefers anything."
+        )
+        for purpose, line in hints.items():
+            display.say(f"{purpose}: {line}")
+
+    def _awaits_change(
+        self, folder: RunFolder, config: Config, store: Store, display: Display, interrupted: Event
+    ) -> bool:
+        """Lets go of the folder and the environment meanwhile, and gives way to any command that takes them."""
+        if not (self._site and self._site.watched):
+            return False
+        self._equipment.close()
+        display.say("The page stays up while it is open. Close it, or press Ctrl-C, to leave.")
+
+        def changed() -> bool:
+            return has_unlearned_answers(config, folder.read_progress(), store) and store.label_count() > 0
+
+        return linger(self._site, interrupted, lambda: changed() or folder.in_training) and not folder.in_training
+
+    def _offer(self, commands: dict[str, str]) -> None:
+        if self._site:
+            self._site.commands = commands
 
 
 def open_copies(environment: Environment, config: Config, ray: str | None = None) -> Copies:
@@ -104,16 +161,18 @@ def open_copies(environment: Environment, config: Config, ray: str | None = None
     return RemoteCopies(*making, ray) if ray else LocalCopies(*making)
 
 
-def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interrupted: Event, report: Callback) -> None:
+def _run(
+    folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interrupted: Event, report: Callback
+) -> tuple["Journal", Policy]:
     # PyTorch comes in here, while the browser is already opening.
     from rather.control.journal import Journal
     from rather.control.loop import Loop
     from rather.control.nets import computing
 
     loop = Loop(plan, copies, teacher, load_reward(folder.path) if plan.config.reward_from else None)
-    if plan.config.policy_from and not folder.checkpoint.exists():
-        loop.learner.adopt(load_policy(folder.path))
-    journal, policy = Journal(folder, loop.tutor, loop), loop.learner.policy
+    if folder.policy.exists() and not folder.checkpoint.exists():
+        loop.adopt(load_policy(folder.path))
+    journal, policy = Journal(folder, loop.tutor, loop, plan.start.steps), loop.learner.policy
     with computing(plan.threads):
         for fit in loop.turns():
             report(journal.note(fit), policy)
@@ -121,4 +180,4 @@ def _run(folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interr
                 journal.close(finished=False)
                 raise KeyboardInterrupt
     teacher.show(policy, loop.tutor.experience.steps, final=True)
-    report(journal.close(finished=True), policy)
+    return journal, policy

@@ -1,9 +1,12 @@
 """Starts a run."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rather.api.display import Display
+from rather.api.inheritance import with_inherited
 from rather.api.keywords import gather_settings
 from rather.api.labels import copy_films, read_labels
 from rather.api.loading import load_policy, load_reward
@@ -35,6 +38,7 @@ def teach(
     host: str | None = None,
     public_url: str | None = None,
     no_browser: bool = False,
+    keep_serving: bool = False,
     ray: str | None = None,
     quiet: bool = False,
     callback: Callback | None = None,
@@ -45,10 +49,11 @@ def teach(
     `env` is a Gymnasium id or a function that makes the environment. `teacher` is "human", the name of a
     simulated teacher, or a function from a clip to a score. `settings` are those in docs/settings.md, such
     as `labels=30`, `ask="…"` or `sac={"batch": 512}`, and override the TOML file `config`.
+    With `keep_serving` it returns only once the page is closed, and trains on any change made there.
     `ray` is the address of a cluster to step the environments on.
     `callback(progress, policy)` is called after each turn of the loop.
     """
-    values = gather_settings(config, env=env and name_of(env), teacher=teacher, **settings)
+    values = with_inherited(gather_settings(config, env=env and name_of(env), teacher=teacher, **settings))
     asked_for, address = Config.from_values(values), Address(host, port, public_url, not no_browser)
     if out:
         RunFolder(out).check_unused()
@@ -58,20 +63,22 @@ def teach(
     if rows:
         budget = _budget(asked_for.labels if "labels" in values else None, rows, items)
         asked_for = Config.from_values(values | {"labels": budget})
-    reward = load_reward(asked_for.reward_from) if asked_for.reward_from else None
-    if reward:
-        environment.spaces.check_same(reward.spaces.describe(), asked_for.reward_from)
     policy = load_policy(asked_for.policy_from) if asked_for.policy_from else None
     if policy:
-        environment.spaces.check_same(policy.spaces.describe(), asked_for.policy_from)
-        asked_for = _shaped_like(policy, asked_for)
+        spaces = environment.spaces.matching(policy.spaces.describe(), asked_for.policy_from)
+        environment, asked_for = replace(environment, spaces=spaces), _shaped_like(policy, asked_for)
+    reward = load_reward(asked_for.reward_from) if asked_for.reward_from else None
+    if reward:
+        spaces = environment.spaces.matching(reward.spaces.describe(), asked_for.reward_from)
+        environment = environment if policy else replace(environment, spaces=spaces)
+        reward.reorder(environment.spaces)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
     judge = judge_of(plan, teacher or plan.config.teacher)
 
-    with Session(plan.config, environment, judge, address) as session:
-        copies = session.copies(ray)
+    with Session(address, ray) as session:
+        session.prepare(plan.config, environment, judge)
         folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
-        session.enter_context(folder.training())
+        session.hold(folder)
         with folder.starting():
             if reward:
                 save_state(folder.reward, reward.state())
@@ -83,8 +90,8 @@ def teach(
             copy_films(Path(plan.config.labels_from), folder, rows)
             plan.write(folder)
         del items  # the store has them now
-        with Store(folder.store) as store:
-            session.train(folder, plan, store, copies, quiet, callback)
+        store = session.enter_context(Store(folder.store))
+        session.train(folder, plan, store, Display(quiet), callback, keep_serving)
     return Run(folder.path, env)
 
 
@@ -104,6 +111,8 @@ def _budget(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:
     with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "labels.db"), create=True) as store:
         add_rows(store, rows, items)
         imported = store.label_count()
+    if not imported and labels is None:
+        raise RatherError("Every one of those labels is from an excluded rater. Include one, or give --labels.")
     if labels is not None and labels < imported:
         raise RatherError(
             f"--labels counts the {imported} imported labels too. For {labels} more, use --labels {imported + labels}."

@@ -26,6 +26,7 @@ from rather.cli.options import (
     TrueReward,
 )
 from rather.errors import RatherError
+from rather.settings import too_deep
 
 TEACHERS = "human (the default), oracle, stochastic, mistake, myopic, skip, equal, crowd, noisy, shuffled"
 
@@ -66,9 +67,11 @@ def teach(
     arguments = dict(locals())
     try:
         arguments["env_kwargs"] = env_kwargs and json.loads(env_kwargs)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep("--env-kwargs") from None
+    except ValueError as error:
         raise RatherError(f"""--env-kwargs is not JSON ({error}). Write it like '{{"g": 9.8}}'.""") from error
-    rather.teach(**arguments)
+    rather.teach(**arguments, keep_serving=True)
 
 
 def resume(
@@ -86,7 +89,7 @@ def resume(
     no_browser: NoBrowser = False,
 ) -> None:
     """Go on with a run, or add labels to a finished one."""
-    rather.resume(**locals())
+    rather.resume(**locals(), keep_serving=True)
 
 
 def label(

@@ -10,7 +10,7 @@ from torch import Tensor
 from rather.control.clips import Segment
 from rather.control.lesson import Lesson
 from rather.control.net_settings import RewardSettings
-from rather.control.nets import Adam
+from rather.control.nets import Adam, array
 from rather.control.regularisation import AdaptiveL2
 from rather.control.reward import RewardModel
 from rather.feedback import reliability
@@ -41,6 +41,15 @@ class Fitter:
         ]
         self.optimiser = Adam(self._trained, settings.learning_rate, settings.weight_decay, settings.l2)
         self._joint: tuple[Lesson, list[Tensor]] | None = None
+
+    def forget(self, untrained: RewardModel) -> None:
+        """Takes the weights of a new model, and nothing of what the optimiser has gathered."""
+        self._model.restore(untrained.state())
+        weights = array(self.optimiser.weights)
+        self.optimiser.restore(
+            {"vectors": np.stack([weights, 0 * weights, 0 * weights]), "count": 0, "l2": self._settings.l2}
+        )
+        self._joint = None
 
     def take_up(self, labels: Sequence[Label], shelf: Mapping[str, Segment]) -> None:
         """Gives the joint loss its answers, which all count alike there."""

@@ -11,8 +11,8 @@ from rather.control.insights import insights
 from rather.control.loop import Loop
 from rather.control.tutor import Tutor
 from rather.feedback.calls import accuracy
-from rather.runs.checkpoints import load_state, save_state
-from rather.runs.files import damaged, write_json
+from rather.runs.checkpoints import State, load_state, save_state
+from rather.runs.files import Damaged, damaged, write_json
 from rather.runs.folder import Progress, RunFolder
 from rather.runs.metrics import Metrics
 
@@ -20,6 +20,7 @@ SAVE_SECONDS = 5.0
 SAVE_SHARE = 0.03  # of the time, at most, however large the checkpoint
 PROGRESS_SECONDS = 0.25
 NOTHING_LEARNED = "Nothing is being learned: no answer that counts prefers one thing to another."
+NONE_COUNT = "Training has stopped, because no answer that counts is left. Answer more, or include a rater again."
 TO_PEOPLE = "Choose the better clip even when both are poor."
 TO_SIMULATED = "The teacher's score has been the same for every clip. A judge function can give one that varies."
 
@@ -27,17 +28,14 @@ TO_SIMULATED = "The teacher's score has been the same for every clip. A judge fu
 class Journal:
     """With no `loop` the learner is an outside one, so there is no policy to save and nothing to resume."""
 
-    def __init__(self, folder: RunFolder, tutor: Tutor, loop: Loop | None = None) -> None:
+    def __init__(self, folder: RunFolder, tutor: Tutor, loop: Loop | None = None, start_steps: int = 0) -> None:
         self._folder, self._tutor, self._loop = folder, tutor, loop
-        self._earlier_seconds, metrics_size = 0.0, 0
+        self._earlier_seconds, metrics_size = 0.0, None if start_steps else 0
         if loop and folder.checkpoint.exists():
-            state = load_state(folder.checkpoint)
-            try:
-                loop.restore(state["loop"])
-            except (KeyError, ValueError, RuntimeError) as error:
-                raise damaged(folder.checkpoint, "it does not match config.json") from error
+            state = self._restore(loop)
             self._earlier_seconds, metrics_size = state["seconds"], state["metrics_size"]
-        self._metrics = Metrics(folder.path, metrics_size, tutor.experience.steps or -1)
+        self._metrics = Metrics(folder.path, metrics_size, tutor.experience.steps or start_steps or -1)
+        self._insights, self._fitted = folder.read_insights(), tutor.revision
         self._began = self._report_at = time.monotonic()
         self._save_at = self._began + SAVE_SECONDS
         self._saved, self._surveyed, self._reported = self._position, tutor.surveyed, Progress()
@@ -46,16 +44,21 @@ class Journal:
     def note(self, fit: Fit | None) -> Progress:
         """Writes whatever has fallen due since the last call."""
         tutor, now = self._tutor, time.monotonic()
+        news = tutor.revision != self._fitted or tutor.surveyed > self._surveyed
+        if tutor.revision != self._fitted:
+            self._insights, self._fitted = insights(fit, tutor.model) if fit else {}, tutor.revision
+        if news and tutor.config.learns_reward:
+            predicted = {"predicted": tutor.history.curve(tutor.model)} if self._insights else {}
+            write_json(self._folder.insights, self._insights | predicted)
         if fit is not None:
             values = {"reward/loss": fit.loss, "reward/levelled_off": int(tutor.levelled_off)}
             self._log(values | ({"reward/accuracy": accuracy(fit.calls)} if fit.calls else {}))
-            write_json(self._folder.insights, insights(fit, tutor.model))
         if tutor.surveyed > self._surveyed:
             values = self._episode_metrics() | self._survey_metrics()
             self._log(values)
             self._surveyed, self._true_return = tutor.surveyed, values.get("episode/true_return")
         if now >= self._save_at and self._position != self._saved:
-            self._save()
+            self._save(self._progress())
         progress = self._progress()
         if now >= self._report_at and progress != self._reported:
             self._folder.write_progress(progress)
@@ -63,13 +66,14 @@ class Journal:
         return progress
 
     def close(self, finished: bool) -> Progress:
-        self._save()
-        tutor = self._tutor
-        # People may have answered again since the last fit, which a resume will then notice.
-        revision = tutor.revision if tutor.config.asks_people else tutor.teacher.store.revision
-        progress = self._progress().model_copy(update={"finished": finished, "revision": revision, "waiting": False})
+        progress = self._progress().model_copy(update={"finished": finished, "waiting": False})
+        self._save(progress)
         self._folder.write_progress(progress)
         return progress
+
+    @property
+    def steps(self) -> int:
+        return self._tutor.experience.steps
 
     @property
     def _position(self) -> tuple[int, int]:
@@ -79,11 +83,22 @@ class Journal:
     def _seconds(self) -> float:
         return self._earlier_seconds + time.monotonic() - self._began
 
-    def _save(self) -> None:
+    def _restore(self, loop: Loop) -> State:
+        try:
+            state = load_state(self._folder.checkpoint)
+            try:
+                loop.restore(state["loop"])
+            except (KeyError, ValueError, RuntimeError) as error:
+                raise damaged(self._folder.checkpoint, "it does not match config.json") from error
+        except Damaged as error:
+            raise Damaged(f"{error} Or delete it, to go on from the saved policy.") from error
+        return state
+
+    def _save(self, progress: Progress) -> None:
         began = time.monotonic()
         if self._loop:
             state = {"loop": self._loop.state(), "seconds": self._seconds, "metrics_size": self._metrics.size}
-            state["progress"] = self._progress().model_dump()
+            state["progress"] = progress.model_dump()
             save_state(self._folder.checkpoint, state)
             save_state(self._folder.policy, self._loop.learner.policy.state())
         if not self._tutor.config.true_reward:
@@ -122,13 +137,16 @@ class Journal:
             labels=tutor.teacher.count(),
             total_labels=tutor.schedule.labels,
             waiting=tutor.config.asks_people and tutor.out_of_steps,
+            revision=tutor.revision,
             true_return=self._true_return,
             notices=self._notices(),
         )
 
     def _notices(self) -> list[str]:
         tutor = self._tutor
-        if tutor.config.learns_reward and tutor.revision and not tutor.model.informed:
+        if tutor.stalled and tutor.revision and not tutor.labels:
+            return [NONE_COUNT]
+        if tutor.config.learns_reward and tutor.labels and not tutor.model.informed:
             return [f"{NOTHING_LEARNED} {TO_PEOPLE if tutor.config.asks_people else TO_SIMULATED}"]
         if tutor.watchdog.warning:
             return [tutor.watchdog.warning]

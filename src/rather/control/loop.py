@@ -11,6 +11,7 @@ from rather.control.fitting import Fit
 from rather.control.learners import LEARNERS
 from rather.control.learners.on_policy import OnPolicy
 from rather.control.plan import Plan
+from rather.control.policy import Policy
 from rather.control.reward import RewardModel
 from rather.control.rollout import Rollout
 from rather.control.spaces import Spaces
@@ -28,12 +29,17 @@ class Loop:
             self.learner.joint_gradients = self.tutor.fitter.joint_gradients
         self._rollout = Rollout(copies, self.tutor.experience, self._rng, plan.config.env_weight)
 
+    def adopt(self, policy: Policy) -> None:
+        """Starts from a policy that has been trained."""
+        self.learner.adopt(policy)
+        self.tutor.has_skill = True
+
     def turns(self) -> Iterator[Fit | None]:
         """Runs to the end, and yields wherever the state can be saved."""
         tutor, learner = self.tutor, self.learner
         if not tutor.experience.steps:
-            config = self._plan.config
-            self._play(self._plan.warm_up_ticks, 1 if config.policy_from else config.gentlest)
+            tutor.experience.steps = self._plan.start.steps
+            self._play(self._plan.warm_up_ticks, 1 if tutor.has_skill else self._plan.config.gentlest)
         while not tutor.finished:
             tutor.ask(learner.policy)
             fit = None
@@ -75,8 +81,10 @@ class Loop:
 
     def restore(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
-        for name, part in self._parts().items():
-            part.restore(state[name])
+        self.learner.restore(state["learner"])
+        self.tutor.restore(state["tutor"])
+        self.tutor.teacher.rehearse(self.learner.policy)
+        self._rollout.restore(state["rollout"])
 
     def _parts(self) -> dict[str, Stateful]:
         return {"learner": self.learner, "tutor": self.tutor, "rollout": self._rollout}

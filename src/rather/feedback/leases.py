@@ -62,5 +62,15 @@ class Leases:
             )
         )
 
+    def outstanding(self, limit: int) -> list[tuple[int, list[str], list[str]]]:
+        """The first open queries, each with the raters who have answered it and those who hold it."""
+        rows = self._db.rows(
+            """SELECT id, (SELECT json_group_array(rater) FROM labels WHERE query = queries.id),
+               (SELECT json_group_array(rater) FROM leases WHERE query = queries.id AND expires > ?)
+               FROM queries WHERE given < wanted ORDER BY id LIMIT ?""",
+            *(time.time(), limit),
+        )
+        return [(id, json.loads(answered), json.loads(held)) for id, answered, held in rows]
+
     def holders(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT rater) FROM leases WHERE expires > ?", time.time()))

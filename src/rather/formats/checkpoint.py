@@ -16,6 +16,7 @@ def upgrade(state: dict[str, Any], version: int) -> dict[str, Any]:
 def _control_from_1(state: dict[str, Any]) -> None:
     tutor = state["loop"]["tutor"]
     tutor.setdefault("levelled_off", False)
+    tutor["has_skill"] = tutor["optimiser"]["count"] > 0
     # Its reward may hold answers that were taken back. One that never stood makes the next fit start afresh.
     tutor["learned"] = np.array([0] if tutor["optimiser"]["count"] else [], np.int64)
     tutor["samples"] = []

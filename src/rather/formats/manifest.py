@@ -5,7 +5,13 @@ from typing import Any
 from rather.settings import merged
 
 # Settings that a run of format 1 may be older than, at the values that leave it as it began.
-ABSENT_IN_1 = {"sac": {"early_penalty": 1, "late_penalty": 1}}
+ABSENT_IN_1: dict[str, Any] = {
+    "hide_score": [],
+    "screen": {"sketch": False},
+    "reward": {"impact": 0, "least_chance": 0},
+    "sac": {"early_penalty": 1, "late_penalty": 1},
+    **{learner: {"first_action": []} for learner in ("ppo", "a2c", "trpo", "reinforce")},
+}
 
 
 def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:

@@ -40,8 +40,7 @@ UPGRADES = {
         query INTEGER NOT NULL REFERENCES queries,
         PRIMARY KEY (rater, query)
     ) WITHOUT ROWID;
-    -- Expired leases were not kept, and a browser may still hold an answer to any open query.
-    INSERT INTO offers SELECT rater, query FROM answers UNION SELECT rater, query FROM leases
-    UNION SELECT rater, id FROM tokens, queries WHERE given < wanted OR gold;
+    -- Expired leases were not kept, and a browser may still hold an answer to any query.
+    INSERT INTO offers SELECT rater, query FROM answers UNION SELECT rater, id FROM tokens, queries;
     """
 }

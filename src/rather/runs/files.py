@@ -15,6 +15,10 @@ PATIENCE = 2.0  # seconds
 T = TypeVar("T")
 
 
+class Damaged(RatherError):
+    """A stored file cannot be read."""
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on the disk."""
@@ -57,5 +61,5 @@ def _patiently(action: Callable[[], T]) -> T:
     return action()
 
 
-def damaged(path: Path, cause: object) -> RatherError:
-    return RatherError(f"{path} is damaged or unreadable ({cause}). Restore it from a copy.")
+def damaged(path: Path, cause: object) -> Damaged:
+    return Damaged(f"{path} is damaged or unreadable ({cause}). Restore it from a copy.")

@@ -75,6 +75,11 @@ class RunFolder:
     def holds_text_run(self) -> bool:
         return str(self.read_manifest()["kind"]).startswith("text")
 
+    @property
+    def has_answers(self) -> bool:
+        """Whether it is a kind of run that keeps a store. A language model's own folder does not."""
+        return self._manifest.name != "rather.json"
+
     def check_unused(self) -> None:
         if self.holds_run:
             raise RatherError(f"{self.path} already holds a run. Choose another --out, or see `rather resume --help`.")
@@ -96,7 +101,7 @@ class RunFolder:
         finally:
             if not self.holds_run:
                 self._clear()
-                self._unstarted.unlink()
+                self._unstarted.unlink(missing_ok=True)
 
     def _first_files(self) -> list[Path]:
         paths, endings = (self.store, self.policy, self.reward, self.films), ("", PARTIAL, "-journal")
@@ -150,6 +155,13 @@ class RunFolder:
         """The names of the films of the agent, by training step, earliest first."""
         names = (path.stem for path in self.films.glob("agent-*.mp4"))
         return dict(sorted((int(name[6:]), name) for name in names if name[6:].isdecimal()))
+
+    @property
+    def in_training(self) -> bool:
+        """Whether some process holds the right to train here."""
+        with suppress(Timeout), FileLock(self._lock, timeout=0):
+            return False
+        return True
 
     @contextmanager
     def training(self) -> Iterator[None]:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from rather.control.questions import Question
 
 Compose: TypeAlias = "Callable[[int, int], list[Question]]"
+ALL_EXCLUDED = (
+    "Nothing can be trained, because every rater is excluded. "
+    "Run `rather label` on the folder, and include one again on the dashboard."
+)
 
 
 class Teacher:
@@ -27,6 +31,9 @@ class Teacher:
 
     def show(self, agent: Policy | Episode, step: int, final: bool = False) -> None:
         """Lets the teacher see the agent as it is now: its policy or, for an outside learner, its last episode."""
+
+    def rehearse(self, policy: Policy) -> None:
+        """Before a resumed run goes on, while the environment is free."""
 
     def count(self) -> int:
         return self.store.label_count()

@@ -1,0 +1,51 @@
+"""What more a stored run has to do: new totals, answers that it has not learned, or a lost checkpoint to make up."""
+
+from rather.control.config import Config
+from rather.control.defaults import steps_for
+from rather.control.plan import MAX_HELD_STEPS, Plan, Start
+from rather.control.teachers.base import ALL_EXCLUDED
+from rather.errors import RatherError
+from rather.feedback.store import Store
+from rather.runs.folder import Progress, RunFolder
+
+MIN_EXTENSION = 10  # labels' worth of training, however few are added
+
+
+def has_unlearned_answers(config: Config, progress: Progress, store: Store) -> bool:
+    return progress.finished and config.learns_reward and store.revision != progress.revision
+
+
+def extended(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan | None:
+    """A plan that starts from where the run stands, if there is anything new to do."""
+    config, answered = plan.config, store.label_count()
+    if labels is not None and not config.learns_reward:
+        raise RatherError("This run learns no reward, so it takes no labels. Use --steps to train it further.")
+    if labels is not None and labels < answered and labels != config.labels:
+        raise RatherError(
+            f"--labels is a total, and this run has {answered}. For {labels} more, use --labels {answered + labels}."
+        )
+    if steps is not None and steps <= progress.steps and steps != config.steps:
+        raise RatherError(f"--steps is a total, and this run has made {progress.steps}. Give a larger number.")
+    if (raters := store.roster.all()) and all(rater.excluded for rater in raters) and store.labels():
+        raise RatherError(ALL_EXCLUDED)
+
+    planned = max(answered, 1) if store.done else max(config.labels, answered)
+    labels = planned if labels is None else max(labels, answered)
+    if labels == planned and steps in (None, config.steps) and not has_unlearned_answers(config, progress, store):
+        return None
+    if steps is None:
+        added = labels - (min(progress.labels, answered) if progress.finished else config.labels)
+        more = steps_for(max(added, MIN_EXTENSION)) if progress.finished or added > 0 else 0
+        steps = max(config.steps, progress.steps) + more
+    config = Config.parse(config.model_dump() | {"labels": labels if config.learns_reward else 0, "steps": steps})
+    return plan.model_copy(update={"config": config, "start": Start.now(store, progress.steps, plan.held_steps)})
+
+
+def from_saved_policy(plan: Plan, folder: RunFolder, store: Store) -> Plan:
+    """For a run that has lost its checkpoint. Its policy is left as it is until new critics have caught up."""
+    steps = folder.read_progress().steps
+    if folder.checkpoint.exists() or not folder.policy.exists() or (plan.config.policy_from and not steps):
+        return plan
+    held = min(plan.config.steps // 5, (plan.config.steps - steps) // 2, MAX_HELD_STEPS)
+    start = Start.now(store, steps, steps + plan.warm_up_ticks * plan.config.envs + held)
+    return plan.model_copy(update={"start": start})
