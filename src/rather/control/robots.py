@@ -23,6 +23,11 @@ VIEWS = {
     "SwimmerEnv": TRACKING | {"distance": 4, "elevation": -60},
     "Walker2dEnv": TRACKING | {"distance": 2.8, "elevation": -10},
 }
+# For whole families, by their base class. By default a maze's walls hide its ball, and Meta-World's arm its table.
+SCENES = {
+    "PointMazeEnv": {"elevation": -90},
+    "SawyerXYZEnv": {"distance": 1.15, "azimuth": 215, "elevation": -25, "lookat": np.array([0, 0.65, 0.12])},
+}
 
 
 def redirect_warnings() -> None:
@@ -58,6 +63,9 @@ def set_stage(env: Any) -> None:
         renderer.width, renderer.height = model.vis.global_.offwidth, model.vis.global_.offheight = SIZE
     if renderer.camera_id == -1 and type(env).__name__ in VIEWS:  # Gymnasium's default camera stands still
         renderer.camera_id, renderer.default_cam_config = None, VIEWS[type(env).__name__]
+    for kind in type(env).__mro__:
+        if renderer.camera_id == -1 and kind.__name__ in SCENES:
+            renderer.default_cam_config = (renderer.default_cam_config or {}) | SCENES[kind.__name__]
     _drop_effects(model)
     floors = (model.geom_type == int(import_module("mujoco").mjtGeom.mjGEOM_PLANE)) & (model.geom_matid >= 0)
     # A plane has no edge for collisions, but is drawn with one, which a good runner soon passes.
