@@ -26,6 +26,7 @@ def answer(page, count, pace=PACE):
         due = time.monotonic() + pace
         left, right = page.evaluate("judge.watch()")
         time.sleep(max(0, due - time.monotonic()))
+        page.wait_for_selector('#stage[data-ready="true"]')
         page.keyboard.press("ArrowDown" if abs(left - right) < ALIKE else "ArrowLeft" if left < right else "ArrowRight")
 
 
@@ -42,11 +43,13 @@ if __name__ == "__main__":
                 first_pair = time.monotonic() - started
                 answer(page, ANSWERS)
                 answered = time.monotonic()
-                served.process.wait()
+                page.get_by_label("The finished agent").wait_for(timeout=0)
+                finished = time.monotonic()
                 waits += page.evaluate("judge.waits")
                 page.close()
+                served.process.wait()
                 print(
-                    f"seed {seed}: first pair after {first_pair:.1f} s, finished {time.monotonic() - answered:.0f} s "
+                    f"seed {seed}: first pair after {first_pair:.1f} s, finished {finished - answered:.0f} s "
                     f"after the last answer, return {mean_return(rather.Run(out))}",
                     flush=True,
                 )

@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 from harness import Served
+from playwright.sync_api import expect
+from staging import Staged
+
+from rather.web import server
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -15,6 +21,22 @@ def teach(tmp_path):
             return running.enter_context(Served(*words, cwd=Path(__file__).parents[1]))
 
         yield start
+
+
+@pytest.fixture
+def stage(tmp_path, monkeypatch):
+    """Serves a new run, whose queries and progress the test sets."""
+    runs = []
+
+    def start(**options):
+        runs.append(Staged(tmp_path / f"staged-{len(runs)}", **options))
+        return runs[-1]
+
+    yield start
+    monkeypatch.setattr(server, "FAREWELL_SECONDS", 0)  # the pages are closed by now
+    for run in runs:
+        with run.store:
+            run.stop()
 
 
 @pytest.fixture

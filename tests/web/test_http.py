@@ -67,7 +67,7 @@ def test_every_route_needs_a_token_and_the_owners_need_the_owner(connect, rater)
 
 def test_the_token_is_traded_for_a_cookie(connect, store):
     reply = connect(None).get("/", params={"token": store.roster.invite("a")})
-    assert (reply.status_code, reply.headers["location"]) == (303, "/")
+    assert (reply.status_code, reply.headers["location"]) == (303, f"/?run={store.id}&rater=a")
     assert all(flag in reply.headers["set-cookie"] for flag in ("HttpOnly", "Secure", "SameSite=lax"))
     assert "default-src 'self'" in reply.headers["content-security-policy"]
 
@@ -99,11 +99,12 @@ def test_host_and_origin_are_checked(owner, headers, status):
         (b'{"key": "k", "query": 999, "answer": null}', 422),
         (b'{"key": "k", "query": 1, "answer": {"kind": "choice", "best": 9}}', 422),
         (b'{"key": "k", "query": 1, "answer": {"kind": "choice", "best": 0}, "rater": "owner"}', 422),
+        (b'{"key": "k", "query": 1, "answer": {"kind": "skip"}, "undoes": "j"}', 422),
     ],
-    ids=range(8),
+    ids=range(9),
 )
-def test_bad_bodies_are_refused(rater, store, body, status):
-    reply = rater.post("/api/v1/answers", content=body, headers={"Content-Type": "application/json"})
+def test_bad_bodies_are_refused(owner, store, body, status):
+    reply = owner.post("/api/v1/answers", content=body, headers={"Content-Type": "application/json"})
     assert (reply.status_code, store.label_count()) == (status, 20)
 
 
@@ -127,12 +128,15 @@ def test_sides_are_undone_in_the_store_and_redone_in_the_history(rater, store, k
         assert label.verdicts()[min(first, other), max(first, other)] == (1 if first < other else -1)
         assert label.seconds == 2.5
         latest = rater.get("/api/v1/history").json()[0]
-        assert latest == {"query": shown, "answer": given.model_dump(), "previous": None, "gold": False}
+        past = {"query": shown, "answer": given.model_dump(), "previous": None, "gold": False}
+        assert latest == past | {"key": f"{number}", "time": label.time}
 
 
 def test_a_rater_cannot_see_or_undo_anothers_answer(owner, rater, store):
     query = ask(store)
+    rater.post("/api/v1/leases")
     send(owner, query, {"kind": "choice", "best": 0})
+    assert send(rater, query, None, "a", undoes="key").status_code == 409
     send(rater, query, None)
     assert rater.get("/api/v1/history").json() == []
     assert store.label(query, "owner")
@@ -158,6 +162,7 @@ def test_a_full_disk_is_not_acknowledged(rater, store, run, monkeypatch):
         raise disk_full(run.path)
 
     query = ask(store)
+    rater.post("/api/v1/leases")
     with monkeypatch.context() as patch:
         patch.setattr(store._db, "revise", full)
         reply = send(rater, query, {"kind": "skip"})
@@ -169,20 +174,59 @@ def test_a_crowd_loses_and_doubles_nothing_across_kills(tmp_path):
     assert crowd_load.crowd(tmp_path, raters=8, each=20, kills=2) == (160, 0, 0)
 
 
-def test_an_excluded_rater_is_asked_no_more(rater, store):
-    ask(store)
-    assert len(rater.post("/api/v1/leases").json()) == 1
+def test_an_excluded_rater_is_asked_no_more_and_refused(rater, store):
+    first, second = ask(store), ask(store)
+    assert len(rater.post("/api/v1/leases").json()) == 2
+    send(rater, first, {"kind": "skip"}).raise_for_status()
     store.roster.exclude("rater")
-    assert rater.post("/api/v1/leases").json() == [] and store.leases.spare() == 1
+    assert rater.post("/api/v1/leases").json() == []
+    assert send(rater, second, {"kind": "skip"}, "later").status_code == 409 and not store.label(second, "rater")
+    assert send(rater, first, {"kind": "skip"}).json()["new"] is False  # a retry of what was stored in time
 
 
-def test_the_history_knows_what_a_change_replaced(rater, store):
+def test_a_guest_answers_only_what_was_offered(owner, rater, store):
+    query = ask(store)
+    assert send(rater, query, {"kind": "skip"}).status_code == 409
+    assert rater.post(f"/api/v1/queries/{query}/unplayable").status_code == 409
+    store.leases.take("rater", 1, seconds=0)
+    store.leases.take("owner", 0, seconds=0)  # clears the lease, which has expired
+    assert send(rater, query, {"kind": "skip"}).json()["new"] and send(owner, 1, {"kind": "skip"}).json()["new"]
+
+
+def test_a_guest_sees_only_the_films_of_their_queries(owner, rater, store, run):
+    film = f"/films/{store.query(ask(store)).items[0]}.mp4"
+    (run.path / "films").mkdir()
+    (run.path / film[1:]).write_bytes(b"film")
+    assert (rater.get(film).status_code, owner.get(film).status_code) == (403, 200)
+    rater.post("/api/v1/leases")
+    assert rater.get(film).status_code == 200
+
+
+def test_an_undo_restores_what_a_change_replaced_and_null_alone_withdraws(owner, store):
     query = ask(store)
     first, second = ({"kind": "choice", "best": best} for best in (0, 1))
-    send(rater, query, first)
-    assert rater.get("/api/v1/history").json()[0]["previous"] is None
-    send(rater, query, second, key="change", revise=True)
-    assert rater.get("/api/v1/history").json()[0]["previous"] == first
+
+    def history():
+        return [(past["key"], past["answer"], past["previous"]) for past in owner.get("/api/v1/history").json()]
+
+    send(owner, query, first)
+    send(owner, query, second, "change", revise=True)
+    assert history() == [("change", second, first)]
+    assert [send(owner, query, None, "undo", undoes="change").json()["new"] for _ in range(2)] == [True, False]
+    assert send(owner, query, None, "again", undoes="change").status_code == 409
+    assert history() == [("key", first, None)]
+    send(owner, query, second, "another", revise=True)
+    send(owner, query, None, "withdraw")
+    assert history() == []
+
+
+def test_a_cookie_alone_does_not_say_who_a_page_is(connect, store):
+    query, token = ask(store), store.roster.owner_token()
+    browser = connect(None)
+    browser.headers.update({"Cookie": f"rather-{store.id}={token}", "Origin": PUBLIC})
+    assert send(browser, query, {"kind": "skip"}).status_code == 401
+    for names, status in (({"rater": "guest"}, 401), ({"run": "0", "rater": "owner"}, 401), ({"rater": "owner"}, 200)):
+        assert browser.get("/api/v1/brief", params=names).status_code == status
 
 
 def test_a_refused_page_reads_as_a_sentence(rater):

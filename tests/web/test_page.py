@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 from harness import until
 from playwright.sync_api import expect
+from staging import MARKUP, PHONE, click, press, ready, videos
 
 from rather.feedback.answers import Choice, Graded, Marks, Ranking, Rating, Skip
 from rather.feedback.store import Store
-
-PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
-MARKUP = "<img src=x onerror=alert(1)> & 'co'"
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -25,29 +22,6 @@ def stored(tmp_path):
         return [label.answer.reordered(np.argsort(label.shown).tolist()) for label in labels]
 
     return read
-
-
-def ready(page):
-    """The id of the query on the screen, once a key press would no longer count as a double one."""
-    page.wait_for_selector("#stage figure")
-    page.wait_for_timeout(300)
-    return page.get_attribute("#stage", "data-query")
-
-
-def press(page, *keys):
-    query = ready(page)
-    for key in keys:
-        page.keyboard.press(key)
-    return query
-
-
-def click(page, name):
-    ready(page)
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def videos(page, expression):
-    return page.eval_on_selector_all("#stage video", f"all => all.map(video => {expression})")
 
 
 def drag(page, source, target):
@@ -76,7 +50,7 @@ def test_the_main_job_by_key_click_and_touch(teach, visit, stored):
         press(page, key)
     undone = press(page, "ArrowLeft")
     press(page, "u")
-    assert press(page, "ArrowRight") == undone
+    press(page, "ArrowRight", on=undone)
     click(page, "Left")
     expect(page.locator("#answers-text")).to_have_text("5 of 6")
     expect(page.get_by_label("The agent now")).to_be_visible()
@@ -84,23 +58,27 @@ def test_the_main_job_by_key_click_and_touch(teach, visit, stored):
     phone = visit(served.url, **PHONE)
     ready(phone)
     phone.locator("#stage video").nth(1).tap()
-    assert served.process.wait(60) == 0
-    assert stored() == [Choice(best=0), Choice(best=None), Skip(), Choice(best=1), Choice(best=0), Choice(best=1)]
-    expect(page.locator("#stage")).to_contain_text("Training has finished")
+    expect(page.locator("#stage")).to_contain_text("Training has finished", timeout=60_000)
     expect(page.locator("#connection")).to_be_hidden()
+    assert stored() == [Choice(best=0), Choice(best=None), Skip(), Choice(best=1), Choice(best=0), Choice(best=1)]
+    page.close()
+    phone.close()
+    assert served.process.wait(60) == 0
 
 
 def test_clips_share_one_clock_that_the_rater_controls(teach, visit):
     page = visit(teach().url)
     ready(page)
-    assert videos(page, "[video.duration, video.paused, video.loop]") == [[1.5, False, True]] * 2
+    assert videos(page, "video.duration") == [1.5] * 2
+    until(lambda: min(videos(page, "video.currentTime")) > 0.75)
+    until(lambda: 0 < max(videos(page, "video.currentTime")) < 0.75)  # round again
     press(page, " ", "]")
     assert videos(page, "[video.paused, video.playbackRate]") == [[True, 2]] * 2
     page.locator("#scrub").fill("10")
     page.locator("#scrub").blur()
     press(page, ".")
     assert videos(page, "video.currentTime") == pytest.approx([11.5 / 20] * 2)
-    page.evaluate("document.querySelectorAll('#stage video')[1].currentTime = 1.2")
+    page.evaluate("document.querySelectorAll('#stage video')[1].currentTime = 1.4")
     until(lambda: np.ptp(videos(page, "video.currentTime")) < 0.1)
     page.get_by_role("button", name="Switch between light and dark").click()
     page.reload()
@@ -114,16 +92,16 @@ def test_an_answer_is_stored_once_whatever_goes_wrong(teach, visit, stored):
     page.wait_for_timeout(1500)
 
     # The reply is lost, and the key bounces. The next pair, being loaded, plays all the same.
-    page.route("**/answers", lambda route: (route.fetch(), route.abort()))
+    page.route("**/answers?*", lambda route: (route.fetch(), route.abort()))
     page.evaluate(
         "for (const _ of [1, 2]) document.body.dispatchEvent(new KeyboardEvent('keydown', {key: '1', bubbles: true}))"
     )
-    assert page.get_attribute("#stage", "data-query") not in (first, "")
+    assert page.get_attribute("#stage", "data-query") not in (str(first), "")
     assert min(videos(page, "video.readyState")) >= 2
     expect(page.locator("#connection")).to_contain_text("keeping 1 unsent")
 
     # Then nothing gets through at all, and the page is reloaded.
-    page.route("**/answers", lambda route: route.abort())
+    page.route("**/answers?*", lambda route: route.abort())
     press(page, "ArrowRight")
     page.reload()
     page.unroute_all(behavior="ignoreErrors")
@@ -145,7 +123,7 @@ def test_a_missing_film_gives_a_message_and_the_next_query(teach, visit, tmp_pat
     (tmp_path / f"run{first['items'][0]['film']}").unlink()
     page = visit(served.url)
     expect(page.locator("#message")).to_contain_text("file is missing")
-    assert ready(page) != str(first["id"])
+    assert ready(page) != first["id"]
     expect(page.locator("#answers-text")).to_have_text("0 of 30")
 
 
@@ -189,7 +167,7 @@ def test_each_kind_of_answer_from_two_raters_at_once(teach, visit, stored, k, ke
     assert all(videos(phone, "video.ariaLabel"))
     pointer(phone)
     press(desktop, *keys)
-    assert served.process.wait(60) == 0
+    until(lambda: stored() and stored("guest"))
     assert (stored(), stored("guest")) == ([by_key], [by_pointer])
 
 
@@ -202,7 +180,7 @@ def test_history_gold_and_the_owners_controls(teach, visit, stored):
     oldest = page.locator("#past li").last
     oldest.get_by_label("Gold").check()
     oldest.get_by_role("button", name="Change").click()
-    assert press(page, "ArrowRight") == first
+    press(page, "ArrowRight", on=first)
     until(lambda: stored() == [Choice(best=0), Choice(best=1)])
 
     page.get_by_role("link", name="Dashboard").click()
@@ -225,9 +203,10 @@ def test_history_gold_and_the_owners_controls(teach, visit, stored):
     row.get_by_role("button", name="Exclude").click()
     row.get_by_role("button", name="Include").click()
     row.get_by_role("button", name="Revoke").click()
+    page.get_by_role("button", name="Yes, revoke").click()
     expect(guest.locator("#connection")).to_contain_text("revoked")
 
     page.get_by_role("link", name="Answer queries").click()
     click(page, "I'm done answering")
     page.get_by_role("button", name="Yes, finish").click()
-    assert served.process.wait(60) == 0
+    expect(page.locator("#stage")).to_contain_text("Training has finished", timeout=60_000)

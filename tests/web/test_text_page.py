@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import Served, until
 from playwright.sync_api import expect
-from test_page import MARKUP, press
+from staging import MARKUP, press
 
 import rather
 from rather.feedback.answers import Choice
@@ -27,6 +27,7 @@ def test_replies_are_shown_as_text_and_ranked(visit, tmp_path):
         page.keyboard.press("Escape")
         press(page, "s")
         expect(page.locator("#stage")).to_contain_text("Every answer is saved")
+        page.close()
         assert served.process.wait(30) == 0
     (row,) = rather.text.convert(tmp_path / "run")
     assert [row["ranks"][row["replies"].index(text)] for text in shown] == [1, 2, 0]

@@ -1,7 +1,7 @@
 """What the answers alone say about each rater."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from statistics import fmean, median
@@ -47,7 +47,8 @@ def overall_alpha(labels: Iterable[Label]) -> float | None:
     return krippendorff_alpha(units.values())
 
 
-def habits(labels: Iterable[Label]) -> dict[str, Habits]:
+def habits(labels: Iterable[Label], excluded: Collection[str] = ()) -> dict[str, Habits]:
+    """Of every rater, though nobody's agreement is measured against those who are `excluded`."""
     by_query, by_rater = defaultdict(list), defaultdict(list)
     for label in labels:
         by_query[label.query.id].append(label)
@@ -55,7 +56,7 @@ def habits(labels: Iterable[Label]) -> dict[str, Habits]:
     agreement, gold = defaultdict(list), defaultdict(list)
     for answers in by_query.values():
         for mine, theirs in permutations(answers, 2):
-            if (match := _match(mine, theirs)) is not None:
+            if theirs.rater not in excluded and (match := _match(mine, theirs)) is not None:
                 agreement[mine.rater].append(match)
                 if mine.query.gold and theirs.rater == OWNER:
                     gold[mine.rater].append(match)

@@ -1,29 +1,24 @@
 """The pages, the films and version 1 of the HTTP API."""
 
 import mimetypes
-from pathlib import Path
-from typing import Annotated
 
-import fastapi
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from rather.errors import RatherError, StorageError
-from rather.feedback.store import AlreadyAnswered
-from rather.web import owner, rating, site
+from rather.feedback.store import Conflict
+from rather.web import owner, rating
 from rather.web.guards import Guards
-from rather.web.site import Bearer, Site, ThisSite
+from rather.web.pages import STATIC, pages
+from rather.web.site import Site
 
 API = "/api/v1"
-STATIC = Path(__file__).parent / "static"
-COOKIE_SECONDS = 30 * 24 * 3600
-STATUS = {StorageError: 507, AlreadyAnswered: 409}
+STATUS = {StorageError: 507, Conflict: 409, RatherError: 422}
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may have it as plain text, which modules refuse
-pages = APIRouter(include_in_schema=False)
 
 
 def create_app(shared: Site) -> FastAPI:
@@ -37,7 +32,8 @@ def create_app(shared: Site) -> FastAPI:
 
     @app.exception_handler(RatherError)
     async def refused(request: Request, error: RatherError) -> Response:
-        return JSONResponse({"detail": str(error)}, STATUS.get(type(error), 422))
+        status = next(status for kind, status in STATUS.items() if isinstance(error, kind))
+        return JSONResponse({"detail": str(error)}, status)
 
     @app.exception_handler(HTTPException)
     async def barred(request: Request, error: HTTPException) -> Response:
@@ -51,29 +47,3 @@ def create_app(shared: Site) -> FastAPI:
         return JSONResponse({"detail": f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"}, 422)
 
     return app
-
-
-@pages.get("/")
-def rating_page(request: Request, shared: ThisSite, bearer: Bearer, token: str | None = None) -> Response:
-    """Trades the link's token for a cookie, which scripts cannot read and the address bar does not show."""
-    if token is None:
-        site.rater(request, shared, bearer)
-        return FileResponse(STATIC / "rate.html")
-    shared.admit(token)
-    response = RedirectResponse("/", 303)
-    public = shared.address.public_origin or ""
-    response.set_cookie(shared.cookie, token, COOKIE_SECONDS, httponly=True, secure=public.startswith("https:"))
-    return response
-
-
-@pages.get("/dashboard", dependencies=[Depends(site.owner)])
-def dashboard_page() -> Response:
-    return FileResponse(STATIC / "dashboard.html")
-
-
-@pages.get("/films/{name}.mp4", dependencies=[Depends(site.rater)])
-def film(name: Annotated[str, fastapi.Path(pattern=r"^[a-z0-9-]{1,64}$")], shared: ThisSite) -> Response:
-    path = shared.folder.film(name)
-    if not path.is_file() or path.is_symlink():
-        raise HTTPException(404, "That film is missing.")
-    return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "private, max-age=3600"})

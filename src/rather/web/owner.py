@@ -1,22 +1,15 @@
 """The owner's controls, and the dashboard's data."""
 
-from dataclasses import asdict
-from functools import lru_cache
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, Body, Depends
 
 from rather.errors import RatherError
-from rather.feedback.agreement import habits, overall_alpha
 from rather.feedback.records import OWNER
-from rather.feedback.store import Store
-from rather.runs.files import read_json
-from rather.runs.metrics import read_metrics
-from rather.web.rating import QueryId, film_url
-from rather.web.site import ThisSite, owner
-
-POINTS = 200  # in the curve of labels over time
+from rather.web.dashboard import dashboard_data
+from rather.web.identity import owner
+from rather.web.rating import QueryId
+from rather.web.site import ThisSite
 
 router = APIRouter(prefix="/owner", tags=["owner"], dependencies=[Depends(owner)])
 Name = Annotated[str, Body(embed=True)]
@@ -39,7 +32,7 @@ def invite(name: Name, site: ThisSite) -> dict[str, str]:
 @router.post("/revocations", status_code=204)
 def revoke(name: Name, site: ThisSite) -> None:
     """Ends a rater's links. Their answers stay."""
-    if name == OWNER:
+    if site.store.roster.resolve(name) == OWNER:
         raise RatherError("The owner's own link cannot be revoked.")
     site.store.roster.revoke(name)
 
@@ -58,31 +51,4 @@ def mark_gold(query: QueryId, gold: Flag, site: ThisSite) -> None:
 
 @router.get("/dashboard")
 def dashboard(site: ThisSite) -> dict[str, Any]:
-    folder, store = site.folder, site.store
-    model = read_json(folder.insights) if folder.insights.exists() else {}
-    for clip in (clip for clips in model.get("clips", {}).values() for clip in clips):
-        filmed = folder.film(clip["item"]).is_file()
-        clip |= store.view(clip["item"]) | {"film": film_url(clip["item"]) if filmed else None}
-    answers, reliability = _about_answers(store, store.revision), model.pop("raters", {})
-    return {
-        "metrics": read_metrics(folder.path),
-        "model": model or None,
-        "films": [{"step": step, "film": film_url(name)} for step, name in folder.agent_films().items()],
-        "labels_over_time": answers["over_time"],
-        "alpha": answers["alpha"],
-        "raters": [
-            asdict(rater) | answers["habits"].get(rater.name, {}) | reliability.get(rater.name, {})
-            for rater in store.roster.all()
-        ],
-    }
-
-
-@lru_cache(maxsize=1)
-def _about_answers(store: Store, revision: int) -> dict[str, Any]:
-    labels, excluded = store.labels(), {rater.name for rater in store.roster.all() if rater.excluded}
-    sampled = np.linspace(0, len(labels) - 1, min(len(labels), POINTS), dtype=int).tolist()
-    return {
-        "over_time": [{"seconds": labels[n].time - labels[0].time, "labels": n + 1} for n in sampled],
-        "alpha": overall_alpha(label for label in labels if label.rater not in excluded),
-        "habits": {name: asdict(each) for name, each in habits(labels).items()},
-    }
+    return dashboard_data(site)

@@ -1,16 +1,18 @@
 """The routes that any rater may use. Items and answers are in the order on that rater's screen."""
 
-import time
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, HTTPException, Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from rather.errors import RatherError
 from rather.feedback import records
 from rather.feedback.answers import Answer
 from rather.feedback.leases import HELD
-from rather.web.site import Site, ThisRater, ThisSite
+from rather.feedback.store import Conflict
+from rather.web.identity import ThisRater
+from rather.web.site import Site, ThisSite
 
 MAX_ID = 2**53
 
@@ -38,6 +40,10 @@ class Progress(BaseModel):
     finished: bool
     agent_film: str | None
     notices: list[str]
+    exhausted: bool = Field(False, description="whether the trainer has nothing more to ask")
+    excluded: bool = Field(False, description="whether this rater's answers are left out, and refused")
+    stopped: bool = Field(False, description="whether the server is about to go away")
+    commands: dict[str, str] = Field({}, description="what the owner can run next, by label")
 
 
 class Shown(BaseModel):
@@ -56,6 +62,11 @@ class Submission(BaseModel):
     answer: Answer | None = Field(description="null takes an answer back")
     seconds: float | None = Field(None, ge=0, le=1e9, description="how long the rater took")
     revise: bool = Field(False, description="replace the rater's earlier answer, if there is one")
+    undoes: str | None = Field(
+        None,
+        max_length=200,
+        description="with a null answer: the key of the answer to undo, restoring what it replaced",
+    )
 
 
 class Receipt(BaseModel):
@@ -68,6 +79,8 @@ class Past(BaseModel):
     answer: Answer
     previous: Answer | None = Field(description="the answer that this one replaced")
     gold: bool = Field(description="always false, except for the owner")
+    key: str = Field("", description="of the submission, for `undoes`")
+    time: float = Field(0, description="when it was stored, in seconds since 1970")
 
 
 @router.get("/brief")
@@ -78,9 +91,14 @@ def brief(site: ThisSite, rater: ThisRater) -> Brief:
 
 
 @router.get("/progress")
-def progress(site: ThisSite, rater: ThisRater, page: Annotated[str | None, Query(max_length=64)] = None) -> Progress:
+def progress(
+    site: ThisSite,
+    rater: ThisRater,
+    page: Annotated[str | None, Query(max_length=64, description="names an open page; not for programs")] = None,
+) -> Progress:
     if page:
-        site.last_visit = time.monotonic()
+        site.pages.report(page)
+    stopped = site.stopped  # read first, so that what goes with it is final
     saved = site.folder.read_progress()
     films = list(site.folder.agent_films().values())
     live = {
@@ -89,8 +107,17 @@ def progress(site: ThisSite, rater: ThisRater, page: Annotated[str | None, Query
         "training": site.training,
         "agent_film": film_url(films[-1]) if films else None,
         "notices": saved.notices if rater == records.OWNER else [],
+        "excluded": site.store.roster.is_excluded(rater),
+        "stopped": stopped,
+        "commands": dict(site.commands) if rater == records.OWNER else {},
     }
     return Progress.model_validate(saved.model_dump() | live)
+
+
+@router.delete("/pages/{page}", status_code=204, include_in_schema=False)
+def leave(page: str, site: ThisSite, rater: ThisRater) -> None:
+    """A page has heard that the server is going, and needs nothing more from it."""
+    site.pages.forget(page)
 
 
 @router.post("/leases")
@@ -104,15 +131,26 @@ def lease(site: ThisSite, rater: ThisRater) -> list[Shown]:
 @router.post("/answers")
 def answer(submission: Submission, site: ThisSite, rater: ThisRater) -> Receipt:
     """Replies once the answer is on the disk. An answer counts even if its lease has expired."""
-    query, given = site.store.query(submission.query), submission.answer
-    sides = site.store.sides(query, rater)
-    if given is not None:
-        site.store.check(query, given)
-        given = given.reordered(sides)
-    new = site.store.record(
-        submission.key, query.id, rater, given, shown=sides, seconds=submission.seconds, revise=submission.revise
-    )
-    return Receipt(new=new, labels=site.store.label_count())
+    store, key, given = site.store, submission.key, submission.answer
+    if given is not None and submission.undoes is not None:
+        raise RatherError('An undo has no answer of its own. Send "answer": null with "undoes".')
+    with store.transaction():
+        query = store.query(submission.query)
+        if store.has_key(key, rater):
+            return Receipt(new=False, labels=store.label_count())
+        _check_may_answer(site, query, rater)
+        if site.stopped and (given is None or submission.revise):
+            raise HTTPException(503, "The run has stopped, so nothing was changed.")
+        if submission.undoes is not None:
+            return Receipt(new=store.undo(key, query.id, rater, submission.undoes), labels=store.label_count())
+        sides = store.sides(query, rater)
+        if given is not None:
+            store.check(query, given)
+            given = given.reordered(sides)
+        new = store.record(
+            key, query.id, rater, given, shown=sides, seconds=submission.seconds, revise=submission.revise
+        )
+        return Receipt(new=new, labels=store.label_count())
 
 
 @router.get("/history")
@@ -129,9 +167,9 @@ def history(
 @router.post("/queries/{query}/unplayable")
 def unplayable(query: QueryId, site: ThisSite, rater: ThisRater) -> bool:
     """Withdraws a query if one of its films is indeed missing, and says whether it did."""
-    missing = not site.shows_text and not all(
-        site.folder.film(item).is_file() for item in site.store.query(query).items
-    )
+    asked = site.store.query(query)
+    _check_may_answer(site, asked, rater)
+    missing = not site.shows_text and not all(site.folder.film(item).is_file() for item in asked.items)
     if missing:
         site.store.withdraw(query)
     return missing
@@ -141,15 +179,24 @@ def film_url(name: str) -> str:
     return f"/films/{name}.mp4"
 
 
+def _check_may_answer(site: Site, query: records.Query, rater: str) -> None:
+    if site.store.roster.is_excluded(rater):
+        raise Conflict("The run's owner has excluded your answers, so that was not stored.")
+    if rater != records.OWNER and not site.store.leases.was_offered(query.id, rater):
+        raise Conflict(f"Query {query.id} was never offered to you. Answer those that you are leased.")
+
+
 def _past(site: Site, label: records.Label) -> Past:
     query, rater = label.query, label.rater
     places = np.argsort(site.store.sides(query, rater)).tolist()
-    previous = next((answer for _, answer in site.store.sent(query.id, rater)[1:]), None)
+    previous = site.store.replaced(label)
     return Past(
         query=_shown(site, query, rater),
         answer=label.answer.reordered(places),
         previous=previous and previous.reordered(places),
         gold=query.gold and rater == records.OWNER,
+        key=label.key,
+        time=label.time,
     )
 
 

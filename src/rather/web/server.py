@@ -16,7 +16,7 @@ from rather.web.address import Address
 from rather.web.app import create_app
 from rather.web.site import Site
 
-FAREWELL_SECONDS = 3.0  # long enough for an open page to learn that training ended, and fetch the last film
+FAREWELL_SECONDS = 3.0  # at most, for open pages to hear that the server is going, and fetch the last film
 
 
 @contextmanager
@@ -44,8 +44,15 @@ def serve(
         if address.open_browser:
             Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers block their caller
         yield site
-        if training and site.watched:
-            time.sleep(FAREWELL_SECONDS)
     finally:
-        server.should_exit = True
-        thread.join()
+        try:
+            _say_farewell(site)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _say_farewell(site: Site) -> None:
+    site.stopped, deadline = True, time.monotonic() + FAREWELL_SECONDS
+    while site.watched and time.monotonic() < deadline:
+        time.sleep(0.05)

@@ -21,8 +21,29 @@ export function video(src, label, properties = {}) {
   return el("video", { src, muted: true, playsInline: true, preload: "auto", "aria-label": label, ...properties });
 }
 
-/** The properties of a video that plays by itself, unless the viewer has asked for less motion. */
-export const looping = () => ({ loop: true, autoplay: !matchMedia("(prefers-reduced-motion: reduce)").matches });
+/** The properties of a video that plays by itself, or on request if the viewer has asked for less motion. */
+export function looping() {
+  const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  return { autoplay: !still, controls: still, onended: ({ target }) => replay(target) }; // `loop` freezes WebKitGTK
+}
+
+export function replay(video) {
+  video.currentTime = 0;
+  video.play().catch(() => {}); // a failure has its error event
+}
+
+/** Focus does not return to the button that opened it, where Enter or Space would open it again. */
+export function openDialog(dialog) {
+  if (dialog.open) return;
+  document.activeElement.blur();
+  dialog.showModal();
+}
+
+export function setUpDialogs() {
+  for (const closer of document.querySelectorAll("[data-closes]")) {
+    closer.addEventListener("click", () => closer.closest("dialog").close());
+  }
+}
 
 export function showText(node, text) {
   node.hidden = !text;

@@ -3,7 +3,8 @@
 /** `bindings()` gives { keys, repeats } maps, the first of which to have a key handles it. */
 export function listen(bindings) {
   document.addEventListener("keydown", (event) => {
-    const { key, target } = event;
+    const { key } = event;
+    const target = event.target.closest("dialog") ? document.body : event.target; // focus lingers in a closed one
     // AltGr arrives as Ctrl and Alt together, and some layouts need it for [ and ].
     const shortcut = event.metaKey || event.ctrlKey !== event.altKey;
     const presses = target.matches("button, a") && ["Enter", " "].includes(key);
@@ -11,7 +12,7 @@ export function listen(bindings) {
     if (shortcut || presses || adjusts || document.querySelector("dialog[open]")) return;
 
     const name = key.length === 1 ? key.toLowerCase() : `${event.shiftKey ? "Shift+" : ""}${key}`;
-    const binding = bindings().find((each) => each?.keys[name]);
+    const binding = bindings().find((each) => each && each.keys[name]);
     if (!binding) return;
     event.preventDefault();
     // A held key must not answer query after query.

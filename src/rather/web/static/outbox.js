@@ -1,21 +1,20 @@
-// Answers wait here, in order, until the server has stored them. They outlive a reload or a closed tab.
+// First answers wait here, in order, until the server has stored them. They outlive a reload or a closed tab.
 
-import { api } from "./api.js";
-import { sleep } from "./dom.js";
+import { api, randomKey } from "./api.js";
 
-const RETRY = 1000;
 const FINAL = [409, 413, 422]; // sending these again could not help
 
 export class Outbox {
+  /** Why the last attempt left answers unsent, if it did. */
+  error = null;
   #prefix;
-  #listener;
+  #onrefused;
   #sending = null;
   #clock = 0;
 
-  /** The listener hears of `stored(receipt)`, `refused(error)` and `delayed(error)`. */
-  constructor(name, listener) {
-    this.#prefix = `outbox ${JSON.stringify(name)} `;
-    this.#listener = listener;
+  constructor(run, rater, onrefused) {
+    this.#prefix = `outbox ${JSON.stringify([run, rater])} `;
+    this.#onrefused = onrefused;
   }
 
   get size() {
@@ -23,35 +22,28 @@ export class Outbox {
   }
 
   add(submission) {
-    const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const key = randomKey();
     this.#clock = Math.max(this.#clock + 1, Date.now());
     // An entry for each answer, so that two tabs cannot overwrite each other's.
     localStorage.setItem(`${this.#prefix}${this.#clock} ${key}`, JSON.stringify({ key, ...submission }));
-    return this.flush();
   }
 
-  /** Resolves once nothing is left to send. */
+  /** Sends answers until none is left, or one does not get through. */
   flush() {
     this.#sending ??= this.#send().finally(() => (this.#sending = null));
     return this.#sending;
   }
 
   async #send() {
-    for (let entry; (entry = this.#entries()[0]); ) {
+    for (let entry; (entry = this.#entries()[0]); localStorage.removeItem(entry)) {
       try {
-        const receipt = await api("POST", "/answers", JSON.parse(localStorage.getItem(entry)));
-        localStorage.removeItem(entry);
-        this.#listener.stored(receipt);
+        await api("POST", "/answers", JSON.parse(localStorage.getItem(entry)));
       } catch (error) {
-        if (FINAL.includes(error.status)) {
-          localStorage.removeItem(entry);
-          this.#listener.refused(error);
-        } else {
-          this.#listener.delayed(error);
-          await sleep(RETRY);
-        }
+        if (!FINAL.includes(error.status)) return void (this.error = error);
+        this.#onrefused(error);
       }
     }
+    this.error = null;
   }
 
   #entries() {

@@ -1,15 +1,14 @@
-// Loops the clips of a query on one clock, which is the longest clip's.
+// Loops the clips of a query together. No clip leads: whatever is done to keep them in step is done to all.
 
 import { $ } from "./dom.js";
 
-const DRIFT = 0.08; // seconds that a clip may stray before it is pulled back
+const DRIFT = 0.3; // seconds that clips may be apart before all go back to the slowest
 
 const seconds = (item) => (item.steps + item.padding) / item.steps_per_second;
 
 export class Player {
   #videos = [];
-  #leader = null;
-  #item = null;
+  #longest = null;
   #paused = false;
   onstep = null;
 
@@ -18,47 +17,41 @@ export class Player {
     $("scrub").oninput = () => this.seek(Number($("scrub").value));
     $("speed").onchange = () => this.#apply();
     const tick = () => {
-      if (this.#leader) this.#follow();
+      if (this.#longest) this.#follow();
       requestAnimationFrame(tick);
     };
     tick();
   }
 
   get step() {
-    return Math.min(Math.floor(this.#leader.currentTime * this.#item.steps_per_second), $("scrub").max);
+    return Math.min(Math.floor(Math.min(...this.#times()) * this.#longest.steps_per_second), $("scrub").max);
   }
 
   play(videos, items) {
     for (const video of this.#videos) video.pause();
-    const lengths = items.map(seconds);
-    const longest = lengths.indexOf(Math.max(...lengths));
-    [this.#videos, this.#leader, this.#item, this.onstep] = [videos, videos[longest], items[longest], null];
-    $("transport").hidden = !this.#leader;
-    if (!this.#leader) return;
-    $("scrub").max = this.#item.steps + this.#item.padding - 1;
-    videos.forEach((video, index) => {
-      video.loop = lengths[index] === lengths[longest];
-      if (video.currentTime) video.currentTime = 0;
-    });
-    this.toggle(false);
+    const [longest] = [...items].sort((a, b) => seconds(b) - seconds(a));
+    [this.#videos, this.#longest, this.onstep] = [videos, longest, null];
+    $("transport").hidden = !longest;
+    if (!longest) return;
+    $("scrub").max = longest.steps + longest.padding - 1;
+    if (videos.some((video) => video.currentTime)) this.#moveTo(0);
+    this.#setPaused(false);
   }
 
-  toggle(paused = !this.#paused) {
-    if (!this.#leader) return;
-    this.#paused = paused;
-    $("pause").textContent = paused ? "Play" : "Pause";
-    this.#apply();
+  toggle() {
+    if (!this.#longest) return;
+    if (this.#paused) this.#setPaused(false);
+    else this.seek(this.step);
   }
 
   /** Pauses on a step. */
   seek(step) {
-    this.toggle(true);
-    const time = (Math.max(0, Math.min(step, $("scrub").max)) + 0.5) / this.#item.steps_per_second;
-    for (const video of this.#videos) video.currentTime = time;
+    this.#setPaused(true);
+    this.#moveTo((Math.max(0, Math.min(step, $("scrub").max)) + 0.5) / this.#longest.steps_per_second);
   }
 
   nudge(steps) {
-    if (this.#leader) this.seek(this.step + steps);
+    if (this.#longest) this.seek(this.step + steps);
   }
 
   changeSpeed(notches) {
@@ -67,23 +60,36 @@ export class Player {
     this.#apply();
   }
 
+  /** Of the clips that have not ended. A shorter clip rests on its last frame. */
+  #times() {
+    return this.#videos.filter((video) => !video.ended).map((video) => video.currentTime);
+  }
+
+  #moveTo(time) {
+    for (const video of this.#videos) video.currentTime = time;
+  }
+
+  #setPaused(paused) {
+    this.#paused = paused;
+    $("pause").textContent = paused ? "Play" : "Pause";
+    this.#apply();
+  }
+
   #apply() {
+    const rate = Number($("speed").value);
     for (const video of this.#videos) {
-      video.playbackRate = Number($("speed").value);
+      if (video.playbackRate !== rate) video.playbackRate = rate;
       if (this.#paused) video.pause();
-      else video.play().catch(() => {}); // a film that fails reports it with its error event
+      else if (video.paused && !video.ended) video.play().catch(() => {}); // a failure has its error event
     }
   }
 
   #follow() {
-    const time = this.#leader.currentTime;
-    for (const video of this.#videos) {
-      if (video === this.#leader || video.seeking || this.#leader.seeking || !(time < video.duration)) continue;
-      const gap = Math.abs(video.currentTime - time);
-      if ((video.loop ? Math.min(gap, video.duration - gap) : gap) > DRIFT) {
-        video.currentTime = time;
-        this.#apply();
-      }
+    if (this.#videos.every((video) => video.readyState >= video.HAVE_CURRENT_DATA && !video.seeking)) {
+      const times = this.#times();
+      if (!times.length && !this.#paused) this.#moveTo(0);
+      else if (Math.max(...times) - Math.min(...times) > DRIFT * $("speed").value) this.#moveTo(Math.min(...times));
+      else this.#apply();
     }
     $("scrub").value = this.step;
     this.onstep?.(this.step);

@@ -1,38 +1,41 @@
 // The rating page: keeps the next query loaded, and sends answers without making the rater wait.
 
-import { api } from "./api.js";
-import { $, setUpTheme, showText, sleep } from "./dom.js";
+import { api, named, randomKey } from "./api.js";
+import { Attention } from "./attention.js";
+import { Card } from "./card.js";
+import { showCommands } from "./commands.js";
+import { Connection } from "./connection.js";
+import { $, openDialog, setUpDialogs, setUpTheme, showText, sleep } from "./dom.js";
 import { showHistory } from "./history.js";
 import { listen } from "./keyboard.js";
 import { Outbox } from "./outbox.js";
-import { showProgress } from "./sidebar.js";
-import { discard, player, prepare, present, presentText } from "./stage.js";
+import { agent, showAgent, showProgress } from "./sidebar.js";
+import { caption, player, present, presentText } from "./stage.js";
+import { idleText, taught, troubleText } from "./status.js";
 import { setSubject, subject } from "./subject.js";
 
 const POLL = 500;
-const REOPEN = "To use History or the dashboard now, run `rather label` on the run folder.";
-const DOUBLE_PRESS = 250; // nobody judges clips this quickly
 
 setUpTheme();
 let brief;
-while (!(brief = await api("GET", "/brief").catch(showTrouble))) await sleep(POLL);
+while (!(brief = await api("GET", "/brief").catch((error) => showText($("connection"), error.message)))) await sleep(POLL);
 setSubject(brief);
 
 let queue = []; // the first is on the screen
-let onStage = null, form = null, progress = null;
-let shownAt = 0, actedAt = -Infinity, sent = 0, messageTimer;
-const undoable = [];
+let onStage = null, form = null, messageTimer;
+let acts = 0; // counts what the rater has done, which a reply that was already on its way cannot know of
+let corrections = Promise.resolve(), correcting = 0;
 
-const outbox = new Outbox([brief.run, brief.rater], {
-  stored: ({ labels }) => update({ labels }),
-  refused: (error) => say(error.message),
-  delayed: showTrouble,
+const attention = new Attention();
+const outbox = new Outbox(brief.run, brief.rater, (error) => say(error.message));
+const connection = new Connection(async () => {
+  const { progress, error } = connection;
+  setQueue(queue.filter((card) => progress?.accepting || (card.source !== "lease" && !progress?.excluded)));
+  if (!error) await Promise.all([showAgent(progress.agent_film), outbox.flush()]);
+  draw();
 });
 
-function showTrouble(error) {
-  const kept = error && brief && outbox.size ? ` This browser is keeping ${outbox.size} unsent answer(s).` : "";
-  showText($("connection"), error && (kept || !(brief && progress?.finished)) ? error.message + kept : "");
-}
+// The screen
 
 function say(text) {
   showText($("message"), text);
@@ -41,150 +44,162 @@ function say(text) {
 }
 
 function draw() {
-  const card = queue[0];
-  $("skip").disabled = !card;
-  $("cancel").hidden = !card?.previous;
-  if (card && !card.failed) {
-    if (card === onStage) return;
-    [onStage, form, shownAt] = [card, present(card, answer), performance.now()];
-    return;
+  const [card] = queue, { progress, up } = connection;
+  const finale = !card && progress && taught(progress) ? agent.src : null;
+  if (!card || card.failed) {
+    onStage = form = null;
+    const unplayable = card && up && "These clips cannot be played yet. Rather will try again, or press S to pass over them.";
+    presentText(unplayable || idleText(connection, brief.owner, outbox.size), finale);
+  } else if (card !== onStage) {
+    [onStage, form] = [card, present(card, answer)];
   }
-  onStage = form = null;
-  if (card) presentText("These clips cannot be played yet. Rather will try again, or press S to pass over them.");
-  else if (!progress) presentText("Loading…");
-  else if (!progress.training) presentText("There are no open queries for you. Thank you.");
-  else if (subject.text) presentText(progress.accepting && !progress.finished ? "Fetching the next replies…" : "Every answer is saved. Thank you.");
-  else if (progress.finished && progress.steps < progress.total_steps) presentText("No agent was trained: no answer preferred anything.");
-  else if (progress.finished) presentText(`Training has finished and the agent is saved. ${brief.owner ? REOPEN : "Thank you."}`);
-  else if (!progress.accepting) presentText("No more answers are needed from you. The agent is still training.");
-  else presentText("Filming the next clips…");
+  attention.turnTo(card?.loaded || (card?.failed && up) ? card : null);
+  showText($("prompt"), onStage ? caption(card) : "");
+  showText($("connection"), troubleText(connection, outbox, brief.owner, Boolean(onStage?.loaded && !onStage.standing)));
+  $("controls").classList.toggle("waiting", !card?.loaded);
+  $("skip").hidden = !card;
+  $("cancel").hidden = !card?.standing;
+  $("agent-now").hidden = subject.text || Boolean(finale);
+  if (!progress) return;
+  showProgress(connection, brief.owner);
+  showCommands(progress.stopped || (!card && (progress.finished || !progress.training || !up)) ? progress.commands : {});
 }
 
-function update(news) {
-  if (!progress && !("steps" in news)) return;
-  progress = { ...progress, ...news };
-  showProgress(progress, brief.owner);
-  if (!progress.accepting) setQueue(queue.filter((card) => card.recalled));
-}
-
-function load({ query, recalled, previous }) {
-  return Object.assign(prepare(query, unplayable), { recalled, previous });
-}
+// The queue
 
 function setQueue(cards) {
   const dropped = queue.filter((card) => !cards.includes(card));
   queue = cards;
   draw();
-  setTimeout(() => dropped.forEach(discard), DOUBLE_PRESS); // once the next clips are under way
+  for (const card of dropped) setTimeout(() => card.discard(), POLL / 2); // once the next clips are under way
 }
 
-/** Puts an answered query back on the screen. With `previous`, the new answer replaces that one. */
-function recall(query, previous) {
-  const card = load({ query, recalled: true, previous });
-  setQueue([card, ...queue.filter((other) => other.query.id !== query.id)]);
-}
+const load = (about) => new Card(about, (card) => (card.failed ? unplayable(card) : draw()));
+const drop = (card) => setQueue(queue.filter((other) => other !== card));
 
-function isDoublePress() {
-  if (performance.now() - actedAt < DOUBLE_PRESS) return true;
-  actedAt = performance.now();
-  return false;
-}
-
-function send(submission) {
-  sent += 1;
-  return outbox.add(submission).then(refresh);
-}
-
-function answer(given) {
-  const [card, ...rest] = queue;
-  if (!card || isDoublePress()) return;
-  const seconds = (performance.now() - shownAt) / 1000;
-  undoable.push({ query: card.query, previous: card.previous });
-  setQueue(rest);
-  send({ query: card.query.id, answer: given, seconds, revise: Boolean(card.previous) });
-}
-
-async function undo() {
-  if (isDoublePress()) return;
-  // After a reload, the server knows which answer was the last.
-  const last = undoable.pop() ?? (await outbox.flush().then(() => api("GET", "/history?limit=1")).catch(() => []))[0];
-  if (!last) return say("There is nothing to undo.");
-  send({ query: last.query.id, answer: last.previous ?? null, revise: true });
-  recall(last.query, last.previous);
-}
-
-function cancelChange() {
-  if (queue[0]?.previous) setQueue(queue.slice(1));
+/** Puts an answered query back on the screen, in place of any change that was begun. */
+function recall(about) {
+  setQueue([load(about), ...queue.filter((other) => other.query.id !== about.query.id && !other.standing)]);
 }
 
 async function unplayable(card) {
   draw();
-  const withdrawn = await api("POST", `/queries/${card.query.id}/unplayable`).catch(() => false);
-  if (withdrawn) {
+  if (await api("POST", `/queries/${card.query.id}/unplayable`).catch(() => false)) {
     say("A clip's file is missing, so its query was left out.");
-    sent += 1;
-    return setQueue(queue.filter((other) => other !== card));
+    acts += 1;
+    return drop(card);
   }
   await sleep(4 * POLL);
   setQueue(queue.map((other) => (other === card ? load(card) : other)));
 }
 
-async function refresh() {
-  try {
-    const before = sent;
-    const [news, leased] = await Promise.all([
-      api("GET", "/progress?page=open"),
-      queue.length < 2 && !outbox.size ? api("POST", "/leases") : [],
-    ]);
-    if (before !== sent) return; // these replies may not know of the newest answer
-    update(news);
-    const fresh = leased.filter((query) => !queue.some((card) => card.query.id === query.id));
-    setQueue([...queue, ...fresh.map((query) => load({ query }))]);
-    if (!outbox.size) showTrouble(null);
-  } catch (error) {
-    showTrouble(error);
-  }
+async function refill() {
+  if (queue.length >= 2 || outbox.size || correcting || !connection.up || !connection.progress.accepting) return;
+  const before = acts;
+  const leased = await api("POST", "/leases").catch(() => []); // the connection reports any trouble
+  if (before !== acts) return;
+  const fresh = leased.filter((query) => !queue.some((card) => card.query.id === query.id));
+  setQueue([...queue, ...fresh.map((query) => load({ query }))]);
+}
+
+// What the rater does
+
+async function answer(given) {
+  const [card] = queue;
+  if (!attention.seen || correcting) return;
+  const submission = { query: card.query.id, answer: given, seconds: attention.seconds };
+  if (card.standing) return change(card, submission);
+  outbox.add(submission);
+  acts += 1;
+  drop(card);
+  await outbox.flush();
+  await Promise.all([connection.check(), refill()]);
+}
+
+/** Resolves once the server has every answer, and will take more. */
+async function catchUp() {
+  if (!connection.progress?.stopped) await outbox.flush().then(() => connection.check());
+  if (!connection.up) throw new Error(connection.trouble);
+  if (outbox.size) throw outbox.error ?? new Error("An answer is still on its way.");
+}
+
+/** Undos and changes go one at a time, and are never kept for later: by then nobody would expect them. */
+function correct(refusal, correction) {
+  [correcting, acts] = [correcting + 1, acts + 1];
+  corrections = corrections
+    .then(catchUp)
+    .then(correction)
+    .catch((error) => say(error.unconfirmed ? "The server did not confirm that. History shows what stands." : `${refusal} ${error.message}`))
+    .then(() => {
+      correcting -= 1;
+      connection.check();
+    });
+}
+
+async function sendAtOnce(submission) {
+  const body = { key: randomKey(), ...submission };
+  const send = () => api("POST", "/answers", body);
+  await send()
+    .catch((error) => (error.status ? Promise.reject(error) : send())) // perhaps only the reply was lost
+    .catch((error) => Promise.reject(Object.assign(error, { unconfirmed: !error.status })));
+  say("");
+}
+
+function change(card, submission) {
+  correct("Your answer was not changed.", async () => {
+    await sendAtOnce({ ...submission, revise: true });
+    drop(card);
+  });
+}
+
+function undo() {
+  if (queue[0]?.source === "history" && !correcting) return keepAnswer();
+  correct("Nothing was undone.", async () => {
+    const [last] = await api("GET", "/history?limit=1");
+    if (!last) return say("There is nothing to undo.");
+    await sendAtOnce({ query: last.query.id, answer: null, undoes: last.key });
+    recall({ query: last.query, source: "undo", standing: last.previous, draft: last.previous ?? last.answer });
+  });
+}
+
+function keepAnswer() {
+  if (queue[0]?.standing) drop(queue[0]);
 }
 
 const skip = () => answer({ kind: "skip" });
-const openHelp = () => $("help").showModal();
-const openHistory = () => outbox.flush().then(() => showHistory(brief.owner, recall, (error) => say(error.message)));
+const openHelp = () => openDialog($("help"));
+const beginChange = ({ query, answer }) => recall({ query, source: "history", standing: answer });
+const openHistory = () =>
+  corrections.then(catchUp).then(() => showHistory(brief.owner, beginChange)).catch((error) => say(`History cannot be shown. ${error.message}`));
+const finish = () =>
+  catchUp().then(() => api("POST", "/owner/done")).then(() => connection.check(), (error) => say(`Nothing was finished. ${error.message}`));
 
-const pageKeys = {
-  keys: {
-    s: skip, u: undo, i: openHelp, "?": openHelp, h: openHistory, Escape: cancelChange,
-    " ": () => player.toggle(), "[": () => player.changeSpeed(-1), "]": () => player.changeSpeed(1),
-  },
-};
+const pageKeys = { keys: { s: skip, u: undo, i: openHelp, "?": openHelp, h: openHistory, Escape: keepAnswer } };
+const playKeys = { keys: { " ": () => player.toggle(), "[": () => player.changeSpeed(-1), "]": () => player.changeSpeed(1) } };
 const stepKeys = { keys: { ",": () => player.nudge(-1), ".": () => player.nudge(1) }, repeats: true };
-listen(() => [form, pageKeys, stepKeys]);
+listen(() => [onStage?.loaded && form, pageKeys, ...(onStage && !subject.text ? [playKeys, stepKeys] : [])]);
 
 const clicks = {
-  skip, undo, cancel: cancelChange, "show-help": openHelp, "show-history": openHistory,
-  done: () => $("confirm-done").showModal(),
-  "really-done": () => outbox.flush().then(() => api("POST", "/owner/done")).then(refresh, showTrouble),
+  skip, undo, cancel: keepAnswer, "show-help": openHelp, "show-history": openHistory,
+  done: () => openDialog($("confirm-done")), "really-done": finish,
 };
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
-for (const closer of document.querySelectorAll("[data-closes]")) {
-  closer.addEventListener("click", () => closer.closest("dialog").close());
-}
-// Time spent reading, or in another tab, is not time spent judging.
-const restartClock = () => (shownAt = performance.now());
-document.addEventListener("visibilitychange", restartClock);
-document.addEventListener("close", restartClock, { capture: true });
+setUpDialogs();
 
 if (brief.ask) $("goal").textContent = brief.ask;
-$("who").textContent = brief.owner ? "" : brief.rater;
-$("dashboard").hidden = !brief.owner;
+$("who").textContent = brief.rater;
+if (!brief.owner) document.title = `Rather: ${brief.rater}`;
+Object.assign($("dashboard"), { hidden: !brief.owner, href: named("/dashboard") });
 showText($("instructions"), brief.instructions);
-if (brief.instructions && !brief.owner && !localStorage[`briefed ${brief.run}`]) {
-  localStorage[`briefed ${brief.run}`] = true;
+if (brief.instructions && !brief.owner && !localStorage[`briefed ${brief.run} ${brief.rater}`]) {
+  localStorage[`briefed ${brief.run} ${brief.rater}`] = true;
   openHelp();
 }
 
 draw();
-outbox.flush();
+connection.follow();
 for (;;) {
-  await refresh();
-  await sleep(queue.length < 2 && progress?.training && progress.accepting ? POLL / 4 : POLL);
+  await refill();
+  const { training = true, exhausted, finished } = connection.progress ?? {};
+  await sleep(!queue.length && training && !exhausted && !finished && !document.hidden ? POLL / 4 : POLL);
 }

@@ -1,32 +1,38 @@
 // Progress, and a film of the agent as it is now.
 
+import { named } from "./api.js";
 import { $, looping, showNotices, video } from "./dom.js";
+import { trainerState } from "./status.js";
 
-let film = null;
+/** The agent's latest film. It is held in memory, so that it plays on when the server has gone. */
+export const agent = { src: null };
+let asked = { url: null, fetched: null };
 
-export function showProgress(progress, owner) {
-  const { labels, total_labels, steps, total_steps, training, finished } = progress;
+export function showProgress(connection, owner) {
+  const { labels, total_labels, steps, total_steps, training, accepting, finished, notices } = connection.progress;
   const share = Math.min(1, steps / (total_steps || 1));
   Object.assign($("answers"), { max: total_labels || 1, value: labels });
   $("answers-text").textContent = training ? `${labels} of ${total_labels}` : labels;
   $("training").value = share;
-  const state = finished ? "finished" : !training ? "stopped" : progress.waiting ? "waiting" : "learning";
-  $("training-text").textContent = `${Math.floor(100 * share)}%, ${state}`;
-  $("done").hidden = !(owner && training && progress.accepting);
-  showNotices($("notices"), progress.notices);
-  if (progress.agent_film !== film) showAgent((film = progress.agent_film)).catch(() => (film = null));
+  $("training-text").textContent = `${Math.floor(100 * share)}%, ${trainerState(connection)}`;
+  $("done").hidden = !(owner && training && accepting && !finished && connection.up);
+  showNotices($("notices"), notices);
 }
 
-async function showAgent(url) {
-  // Held in memory, so that the last film plays on when the server has gone.
-  const response = await fetch(url);
+/** Resolves once the film is held, or has failed to arrive. */
+export function showAgent(url) {
+  if (url && url !== asked.url) asked = { url, fetched: fetchAgent(url).catch(() => (asked.url = null)) };
+  return asked.fetched;
+}
+
+async function fetchAgent(url) {
+  const response = await fetch(named(url));
   if (!response.ok) throw new Error(response.statusText);
-  const src = URL.createObjectURL(await response.blob());
+  const film = await response.blob();
+  if (url !== asked.url) return; // overtaken by a later film
+  URL.revokeObjectURL(agent.src);
+  agent.src = URL.createObjectURL(film);
   const player = $("agent").querySelector("video");
-  if (player) {
-    URL.revokeObjectURL(player.src);
-    player.src = src;
-  } else {
-    $("agent").replaceChildren(video(src, "The agent now", { ...looping(), controls: !looping().autoplay }));
-  }
+  if (player) player.src = agent.src;
+  else $("agent").replaceChildren(video(agent.src, "The agent now", looping()));
 }

@@ -1,66 +1,63 @@
 // Shows one query at a time: its clips or replies, and the controls for its kind of answer.
 
-import { $, el, video } from "./dom.js";
+import { $, el, looping, redraw, video } from "./dom.js";
 import * as kinds from "./kinds/index.js";
-import { clipName } from "./kinds/options.js";
 import { Player } from "./player.js";
 import { subject } from "./subject.js";
 
 export const player = new Player();
 
-/** Starts to load a query's films, out of sight. */
-export function prepare(query, onerror) {
-  const card = { query, failed: false };
-  const fail = () => card.failed || ((card.failed = true), onerror(card));
-  card.videos = subject.text ? [] : query.items.map((item, n) => video(item.film, clipName(n, query.items.length), { onerror: fail }));
-  return card;
-}
-
-/** Browsers allow only so many players, and free them late. */
-export function discard(card) {
-  for (const each of card.videos) {
-    each.onerror = null;
-    each.removeAttribute("src");
-    each.load();
-  }
-}
-
 /** Returns the kind's { keys, repeats }. */
-export function present({ query: { id, kind, items }, videos, previous }, submit) {
+export function present({ query: { id, kind, items }, videos, draft }, submit) {
   const k = items.length;
   player.play(videos, subject.text ? [] : items);
-  const form = kinds[kind].build({ items, previous, player, submit: (answer) => submit({ kind, ...answer }) });
-  const replies = () => items.map(({ text }) => el("div", { className: "reply", dir: "auto", tabIndex: 0 }, text));
-  const figures = (subject.text ? replies() : videos).map((clip, index) => {
-    const caption = (k > 2 || kinds[kind].numbered) && el("figcaption", {}, `${index + 1}`);
-    return el("figure", form.pick ? { className: "pickable", onclick: () => getSelection().isCollapsed && form.pick(index) } : {}, clip, caption);
+  const form = kinds[kind].build({
+    items, player, draft: draft?.kind === kind ? draft : null, submit: (answer) => submit({ kind, ...answer }),
   });
-  fill(figures, form.controls, { query: id, kind, clips: k }, items[0].prompt);
-  $("prompt").textContent = kinds[kind].prompt(k) + (previous ? ` Your answer was: ${describe(previous, k)}.` : "");
+  const replies = () => items.map(({ text }) => el("div", { className: "reply", dir: "auto" }, text));
+  const figures = (subject.text ? replies() : videos).map((clip, index) => {
+    const caption = (k > 2 || subject.text || kinds[kind].numbered) && el("figcaption", {}, `${index + 1}`);
+    const pickable = form.pick && !subject.text; // a click on a reply is for reading it
+    return el("figure", pickable ? { className: "pickable", onclick: () => form.pick(index) } : {}, clip, caption);
+  });
+  $("stage").drawn = null;
+  $("stage").replaceChildren(...figures);
+  surround(form.controls, { query: id, kind, clips: k }, items[0].prompt);
+  $("answer-keys").replaceChildren(...kinds[kind].help(k).map(helpRow));
+  if (subject.text) scrollTo(0, 0);
   return form;
 }
 
-export function presentText(text) {
-  if ($("stage").textContent === text) return;
-  player.play([], []);
-  fill([el("p", { className: "card", role: "status" }, text)], [], { query: "", kind: "", clips: 0 });
-  $("prompt").textContent = "";
+/** The line above the stage. */
+export function caption({ query: { id, kind, items }, loaded, standing, draft }) {
+  const k = items.length;
+  if (!loaded) return "Loading the clips…";
+  if (standing) return `${kinds[kind].prompt(k)} Your answer to #${id} stands as: ${describe(standing, k)}.`;
+  return kinds[kind].prompt(k) + (draft ? ` Undone: ${describe(draft, k)}.` : "");
+}
+
+/** In place of a query: a sentence, and perhaps the URL of a film. */
+export function presentText(text, film = null) {
+  redraw($("stage"), [text, film], () => {
+    player.play([], []);
+    surround([], { query: "", kind: "", clips: 0 });
+    return el("div", { className: "card idle" }, el("p", { role: "status" }, text), film && video(film, "The finished agent", { ...looping(), controls: true }));
+  });
 }
 
 export const describe = (answer, k) => (answer.kind === "skip" ? "Can't tell" : kinds[answer.kind].describe(answer, k));
 
-function showConversation(turns) {
-  const line = ({ role, content }) => el("p", { dir: "auto" }, el("strong", {}, role), content);
-  $("conversation").replaceChildren(...turns.map(line));
-  $("conversation").hidden = !turns.length;
-  $("conversation").scrollTop = $("conversation").scrollHeight; // the last turn is the one that is answered
+function helpRow([meaning, ...keys]) {
+  return el("tr", {}, el("th", { scope: "row" }, meaning), el("td", {}, ...keys.flatMap((key) => [el("kbd", {}, key), " "])));
 }
 
-function fill(shown, controls, data, conversation = []) {
-  showConversation(conversation);
+function surround(controls, data, conversation = []) {
+  // The role is apart from the words, whose own script then decides their direction.
+  const turn = ({ role, content }) => [el("strong", {}, role), el("p", { dir: "auto" }, content)];
+  $("conversation").replaceChildren(...conversation.flatMap(turn));
+  $("conversation").hidden = !conversation.length;
   // Someone who tabs to a button stays on it from one query to the next.
   const focused = [...$("controls").querySelectorAll("button")].indexOf(document.activeElement);
-  $("stage").replaceChildren(...shown);
   $("controls").replaceChildren(...controls);
   $("controls").querySelectorAll("button")[focused]?.focus();
   Object.assign($("stage").dataset, data);

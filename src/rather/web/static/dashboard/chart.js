@@ -25,10 +25,10 @@ function axis(values, from, to) {
 }
 
 /** Points are [x, y] or [x, y, spread]. A guide is a dashed line through points. `moveCursor(x)` marks an x. */
-export function chart({ title, note, points, xLabel, guide = [], cover = [], dots = points.length < 3 }) {
+export function chart({ title, note, points, xLabel, guide = [], cover = [], dots = points.length < 3, empty = "Nothing to show yet." }) {
   const figure = el("figure", { className: "chart" }, el("h3", {}, title), el("p", {}, note));
   if (!points.length) {
-    figure.append(el("p", {}, "Nothing to show yet."));
+    figure.append(el("p", {}, empty));
     return figure;
   }
   const edge = (sign) => points.map(([at, value, spread = 0]) => [at, value + sign * spread]);

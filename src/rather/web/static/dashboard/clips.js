@@ -1,5 +1,6 @@
 // The best, worst and most disputed clips, and one of them with its reward drawn under it.
 
+import { named } from "../api.js";
 import { $, el, looping, redraw, video } from "../dom.js";
 import { chart } from "./chart.js";
 
@@ -21,7 +22,7 @@ function thumbnail(clip, name) {
   const reward = mean(clip.reward).toFixed(2);
   const onclick = () => inspect((chosen = clip));
   return el("button", { onclick, "aria-label": `${name}: reward ${reward}` },
-    clip.film && video(clip.film, "", { ...looping(), "aria-hidden": true }), reward);
+    clip.film && video(named(clip.film), "", { ...looping(), controls: false, "aria-hidden": true }), reward);
 }
 
 function inspect(clip) {
@@ -33,7 +34,7 @@ function inspect(clip) {
       xLabel: "step",
     });
     if (!clip.film) return [el("p", { className: "muted" }, "This clip was never filmed."), curve];
-    const film = video(clip.film, "The chosen clip", { ...looping(), controls: true });
+    const film = video(named(clip.film), "The chosen clip", { ...looping(), controls: true });
     const follow = () => {
       curve.moveCursor(Math.min(film.currentTime * clip.steps_per_second, clip.reward.length - 1));
       if (film.isConnected) requestAnimationFrame(follow);

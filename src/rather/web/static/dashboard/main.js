@@ -1,7 +1,10 @@
 // The owner's dashboard.
 
-import { api } from "../api.js";
-import { $, el, looping, redraw, setUpTheme, showNotices, showText, sleep, video } from "../dom.js";
+import { api, named } from "../api.js";
+import { showCommands } from "../commands.js";
+import { Connection } from "../connection.js";
+import { $, el, looping, redraw, setUpDialogs, setUpTheme, showNotices, showText, sleep, video } from "../dom.js";
+import { trainerState } from "../status.js";
 import { setSubject, subject } from "../subject.js";
 import { chart } from "./chart.js";
 import { showClips } from "./clips.js";
@@ -10,9 +13,11 @@ import { setUpRaters } from "./raters.js";
 const POLL = 2000;
 const FILMS = 8;
 
-function charts({ metrics, labels_over_time, model }) {
+function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
   const series = (...names) => metrics.filter((row) => names[1] in row).map((row) => names.map((name) => row[name]));
   const accuracy = series("labels", "reward/accuracy");
+  const empty = awaits_refit ? "Awaits a refit." : undefined;
+  const excluding = raters.some(({ excluded, answered }) => excluded && answered);
   return [
     {
       title: "Return on the environment's reward",
@@ -22,21 +27,23 @@ function charts({ metrics, labels_over_time, model }) {
     },
     {
       title: "Predicted reward",
-      note: "A step of recent play, with the ensemble's spread.",
-      points: series("step", "reward/predicted", "reward/spread"),
+      note: "A step of play, all scored by today's reward, with the ensemble's spread.",
+      points: model?.predicted ?? [],
+      empty: "This appears after the next fit.",
       xLabel: "steps",
     },
     { title: "Episode length", note: "Of training episodes.", points: series("step", "episode/length"), xLabel: "steps", cover: [0] },
     {
       title: "Labels over time",
-      note: "From all raters.",
+      note: "From all raters who count.",
       points: labels_over_time.map(({ seconds, labels }) => [seconds / 60, labels]),
       xLabel: "minutes since the first",
       cover: [0],
     },
     {
       title: `Held-out accuracy${model?.accuracy != null ? `: ${Math.round(100 * model.accuracy)}%` : ""}`,
-      note: "On answers that a member did not train on.",
+      note: `On answers that a member did not train on.${excluding ? " While a rater is excluded, only the last fit is shown." : ""}`,
+      empty,
       points: accuracy,
       xLabel: "labels",
       guide: accuracy.map(([labels]) => [labels, 0.5]),
@@ -45,6 +52,7 @@ function charts({ metrics, labels_over_time, model }) {
     {
       title: "Calibration",
       note: "Share right. Below the dashes is too sure.",
+      empty,
       points: model?.calibration.map((band) => [band.confidence, band.accuracy]) ?? [],
       xLabel: "confidence",
       guide: [[0.5, 0.5], [1, 1]],
@@ -58,32 +66,62 @@ function showFilms(films) {
   const evenly = Array.from({ length: count }, (_, n) => films[Math.round((n * (films.length - 1)) / (count - 1 || 1))]);
   const figure = ({ step, film }) => {
     const caption = `${step.toLocaleString("en")} steps`;
-    return el("figure", {}, video(film, `The agent after ${caption}`, looping()), el("figcaption", {}, caption));
+    return el("figure", {}, video(named(film), `The agent after ${caption}`, looping()), el("figcaption", {}, caption));
   };
   redraw($("films"), evenly, () => (count ? evenly.map(figure) : el("p", { className: "muted" }, "Films are made while people answer.")));
 }
 
-async function refresh() {
-  try {
-    const [data, progress, brief] = await Promise.all(["/owner/dashboard", "/progress?page=open", "/brief"].map((path) => api("GET", path)));
-    setSubject(brief);
-    const steps = subject.text ? "" : `, ${progress.steps.toLocaleString("en")} of ${progress.total_steps.toLocaleString("en")} steps`;
-    const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
-    $("summary").textContent = `${progress.labels} answers${unlikely}${steps}${progress.finished ? ", finished" : ""}`;
-    showNotices($("notices"), progress.notices);
-    redraw($("charts"), charts(data), (all) => all.map((each) => el("div", { className: "card" }, chart(each))));
-    showRaters(data);
-    showClips(data.model?.clips);
-    showFilms(data.films);
-    showText($("connection"), "");
-  } catch (error) {
-    if (error.status === undefined) throw error;
-    showText($("connection"), error.status ? error.message : "The server has stopped. `rather label` on the run folder serves this page again.");
-  }
+function showOutstanding({ open_queries, outstanding }, { finished, training, accepting, excluded }) {
+  const line = ({ query, answered_by, held_by }) => {
+    const answered = answered_by.length ? `answered by ${answered_by.join(", ")}, and ` : "";
+    const waiting = held_by.length ? `with ${held_by.join(", ")} now` : answered ? "waiting for another rater" : "waiting for anyone";
+    return `Query #${query}: ${answered}${waiting}`;
+  };
+  const more = open_queries - outstanding.length;
+  const lines = [...outstanding.map(line), ...(more > 0 ? [`and ${more.toLocaleString("en")} more`] : [])];
+  $("open").hidden = !open_queries || (training && (finished || (!accepting && !excluded)));
+  redraw($("outstanding"), lines, () => lines.map((text) => el("li", {}, text)));
 }
 
-setUpTheme();
+function draw() {
+  const { progress, trouble } = connection;
+  showText($("connection"), trouble ? `${trouble} This is how things last stood, and nothing can be changed.` : (failure?.message ?? ""));
+  if (!progress) return;
+  showNotices($("notices"), progress.notices);
+  showCommands(progress.finished || !progress.training || !connection.up ? progress.commands : {});
+  if (!data) return;
+  const number = (value) => value.toLocaleString("en");
+  const steps = subject.text ? "" : `, ${number(progress.steps)} of ${number(progress.total_steps)} steps, ${trainerState(connection)}`;
+  const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
+  showText($("summary"), `${progress.labels} answers${unlikely}${steps}`);
+  const remedy = connection.up && progress.training ? "" : " Resume the run to refit it.";
+  showText($("refit"), data.awaits_refit ? `The last fit counted a rater who is now excluded, so accuracy, calibration and weights await a refit.${remedy}` : "");
+  showOutstanding(data, progress);
+}
+
+async function refresh() {
+  try {
+    const [brief, latest] = await Promise.all([api("GET", "/brief"), api("GET", "/owner/dashboard")]);
+    [data, failure] = [latest, null];
+    setSubject(brief);
+  } catch (error) {
+    failure = error;
+    return draw();
+  }
+  redraw($("charts"), charts(data), (all) => all.map((each) => el("div", { className: "card" }, chart(each))));
+  showRaters(data);
+  showClips(data.model?.clips);
+  showFilms(data.films);
+  draw();
+}
+
+let data = null, failure = null;
+const connection = new Connection(() => (connection.progress?.stopped && !connection.error ? refresh() : draw()));
 const showRaters = setUpRaters(refresh);
+setUpTheme();
+setUpDialogs();
+$("answer").href = named("/");
+connection.follow();
 for (;;) {
   await refresh();
   await sleep(POLL);

@@ -1,7 +1,7 @@
 // The table of raters, and the owner's controls over them.
 
 import { api } from "../api.js";
-import { $, el, redraw, showText } from "../dom.js";
+import { $, el, openDialog, redraw, showText } from "../dom.js";
 
 const FLAGS = { random: "seems random", inverted: "seems inverted" };
 const COLUMNS = {
@@ -21,11 +21,11 @@ export function setUpRaters(refresh) {
   async function act(method, path, body) {
     try {
       const reply = await api(method, `/owner${path}`, body);
-      showText($("problem"), "");
+      for (const id of ["problem", "outcome"]) showText($(id), "");
       await refresh();
       return reply;
     } catch (error) {
-      showText($("problem"), error.message);
+      showText($("problem"), `Nothing was changed. ${error.message}`);
     }
   }
 
@@ -41,27 +41,42 @@ export function setUpRaters(refresh) {
     $("name").value = "";
   };
 
-  function row(rater) {
-    const { name, excluded, flag, weight, seconds } = rater;
-    const control = (verb, ...request) => el("button", { onclick: () => act(...request), "aria-label": `${verb} ${name}` }, verb);
-    const cell = (...content) => el("td", {}, ...content);
-    return el("tr", { className: excluded ? "excluded" : "" },
-      el("th", { scope: "row" }, name),
-      cell(`${rater.answered}`),
-      cell(excluded ? "excluded" : (weight?.toFixed(2) ?? "–"), !excluded && flag && el("span", { className: "flag" }, ` ${FLAGS[flag]}`)),
-      ...[rater.agreement, rater.gold, rater.left].map((part) => cell(share(part))),
-      cell(seconds == null ? "–" : `${seconds.toFixed(1)} s`),
-      cell(control(excluded ? "Include" : "Exclude", "PUT", "/exclusions", { name, excluded: !excluded }),
-        rater.invited && name !== "owner" && control("Revoke", "POST", "/revocations", { name })));
+  function revoke(name) {
+    $("revoke-title").textContent = `Revoke the links of ${name}?`;
+    $("really-revoke").onclick = async () => {
+      if ((await act("POST", "/revocations", { name })) === undefined) return;
+      showText($("outcome"), `The links of ${name} are revoked.`);
+      $("link-box").hidden = true;
+    };
+    openDialog($("confirm-revoke"));
   }
 
-  return ({ raters, alpha }) => {
+  function row(rater, awaitsRefit) {
+    const { name, excluded, invited, flag, weight, seconds } = rater;
+    const control = (verb, onclick) => el("button", { onclick, "aria-label": `${verb} ${name}` }, verb);
+    const cells = [
+      [`${rater.answered}`],
+      excluded ? ["excluded"] : awaitsRefit ? ["awaits a refit"] : [weight?.toFixed(2) ?? "–", flag && el("span", { className: "flag" }, ` ${FLAGS[flag]}`)],
+      ...[rater.agreement, rater.gold, rater.left].map((part) => [share(part)]),
+      [seconds == null ? "–" : `${seconds.toFixed(1)} s`],
+      [
+        control(excluded ? "Include" : "Exclude", () => act("PUT", "/exclusions", { name, excluded: !excluded })),
+        invited && name !== "owner" && control("Revoke", () => revoke(name)),
+      ],
+    ];
+    return el("tr", { className: excluded ? "excluded" : "" },
+      el("th", { scope: "row" }, el("bdi", {}, name), !invited && el("small", {}, "no working link")),
+      ...cells.map((content, n) => el("td", { "data-column": Object.keys(COLUMNS)[n + 1] }, ...content)));
+  }
+
+  return ({ raters, alpha, awaits_refit }) => {
     $("alpha").textContent = alpha === null
       ? "Agreement appears once two raters have answered the same queries. Mark gold questions in your History."
       : `Krippendorff's alpha is ${alpha.toFixed(2)}, where 1 is full agreement and 0 is chance.`;
     const focused = $("raters").contains(document.activeElement) && [...$("raters").querySelectorAll("button")].indexOf(document.activeElement);
     const heads = Object.entries(COLUMNS).map(([name, title]) => el("th", { scope: "col", title }, name));
-    redraw($("raters"), raters, () => el("table", {}, el("thead", {}, el("tr", {}, ...heads)), el("tbody", {}, ...raters.map(row))));
+    const rows = () => raters.map((rater) => row(rater, awaits_refit));
+    redraw($("raters"), [raters, awaits_refit], () => el("table", {}, el("thead", {}, el("tr", {}, ...heads)), el("tbody", {}, ...rows())));
     $("raters").querySelectorAll("button")[focused]?.focus();
   };
 }

@@ -1,16 +1,18 @@
 import { subject } from "../subject.js";
-import { clipName, optionRow } from "./options.js";
+import { clipName, helpFor, optionRow } from "./options.js";
 
 export const prompt = (k) => `Choose the ${k > 2 ? "best" : "better"} ${subject.one}.`;
 
 export const describe = ({ best }, k) => (best === null ? "Equal" : `${clipName(best, k)} is ${k > 2 ? "best" : "better"}`);
 
-export function build({ items, submit }) {
-  const k = items.length;
-  const options = items.map((_, best) => {
-    const arrows = k === 2 ? [["ArrowLeft", "ArrowRight"][best]] : [];
-    return [clipName(best, k), { best }, ...arrows, `${best + 1}`];
-  });
-  options.splice(k === 2 ? 1 : k, 0, ["Equal", { best: null }, "ArrowDown"]);
-  return { ...optionRow(options, submit), pick: (best) => submit({ best }) };
+export const help = (k) => helpFor(options(k));
+
+export const build = ({ items, submit }) => ({ ...optionRow(options(items.length), submit), pick: (best) => submit({ best }) });
+
+function options(k) {
+  const arrows = k === 2 ? [["ArrowLeft"], ["ArrowRight"]] : [];
+  const all = Array.from({ length: k }, (_, best) => [clipName(best, k), { best }, ...(arrows[best] ?? []), `${best + 1}`]);
+  const down = subject.text ? [] : ["ArrowDown"]; // a reader scrolls with it
+  all.splice(k === 2 ? 1 : k, 0, ["Equal", { best: null }, ...down, "="]);
+  return all;
 }

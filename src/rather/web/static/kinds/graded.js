@@ -1,4 +1,4 @@
-import { optionRow } from "./options.js";
+import { helpFor, optionRow } from "./options.js";
 
 const OPTIONS = [
   ["Left much better", { grade: 2 }, "Shift+ArrowLeft", "1"],
@@ -11,5 +11,7 @@ const OPTIONS = [
 export const prompt = () => "Which clip is better, and by how much?";
 
 export const describe = ({ grade }) => OPTIONS[2 - grade][0];
+
+export const help = () => helpFor(OPTIONS);
 
 export const build = ({ submit }) => optionRow(OPTIONS, submit);

@@ -12,8 +12,12 @@ export function describe({ marks }) {
   return `${count(1)} good and ${count(-1)} bad steps`;
 }
 
-export function build({ items: [item], previous, player, submit }) {
-  const marks = previous?.marks.slice() ?? Array(item.steps).fill(0);
+export const help = () => [
+  ["Mark this step good, bad or clear", "G", "B", "X"], ["Move", "←", "→", "Home"], ["Send", "Enter"],
+];
+
+export function build({ items: [item], draft, player, submit }) {
+  const marks = draft?.marks.slice() ?? Array(item.steps).fill(0);
   const cells = marks.map((mark) => el("span", { "data-mark": mark }));
   const timeline = el("div", { className: "timeline", role: "img", "aria-label": "Timeline of marks" }, ...cells);
   const spoken = el("span", { className: "muted", role: "status" });
@@ -23,7 +27,7 @@ export function build({ items: [item], previous, player, submit }) {
 
   function takeBrush(mark) {
     brush = mark;
-    brushes.forEach((node, index) => (node.ariaPressed = BRUSHES[index][1] === mark));
+    brushes.forEach((node, index) => node.setAttribute("aria-pressed", BRUSHES[index][1] === mark));
   }
 
   function paint(from, to) {

@@ -15,9 +15,14 @@ export function describe({ ranks }) {
   return tiers.filter((tier) => tier.length).map((tier) => tier.join(" = ")).join(" > ");
 }
 
-export function build({ items, previous, submit }) {
-  const ranks = previous?.ranks.slice() ?? items.map(() => null);
-  let placed = previous ? items.map((_, clip) => clip).sort((a, b) => ranks[a] - ranks[b]) : [];
+export const help = (k) => [
+  ["Place, from best to worst", ...Array.from({ length: k }, (_, n) => `${n + 1}`)],
+  ["Tie the next with the last", "="], ["Take the last back", "Backspace"], ["Send", "Enter"],
+];
+
+export function build({ items, draft, submit }) {
+  const ranks = draft?.ranks.slice() ?? items.map(() => null);
+  let placed = draft ? items.map((_, clip) => clip).sort((a, b) => ranks[a] - ranks[b]) : [];
   let tying = false;
 
   const tier = (name, className) => el("div", { className, role: "group", "aria-label": name }, el("span", {}, name));
@@ -79,7 +84,7 @@ export function build({ items, previous, submit }) {
     const focused = chips.find((node) => node === document.activeElement);
     chips.forEach((node, clip) => (tiers[ranks[clip]] ?? unplaced).append(node));
     focused?.focus();
-    tie.ariaPressed = tying;
+    tie.setAttribute("aria-pressed", tying);
     send.disabled = ranks.includes(null);
     spoken.textContent = describe({ ranks });
   }
