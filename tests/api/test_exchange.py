@@ -29,7 +29,7 @@ def export(run):
 
 def contents(run):
     with Store(run.path / "labels.db") as store:
-        labels = [replace(label, time=0) for label in store.labels()]
+        labels = [replace(label, time=0, key="") for label in store.labels()]
         return (labels, store.roster.all(), [store.item(id).view for label in labels for id in label.query.items])
 
 
@@ -98,7 +98,7 @@ def test_an_edited_answer_is_imported_and_trained_on(run, export):
     path.write_bytes(path.read_bytes().replace(b"None,B", b"None,C"))
     assert run.import_labels(path) == 1
     assert [label.answer for label in contents(run)[0] if label.rater == "None"] == [Choice(best=2)]
-    assert rather.resume(run, steps=3200, quiet=True).status()["total_labels"] == 20 + len(NAMES)
+    assert rather.resume(run, steps=3200, quiet=True).status()["total_labels"] == 20 + len(NAMES) - 1  # one is excluded
 
 
 @pytest.mark.parametrize(
@@ -155,3 +155,127 @@ def test_films_travel_with_exported_labels(run, tmp_path):
     labels = run.export()[1]
     new = rather.teach("Pendulum-v1", teacher="oracle", steps=500, labels_from=labels, out=tmp_path / "new", quiet=True)
     assert (new.path / film).read_bytes() == b"film"
+
+
+def export_again(run, export):
+    with Store(run.path / "labels.db") as store:
+        return [path.name for path in write_labels(store, export)]
+
+
+def edit(path, old, new):
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+
+
+def answer_of(run, rater):
+    with Store(run.path / "labels.db") as store:
+        label = store.label(1, rater)
+    return label and str(label.answer)
+
+
+JSON_ANSWER = b'"None", "answer": {"kind": "choice", "best": '
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("labels.csv", b"None,B", b"None,C"), ("labels.jsonl", JSON_ANSWER + b"1", JSON_ANSWER + b"2")],
+)
+def test_an_edit_outlives_exports_until_it_is_imported(run, export, name, old, new):
+    edit(export / name, old, new)
+    for _ in range(2):
+        with pytest.warns(UserWarning, match=rf"{name} was kept, as it holds edits .* line 2[89]"):
+            assert name.replace(".", "-2.") in export_again(run, export)
+    assert len(list(export.iterdir())) == 3
+    assert run.import_labels(export / name) == 1 and answer_of(run, "None") == "C"
+    assert export_again(run, export) == ["labels.jsonl", "labels.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("labels.csv", b"excluded,time", b"excluded,time,notes"),
+        ("labels.csv", b"+00:00\r\n", b"+00:00,look again\r\n"),
+        ("labels.csv", b"query,", b"Checked on Monday\nquery,"),
+        ("labels.csv", b",0,0,2", b",0,1,2"),
+        ("labels.csv", b",0,0,2", b",1,0,2"),
+        ("labels.csv", b"None,B", b"None,maybe"),
+        ("labels.csv", b"None,B", b"Somebody,B"),
+        ("labels.csv", b"clip-", b"clip-other"),
+        ("labels.csv", "ë".encode(), "ë".encode("cp1252")),
+        ("labels.jsonl", b'{"query"', b'{"note": "odd", "query"'),
+        ("labels.jsonl", b'"terminated": false', b'"terminated": true'),
+        ("labels.jsonl", b'"id": "clip-', b'"id": "clip-other'),
+        ("labels.jsonl", b'{"query"', b'[]\n{"query"'),
+    ],
+)
+def test_an_export_overwrites_nothing_that_the_store_lacks(run, export, name, old, new):
+    fresh = (export / name).read_bytes()
+    edit(export / name, old, new)
+    edited = (export / name).read_bytes()
+    with pytest.warns(UserWarning, match=f"{name} was kept"):
+        export_again(run, export)
+    assert (export / name).read_bytes() == edited and (export / name.replace(".", "-2.")).read_bytes() == fresh
+
+
+def test_a_store_from_an_old_copy_does_not_shorten_the_export(run, export, tmp_path):
+    old = (run.path / "labels.db").read_bytes()
+    with Store(run.path / "labels.db") as store:
+        store.record("later", 1, "Late", Choice(best=0))
+    export_again(run, export)
+    (run.path / "labels.db").write_bytes(old)
+    with pytest.warns(UserWarning, match="was kept"):
+        assert export_again(run, export) == ["labels-2.jsonl", "labels-2.csv"]
+    assert run.import_labels(export) == 1 and answer_of(run, "Late") == "A"
+
+
+def test_an_unedited_export_is_replaced_whatever_raters_have_done_since(run, export):
+    with Store(run.path / "labels.db") as store:
+        store.record("changed", 1, "None", Choice(best=0), revise=True)
+        store.undo("undone", 1, "Zoë", "key")
+        store.roster.exclude("+1")
+    assert export_again(run, export) == ["labels.jsonl", "labels.csv"]
+    assert b"None,A" in (export / "labels.csv").read_bytes()
+
+
+def test_an_edit_back_to_an_earlier_answer_is_an_edit(run, export):
+    with Store(run.path / "labels.db") as store:
+        store.record("changed", 1, "None", Choice(best=0), revise=True)
+    export_again(run, export)
+    edit(export / "labels.csv", b"None,A", b"None,B")
+    with pytest.warns(UserWarning, match="was kept"):
+        export_again(run, export)
+    assert run.import_labels(export / "labels.csv") == 1 and answer_of(run, "None") == "B"
+
+
+def test_an_import_that_a_rater_undid_is_not_made_again(run, export):
+    edit(export / "labels.csv", b"None,B", b"None,C")
+    run.import_labels(export / "labels.csv")
+    with Store(run.path / "labels.db") as store:
+        store.undo("undone", 1, "None", store.label(1, "None").key)
+    with pytest.warns(UserWarning, match=r"1 row\(s\) were left out"):
+        assert run.import_labels(export / "labels.csv") == 0 and answer_of(run, "None") == "B"
+
+
+def test_a_numbered_export_finds_its_clips(run, export):
+    (export / "labels.jsonl").write_text("my own notes")
+    with pytest.warns(UserWarning, match="cannot be read as labels"):
+        export_again(run, export)
+    pendulum = gym.make("Pendulum-v1")
+    found, items = read_labels(export / "labels.csv", Spaces.of(pendulum.observation_space, pendulum.action_space))
+    assert items.keys() == {id for row in found for id in row.items}
+
+
+def test_a_name_in_another_case_or_form_is_the_same_rater(run, export):
+    raters = contents(run)[1]
+    edit(export / "labels.csv", b"None,B", b"nONE,C")
+    edit(export / "labels.csv", "Zoë".encode(), "Zoe\N{COMBINING DIAERESIS}".encode())
+    assert run.import_labels(export / "labels.csv") == 1
+    assert contents(run)[1] == raters and answer_of(run, "None") == "C"
+
+
+def test_two_spellings_of_a_new_name_cannot_disagree(run, export):
+    header, *_, last = (export / "labels.csv").read_text(encoding="utf-8-sig").splitlines()
+    lines = [header, last, last.replace("None,B", "Ann,A"), last.replace("None,B", "ANN,C")]
+    (export / "new.csv").write_text("\n".join(lines))
+    with pytest.raises(RatherError, match="line 4: Ann has another answer"):
+        run.import_labels(export / "new.csv")

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from rather.errors import RatherError
 from rather.feedback.answers import ANSWER, Answer
@@ -26,6 +26,14 @@ class Conflict(RatherError):
 
 class AlreadyAnswered(Conflict):
     """The rater has answered this query, and did not say that they meant to change their answer."""
+
+
+class Sent(NamedTuple):
+    """An answer, a change or an undo, with the answer that stood after it."""
+
+    key: str
+    answer: Answer | None
+    time: float
 
 
 class Store:
@@ -188,12 +196,12 @@ class Store:
     def label(self, query: int, rater: str) -> Label | None:
         return next(iter(self._labels("WHERE labels.query = ? AND labels.rater = ?", query, rater)), None)
 
-    def sent(self, query: int, rater: str) -> list[tuple[str, Answer | None]]:
-        """The key and the answer of everything that a rater sent about a query, newest first."""
+    def sent(self, query: int, rater: str) -> list[Sent]:
+        """Everything that a rater sent about a query, newest first."""
         rows = self._db.rows(
-            "SELECT key, answer FROM answers WHERE query = ? AND rater = ? ORDER BY id DESC", query, rater
+            "SELECT key, answer, time FROM answers WHERE query = ? AND rater = ? ORDER BY id DESC", query, rater
         )
-        return [(key, answer and ANSWER.validate_json(answer)) for key, answer in rows]
+        return [Sent(key, answer and ANSWER.validate_json(answer), at) for key, answer, at in rows]
 
     def labels(self) -> list[Label]:
         """Every answer that stands, oldest first."""

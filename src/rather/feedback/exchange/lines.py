@@ -50,6 +50,7 @@ def read_table(
     """Each row's line, and its cells by their lower-case names, or None if it is CROWDED.
 
     A title or a "sep=" line may stand above the header, which is the first line whose words pass `is_header`.
+    If `strict`, cells are texts: a stray quote is an error, and an indent is kept.
     """
     lines = read_lines(path)
     headers = ((n, line) for n, line in enumerate(lines) if is_header(words(line)))
@@ -58,15 +59,16 @@ def read_table(
         raise RatherError(f"{path} has no header row with {needs}.")
     csv.field_size_limit(MAX_CELL)
     separator = max(",;\t|", key=header.count)
-    reader = csv.reader(chain([header], lines), delimiter=separator, skipinitialspace=True, strict=strict)
+    spaced = not strict or f"{separator} " in header
+    reader = csv.reader(chain([header], lines), delimiter=separator, skipinitialspace=spaced, strict=strict)
     try:
         names = [name.strip().lower() for name in next(reader)]
         if len(names) > MAX_COLUMNS:
             raise RatherError(f"{path} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Remove some.")
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise RatherError(f"{path} has two columns named {repeated[0]}. Keep one.")
-        for cells in ([cell.strip() for cell in row] for row in reader):
-            if any(cells) and [cell.lower() for cell in cells] != names:
+        for cells in ([cell.rstrip() if strict else cell.strip() for cell in row] for row in reader):
+            if any(cells) and [cell.lstrip().lower() for cell in cells] != names:
                 yield (
                     above + reader.line_num,
                     None if any(cells[len(names) :]) else dict(zip(names, cells, strict=False)),

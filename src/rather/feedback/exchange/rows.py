@@ -12,13 +12,16 @@ from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS, Answer
 from rather.feedback.records import OWNER, Item
 from rather.feedback.roster import check_name
-from rather.feedback.store import Store
+from rather.feedback.store import Sent, Store
 
 IMPORTED = "imported "  # begins the key of an imported answer, and of none from the page
+MICROSECOND = 1e-6
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 class Row(BaseModel):
+    """One rater's answer to one query, whose items are named by id."""
+
     query: Count
     kind: str
     rater: str
@@ -29,7 +32,7 @@ class Row(BaseModel):
     step: Count = 0
     gold: bool = False
     excluded: bool = False
-    time: float | None = None  # written for the reader's sake; an import is stored with its own time
+    time: float | None = None  # of the answer that was exported, which tells an edit from an old row
     place: str = Field("", exclude=True)  # in the file, for errors
 
     @model_validator(mode="after")
@@ -46,8 +49,9 @@ class Row(BaseModel):
 
     @classmethod
     def at(cls, place: str, fields: Mapping[str, Any]) -> Self:
+        time = fields.get("time")
         try:
-            return cls.model_validate({**fields, "time": None, "place": place})
+            return cls.model_validate({**fields, "time": time if isinstance(time, float) else None, "place": place})
         except ValidationError as error:
             problem = error.errors()[0]
             got = "" if problem["type"] == "missing" else f", not {problem['input']!r:.60}"
@@ -83,9 +87,10 @@ def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> in
     added, outdated = 0, []
     with store.transaction():
         old_queries, old_raters = store.query_count(), {rater.name for rater in store.roster.all()}
-        absent = old_raters - {row.rater for row in rows}
+        absent = old_raters - set(map(store.roster.resolve, {row.rater for row in rows}))
         for row in rows:
             try:
+                row = row.model_copy(update={"rater": store.roster.add(row.rater)})
                 known = ids[row.kind, *row.items]
                 if row.query not in known:
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
@@ -132,8 +137,18 @@ def _check_not_renamed(store: Store, query: int, row: Row, absent: set[str]) -> 
 
 def _is_outdated(store: Store, query: int, row: Row) -> bool:
     """Whether the rater themselves has replaced this very answer."""
-    (key, last), *earlier = store.sent(query, row.rater) or [(IMPORTED, None)]
-    return not key.startswith(IMPORTED) and row.answer != last and row.answer in [answer for _, answer in earlier]
+    sent = store.sent(query, row.rater)
+    return was_stored(row, sent) and row.answer != sent[0].answer and not sent[0].key.startswith(IMPORTED)
+
+
+def was_stored(row: Row, sent: Sequence[Sent]) -> bool:
+    """Whether the row is among what its rater sent. An edit back to an earlier answer is not, until it is imported."""
+    when = row.time or 0.0
+    precision = 1 if when.is_integer() else MICROSECOND
+    exported = [each.answer for each in sent if -MICROSECOND < each.time - when < precision]
+    if exported and row.answer not in exported:
+        sent = [each for each in sent if each.key.startswith(IMPORTED) and each.time > when]
+    return any(each.answer == row.answer for each in sent)
 
 
 def _add(store: Store, query: int, row: Row) -> bool:

@@ -38,7 +38,7 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
             "shown": " ".join(LETTERS[index] for index in row.shown),
             "gold": int(row.gold),
             "excluded": int(row.excluded),
-            "time": datetime.fromtimestamp(row.time or 0, UTC).isoformat(timespec="seconds"),
+            "time": datetime.fromtimestamp(row.time or 0, UTC).isoformat(timespec="microseconds"),
         }
         writer.writerow(row.model_dump() | cells)
     return text.getvalue().encode("utf-8-sig")  # the mark tells Excel that this is UTF-8
@@ -66,7 +66,16 @@ def _fields(cells: dict[str, str], place: str) -> dict[str, Any]:
         "answer": _answer(kind, cells["answer"], place),
         "items": cells["items"].lower().split(),
         "shown": [LETTERS.find(letter) for letter in cells.get("shown", "").upper().split()],
+        "time": _time(cells.get("time", "")),
     }
+
+
+def _time(cell: str) -> float | None:
+    """It is only a hint, so what a spreadsheet has made of it is no error."""
+    try:
+        return datetime.fromisoformat(cell).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def _answer(kind: str, cell: str, place: str) -> Answer:
