@@ -22,7 +22,8 @@ def study(
     if dry_run:
         for cell in result.cells:
             state = "done" if result.is_done(cell) else "to do"
-            print(state, cell.variant, cell.task, f"seed {cell.seed}", cell.run, sep="\t")
+            origin = [result.outdated[cell.run]] if cell.run in result.outdated else []
+            print(state, cell.variant, cell.task, f"seed {cell.seed}", cell.run, *origin, sep="\t")
         return
     for run, error in result.failures.items():
         print(f"{run} failed: {error}")

@@ -9,15 +9,17 @@ from rather.api.naming import environment_of, find_function
 from rather.api.resume import resume
 from rather.api.run import Run
 from rather.api.teach import teach
-from rather.control.config import Config
+from rather.control.config import LEARNERS, Config
 from rather.control.environments import EnvLike
 from rather.control.evaluation import evaluate, random_policy
 from rather.control.plan import Plan
 from rather.errors import RatherError
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
-from rather.studies.jobs import FILM, Job, Result
+from rather.studies import jobs
+from rather.studies.jobs import FILM, Job, Resolved, Result
 
+INPUTS = jobs.INPUTS
 PICTURED_FLOOR = 2  # episodes of random play where there are images, which are slow to draw
 CURVE = {
     "steps": "step",
@@ -35,11 +37,14 @@ def unattended(settings: dict[str, Any]) -> Config:
     return config
 
 
-def check(settings: dict[str, Any]) -> None:
+def check(settings: dict[str, Any]) -> Resolved:
     config = unattended(settings)
-    config.adapted_to(config.training_environment(config.env))
+    environment = config.training_environment(config.env)
+    config = config.adapted_to(environment)
     if ":" in config.teacher:
         find_function(config.teacher)
+    unused = set(LEARNERS) - {config.learner}
+    return Resolved(config.model_dump(mode="json", exclude=unused), environment.exclusive)
 
 
 def perform(job: Job, folder: Path) -> Result:

@@ -43,6 +43,9 @@ class Cell(BaseModel):
     seed: int
     run: str
 
+    def __str__(self) -> str:
+        return f"{self.variant}, {self.task}, seed {self.seed}"
+
 
 class Design(Settings):
     title: str = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ from pydantic import BaseModel, FiniteFloat
 
 from rather.api.naming import find_function
 from rather.errors import RatherError, unknown
+from rather.formats import FORMAT
 from rather.runs.files import write_json
+from rather.studies.origins import Origin
 
 RESULT, FILM = "result.json", "agent.mp4"
 INPUTS = ("labels_from", "reward_from", "policy_from")  # settings that name files, which must travel with a job
-# Modules with `check(settings)` and `perform(job, folder)`.
+# Modules with their own INPUTS, `check(settings)` and `perform(job, folder)`.
 KINDS = {"control": "rather.studies.control_runs", "text": "rather.studies.text_runs"}
 
 
@@ -26,24 +29,44 @@ class Result(BaseModel):
     diagnostics: dict[str, float] = {}
 
 
+class StoredResult(Result):
+    """result.json."""
+
+    format: int = FORMAT
+    origin: Origin | None  # None if the run began before origins were recorded
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """What checking a job finds."""
+
+    settings: dict[str, Any]  # with every default filled in
+    exclusive: bool = False  # no other run can have its environment open meanwhile
+
+
 @dataclass(frozen=True)
 class Job:
     kind: str  # one of KINDS, or module:function
     settings: dict[str, Any]
     episodes: int
     film: bool
+    origin: Origin | None = None
 
-    def check(self) -> None:
+    @property
+    def input_keys(self) -> tuple[str, ...]:
+        return tuple(import_module(KINDS[self.kind]).INPUTS) if self.kind in KINDS else INPUTS
+
+    def check(self) -> Resolved:
         """Raises what can be known to be wrong before anything runs."""
         self._performer()
-        if self.kind in KINDS:
-            find_function(f"{KINDS[self.kind]}:check")(self.settings)
+        return import_module(KINDS[self.kind]).check(self.settings) if self.kind in KINDS else Resolved(self.settings)
 
     def perform(self, folder: Path) -> str | None:
         """Runs or resumes in `folder`, and writes the result last. Returns what went wrong, if anything did."""
         try:
             result = Result.model_validate(self._performer()(self, folder))
-            write_json(folder / RESULT, result.model_dump() | {"episodes": self.episodes})
+            stored = StoredResult(**result.model_dump() | {"episodes": self.episodes}, origin=self.origin)
+            write_json(folder / RESULT, stored.model_dump())
         except Exception as error:
             return str(error) if isinstance(error, RatherError) else f"{type(error).__name__}: {error}"
         return None

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -19,17 +20,19 @@ def affordable_workers(gigabytes: float) -> int:
     return max(1, min(cores, int(psutil.virtual_memory().available / (gigabytes * 2**30))))
 
 
-def perform_locally(jobs: dict[Path, Job], workers: int) -> Iterator[tuple[Path, str | None]]:
+def perform_locally(jobs: Iterator[tuple[Path, Job]], workers: int) -> Iterator[tuple[Path, str | None]]:
     """Yields each job's folder and error as it ends."""
     # A pool for each worker, because a crash breaks every job in its pool.
-    idle, waiting = [_worker() for _ in range(workers)], list(reversed(jobs))
+    idle = [_worker() for _ in range(workers)]
     running: dict[Future[str | None], tuple[Path, ProcessPoolExecutor]] = {}
     others = set(multiprocessing.active_children())
     try:
-        while waiting or running:
-            while waiting and idle:
-                folder, worker = waiting.pop(), idle.pop()
-                running[worker.submit(jobs[folder].perform, folder)] = folder, worker
+        while True:
+            for folder, job in islice(jobs, len(idle)):
+                worker = idle.pop()
+                running[worker.submit(job.perform, folder)] = folder, worker
+            if not running:
+                return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 folder, worker = running.pop(future)
                 try:

@@ -1,31 +1,36 @@
 """Runs whatever of a study is not done yet."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rather.api.display import Display
 from rather.errors import RatherError
-from rather.runs.files import read_json, write_json
 from rather.runs.folder import PathLike, RunFolder
 from rather.settings import read_toml
-from rather.studies.cluster import perform_on_ray
-from rather.studies.design import Cell, Design
-from rather.studies.jobs import RESULT
+from rather.studies.cluster import AT_ONCE, perform_on_ray
+from rather.studies.design import Cell, Design, dotted
+from rather.studies.folder import Manifest, StudyFolder, remarks
+from rather.studies.jobs import Job
 from rather.studies.local import affordable_workers, perform_locally
+from rather.studies.origins import Origin, difference
 
-MANIFEST, FORMAT = "study.json", 1
+CODE = ("env", "teacher", "eval.judge")  # settings that may name a module
 
 
 @dataclass(frozen=True)
 class Study:
+    """What `study` returns. `failures` and `outdated` are by the run's name."""
+
     path: Path
     cells: list[Cell]
     episodes: int
-    failures: dict[str, str]  # by the run's name
+    failures: dict[str, str] = field(default_factory=dict)
+    outdated: dict[str, str] = field(default_factory=dict)  # how a result is from other settings or code
 
     def is_done(self, cell: Cell) -> bool:
-        result = self.path / "runs" / cell.run / RESULT
-        return result.exists() and read_json(result)["episodes"] == self.episodes
+        result = StudyFolder(self.path).result(cell.run)
+        return result is not None and result.episodes == self.episodes
 
 
 def study(
@@ -41,45 +46,92 @@ def study(
 
     Workers are spawned, so a script that calls this needs `if __name__ == "__main__":`.
     """
-    design, display = Design.parse(read_toml(Path(file))), Display(quiet)
-    planned = design.cells()
-    for cell, job in {(cell.variant, cell.task): (cell, job) for cell, job in planned}.values():
-        try:
-            job.check()
-        except RatherError as mistake:
-            raise RatherError(f"In the variant {cell.variant}: {mistake}") from None
     if workers is not None and (workers < 1 or ray):
         raise RatherError("--workers must be at least 1, and is not for --ray, where the cluster's cores decide.")
-    folder = RunFolder(out or Path("runs", Path(file).stem))
-    if not (folder.path / MANIFEST).exists():
-        folder.check_unused()
-    result = Study(folder.path, [cell for cell, _ in planned], design.episodes, {})
-    if dry_run:
-        return result
+    design, display = Design.parse(read_toml(Path(file))), Display(quiet)
+    planned = design.cells()
+    origins, exclusive = _checked(planned)
+    if exclusive and workers not in (None, 1):
+        raise RatherError("Only one copy of this study's environment can be open at a time. Use --workers 1.")
+    root = RunFolder(out or Path("runs", Path(file).stem))
+    folder = StudyFolder(root.path)
+    if not folder.holds_study:
+        root.check_unused()
+    folder.read_manifest()  # refuses a newer Rather's
+    result = Study(root.path, [cell for cell, _ in planned], design.episodes)
+
+    def review() -> None:
+        result.outdated.clear()
+        result.outdated.update(_outdated(folder, origins, design.episodes))
 
     def write_manifest() -> None:
-        cells = [cell.model_dump() for cell in result.cells]
-        about = {"title": design.title or Path(file).stem, "kind": design.kind, "reference": design.reference}
-        write_json(folder.path / MANIFEST, {"format": FORMAT, **about, "cells": cells, "failures": result.failures})
+        title, cells = design.title or Path(file).stem, result.cells
+        folder.write_manifest(
+            Manifest(
+                title=title,
+                kind=design.kind,
+                reference=design.reference,
+                cells=cells,
+                failures=result.failures,
+                outdated=result.outdated,
+            )
+        )
 
-    with folder.training():
-        write_manifest()
-        jobs = {folder.path / "runs" / cell.run: job for cell, job in planned if not result.is_done(cell)}
-        for run in jobs:
-            (run / RESULT).unlink(missing_ok=True)  # scored on another number of episodes
-        names = {cell.run: f"{cell.variant}, {cell.task}, seed {cell.seed}" for cell in result.cells}
-        display.say(f"{len(names) - len(jobs)} of {len(names)} runs are already done in {folder.path}")
-        if ray and jobs:
-            endings = perform_on_ray(jobs, ray, design.gigabytes)
-        else:
-            endings = perform_locally(jobs, workers or affordable_workers(design.gigabytes))
-        try:
-            for number, (run, error) in enumerate(endings, len(names) - len(jobs) + 1):
-                display.say(f"[{number}/{len(names)}] {names[run.name]}: {f'FAILED: {error}' if error else 'done'}")
-                if error:
-                    result.failures[run.name] = error
-                    write_manifest()
-        except KeyboardInterrupt:
-            display.say("Stopped. The same command goes on from here.")
-            raise
+    review()
+    if not dry_run:
+        with root.training():
+            write_manifest()
+            jobs = {cell.run: job for cell, job in planned if not result.is_done(cell)}
+            display.say(f"{len(origins) - len(jobs)} of {len(origins)} runs are already done in {root.path}")
+            begun = ((folder.run(n), replace(job, origin=folder.begin(n, origins[n]))) for n, job in jobs.items())
+            if ray and jobs:
+                endings = perform_on_ray(begun, ray, design.gigabytes, 1 if exclusive else AT_ONCE)
+            else:
+                endings = perform_locally(begun, 1 if exclusive else workers or affordable_workers(design.gigabytes))
+            try:
+                _follow(endings, result, len(origins) - len(jobs), display)
+            finally:
+                review()
+                write_manifest()
+    if result.outdated:  # not progress, so `quiet` does not hide it
+        advice = "They are kept. For today's results use a new --out, or move their folders out of runs/."
+        Display(quiet=False).say("\n".join([*remarks(result.cells, result.outdated), advice]))
     return result
+
+
+def _checked(planned: list[tuple[Cell, Job]]) -> tuple[dict[str, Origin], bool]:
+    """What each run would begin with today, and whether any needs the only copy of its environment."""
+    origins, exclusive = {}, False
+    for cell, job in planned:
+        if cell.seed == planned[0][0].seed:  # the other seeds of a variant follow its first
+            try:
+                resolved = job.check()
+            except RatherError as mistake:
+                raise RatherError(f"In the variant {cell.variant}: {mistake}") from None
+            settings = {key: value for key, value in dotted(resolved.settings).items() if key != "seed"}
+            origin = Origin.today(settings, [job.kind, *(str(settings[key]) for key in CODE if key in settings)])
+            exclusive |= resolved.exclusive
+        origins[cell.run] = origin
+    return origins, exclusive
+
+
+def _outdated(folder: StudyFolder, origins: dict[str, Origin], episodes: int) -> dict[str, str]:
+    found = {}
+    for run, today in origins.items():
+        if stored := folder.result(run):
+            scoring = f"scored on {stored.episodes} episodes, not {episodes}" if stored.episodes != episodes else ""
+            if reason := " and ".join(filter(None, [difference(stored.origin, today), scoring])):
+                found[run] = reason
+    return found
+
+
+def _follow(endings: Iterable[tuple[Path, str | None]], result: Study, done: int, display: Display) -> None:
+    cells = {cell.run: cell for cell in result.cells}
+    try:
+        for number, (run, error) in enumerate(endings, done + 1):
+            display.say(f"[{number}/{len(cells)}] {cells[run.name]}: {f'FAILED: {error}' if error else 'done'}")
+            if error:
+                result.failures[run.name] = error
+    except KeyboardInterrupt:
+        display.say("Stopped. The same command goes on from here.")
+        raise

@@ -3,24 +3,34 @@
 from pathlib import Path
 from typing import Any
 
+from rather.api.keywords import gather_settings
 from rather.api.text.reward import RESULTS, reward
 from rather.api.text.train import reward_of, train
 from rather.errors import RatherError
 from rather.runs.files import read_json
 from rather.runs.metrics import read_metrics
-from rather.studies.jobs import Job, Result
+from rather.studies.jobs import Job, Resolved, Result
 from rather.studies.text_evaluation import evaluate
 from rather.text.settings import PolicySettings, RewardSettings, Scoring
 
-FILES = ("data", "test", "columns")
+FILES = ("data", "test", "columns", "config")
+INPUTS = (
+    *("reward.data", "reward.test", "reward.model", "reward.config"),
+    *("train.data", "train.model", "train.config"),
+    *("eval.data", "eval.judge", "eval.reference"),
+)
 
 
-def check(settings: dict[str, Any]) -> None:
+def check(settings: dict[str, Any]) -> Resolved:
     for stage, key in (("reward", "data"), ("train", "data"), ("eval", "data"), ("eval", "judge")):
         if key not in settings.get(stage, {}):
             raise RatherError(f"A text study needs {stage}.{key}.")
-    RewardSettings.parse({key: value for key, value in settings["reward"].items() if key not in FILES})
-    PolicySettings.parse({key: value for key, value in settings["train"].items() if key not in FILES} | {"reward": "."})
+    resolved = dict(settings)
+    for stage, kind, fixed in (("reward", RewardSettings, {}), ("train", PolicySettings, {"reward": "."})):
+        given = {key: value for key, value in settings[stage].items() if key not in FILES}
+        chosen = kind.parse(gather_settings(settings[stage].get("config"), **given | fixed))
+        resolved[stage] = settings[stage] | chosen.model_dump(mode="json", exclude={"seed", *fixed})
+    return Resolved(resolved)
 
 
 def perform(job: Job, folder: Path) -> Result:

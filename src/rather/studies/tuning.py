@@ -89,6 +89,7 @@ def tune(
     asked_for = unattended(base)
     environment = asked_for.stock_environment(env or asked_for.env)
     start = asked_for.adapted_to(environment)
+    exclusive = asked_for.training_environment(env or asked_for.env).exclusive  # then no copy is left to prune by
     ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
     folder = RunFolder(out or Path("runs", f"tuning-{slug(start.env)}"))
     database, best = folder.path / "tuning.db", folder.path / "best.toml"
@@ -103,7 +104,8 @@ def tune(
 
         def report(progress: Progress, policy: Policy) -> None:
             if CHECKS * progress.steps // progress.total_steps > len(scores) % CHECKS and len(scores) < due:
-                scores.append(evaluate(policy, stock, EPISODES, FIRST_TUNING_SEED).mean_return)
+                with closing(environment.stock(start.max_episode_steps)) as stock:
+                    scores.append(evaluate(policy, stock, EPISODES, FIRST_TUNING_SEED).mean_return)
                 trial.report(scores[-1], len(scores))
                 if len(scores) < CHECKS * seeds and trial.should_prune():
                     raise optuna.TrialPruned
@@ -113,11 +115,11 @@ def tune(
             code, due = {"env": env, "teacher": teacher, "seed": FIRST_TUNING_SEED + index}, CHECKS * (index + 1)
             with tempfile.TemporaryDirectory() as scratch:
                 arguments: dict[str, Any] = values | {key: value for key, value in code.items() if value}
-                run = teach(**arguments, out=scratch, quiet=True, callback=report)
+                run = teach(**arguments, out=scratch, quiet=True, callback=None if exclusive else report)
                 finals.append(run.evaluate(EPISODES, seed=FIRST_TUNING_SEED, env=env or start.env).mean_return)
         return fmean(finals)
 
-    with folder.training(), closing(environment.stock(start.max_episode_steps)) as stock, _storage(database) as storage:
+    with folder.training(), _storage(database) as storage:
         pruner = optuna.pruners.MedianPruner(n_startup_trials=3)
         search = optuna.create_study(
             storage=storage,

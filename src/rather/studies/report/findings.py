@@ -9,13 +9,13 @@ from typing import Self
 
 from rather.api.run import Run
 from rather.control.environments import EnvLike
-from rather.errors import RatherError, too_new
-from rather.runs.files import read_json
+from rather.errors import RatherError
 from rather.studies.control_runs import assess
 from rather.studies.design import Cell
+from rather.studies.folder import StudyFolder, remarks
 from rather.studies.jobs import FILM, RESULT, Result
+from rather.studies.origins import Origin, difference
 from rather.studies.report.wording import CONTROL, TEXT, Wording
-from rather.studies.runner import FORMAT, MANIFEST
 
 EARLY = 0.2  # of a run's steps
 
@@ -25,6 +25,7 @@ class Entry:
     cell: Cell
     result: Result
     film: Path
+    outdated: str = ""  # how it is from other settings or code
 
     @property
     def early(self) -> float | None:
@@ -57,24 +58,31 @@ class Findings:
         return cls(path.resolve().name, [Entry(cell, result, scratch / FILM)], notes=notes)
 
     @classmethod
-    def of_study(cls, path: Path) -> Self:
-        manifest = read_json(path / MANIFEST)
-        if manifest["format"] > FORMAT:
-            raise too_new(path)
-        entries, notes, missing = [], [], 0
-        for cell in map(Cell.model_validate, manifest["cells"]):
-            folder = path / "runs" / Path(cell.run).name
-            if (folder / RESULT).exists():
-                entries.append(Entry(cell, Result.model_validate(read_json(folder / RESULT)), folder / FILM))
-            elif error := manifest["failures"].get(cell.run):
-                notes.append(f"{cell.variant}, {cell.task}, seed {cell.seed} failed and is left out: {error}")
+    def of_study(cls, folder: StudyFolder) -> Self:
+        if not (manifest := folder.read_manifest()):
+            raise RatherError(
+                f"{folder.manifest} is missing or damaged. "
+                f"`rather study` on the study's file, with --out {folder.path}, rebuilds it and keeps every result."
+            )
+        entries, notes, missing, installed = [], [], 0, Origin.today({})
+        for cell in manifest.cells:
+            run, error = folder.run(cell.run), manifest.failures.get(cell.run)
+            if result := folder.result(cell.run):
+                # A folder never causes an import, so only `rather study` could look at more than Rather's own code.
+                outdated = manifest.outdated.get(cell.run) or difference(result.origin, installed)
+                entries.append(Entry(cell, result, run / FILM, outdated))
+                notes += [f"{cell} could not be scored again: {error}"] if error else []
+            elif error:
+                notes.append(f"{cell} failed and is left out: {error}")
+            elif (run / RESULT).exists():
+                notes.append(f"{cell} is left out, as its {RESULT} is damaged. `rather study` scores it again.")
             else:
                 missing += 1
         if not entries:
-            raise RatherError(f"No run of the study in {path} has finished. Run `rather study` on its file.")
+            raise RatherError(f"No run of the study in {folder.path} has a result. Run `rather study` on its file.")
         notes += [f"{missing} runs have not finished, and are left out."] if missing else []
-        wording = TEXT if manifest.get("kind") == "text" else CONTROL
-        return cls(manifest["title"], entries, manifest["reference"], notes, wording)
+        notes += remarks(manifest.cells, {entry.cell.run: entry.outdated for entry in entries if entry.outdated})
+        return cls(manifest.title, entries, manifest.reference, notes, TEXT if manifest.kind == "text" else CONTROL)
 
     def scales(self) -> dict[str, tuple[float, float]]:
         """For each task that has both, the random policy's score and the best true-reward variant's."""

@@ -135,7 +135,14 @@ def _run(entry: Entry) -> dict[str, Value]:
     last = result.curve[-1] if result.curve else {}
     totals = {name: last.get(name) for name in ("steps", "labels", "seconds")}
     place: dict[str, Value] = {"variant": cell.variant, "task": cell.task, "seed": cell.seed}
-    return {**place, "score": result.score, **totals, **result.diagnostics, "folder": cell.run}
+    return {
+        **place,
+        "score": result.score,
+        **totals,
+        **result.diagnostics,
+        "folder": cell.run,
+        "origin": entry.outdated or None,
+    }
 
 
 def _readable(value: Value) -> str:

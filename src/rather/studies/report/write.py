@@ -12,11 +12,11 @@ from rather.control.environments import EnvLike
 from rather.errors import RatherError
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike
+from rather.studies.folder import StudyFolder
 from rather.studies.report.findings import Entry, Findings, by_variant
 from rather.studies.report.plots import plots
 from rather.studies.report.tables import Table, markdown_text, tables
 from rather.studies.report.wording import CONTROL
-from rather.studies.runner import MANIFEST
 
 
 def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, env: EnvLike | None = None) -> Path:
@@ -29,8 +29,8 @@ def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, e
     path = Path(path)
     target = Path(out) if out else path / "report"
     with tempfile.TemporaryDirectory() as scratch:
-        is_study = (path / MANIFEST).exists()
-        findings = Findings.of_study(path) if is_study else Findings.of_run(path, episodes, env, Path(scratch))
+        is_study = (study := StudyFolder(path)).holds_study
+        findings = Findings.of_study(study) if is_study else Findings.of_run(path, episodes, env, Path(scratch))
         notes, all_tables = list(findings.notes), tables(findings)
         if any(len({entry.cell.seed for entry in group}) == 1 for group in by_variant(findings.entries).values()):
             notes.append("One seed cannot show how much runs differ, nor tell two variants apart. Run several.")
