@@ -52,9 +52,10 @@ def _is_held(store: Store, row: Row) -> bool:
     rater = store.roster.resolve(row.rater)
     if row.excluded and not store.roster.is_excluded(rater):
         return False
-    for query in store.find_queries(row.kind, row.items):
+    alike = store.find_queries(row.kind, row.items)
+    for query in [row.query] if row.query in alike else alike:
         standing = store.label(query, rater)
-        stored = (standing and standing.answer == row.answer) or was_stored(row, store.sent(query, rater))
+        stored = (standing and row.says(standing.answer)) or was_stored(row, store.sent(query, rater))
         if stored and (store.query(query).gold or not row.gold):
             return True
     return False

@@ -47,6 +47,10 @@ class Row(BaseModel):
             raise RatherError("`shown` must name each item once.")
         return self
 
+    def says(self, answer: Answer | None) -> bool:
+        """As text, since a CSV cannot tell the ranks 0, 2 from 0, 1."""
+        return answer is not None and str(answer) == str(self.answer)
+
     @classmethod
     def at(cls, place: str, fields: Mapping[str, Any]) -> Self:
         time = fields.get("time")
@@ -96,7 +100,7 @@ def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> in
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
                 query = known[row.query]
                 first = seen.setdefault((query, row.rater), row)
-                if first.answer != row.answer:
+                if not row.says(first.answer):
                     raise RatherError(f"{row.rater} has another answer to this query at {first.place}. Keep one.")
                 if row.rater not in old_raters:
                     _check_not_renamed(store, query, row, absent)
@@ -129,7 +133,7 @@ def _find_or_ask(store: Store, row: Row, items: Mapping[str, Item], taken: set[i
 
 def _check_not_renamed(store: Store, query: int, row: Row, absent: set[str]) -> None:
     for label in filter(None, (store.label(query, name) for name in absent)):
-        if label.seconds is not None and (label.answer, round(1000 * label.seconds)) == (row.answer, row.milliseconds):
+        if label.seconds is not None and row.says(label.answer) and round(1000 * label.seconds) == row.milliseconds:
             raise RatherError(
                 f"This is {label.rater}'s answer under a new name, and would count twice. Keep the old name."
             )
@@ -138,7 +142,7 @@ def _check_not_renamed(store: Store, query: int, row: Row, absent: set[str]) -> 
 def _is_outdated(store: Store, query: int, row: Row) -> bool:
     """Whether the rater themselves has replaced this very answer."""
     sent = store.sent(query, row.rater)
-    return was_stored(row, sent) and row.answer != sent[0].answer and not sent[0].key.startswith(IMPORTED)
+    return was_stored(row, sent) and not row.says(sent[0].answer) and not sent[0].key.startswith(IMPORTED)
 
 
 def was_stored(row: Row, sent: Sequence[Sent]) -> bool:
@@ -146,14 +150,14 @@ def was_stored(row: Row, sent: Sequence[Sent]) -> bool:
     when = row.time or 0.0
     precision = 1 if when.is_integer() else MICROSECOND
     exported = [each.answer for each in sent if -MICROSECOND < each.time - when < precision]
-    if exported and row.answer not in exported:
+    if exported and not any(map(row.says, exported)):
         sent = [each for each in sent if each.key.startswith(IMPORTED) and each.time > when]
-    return any(each.answer == row.answer for each in sent)
+    return any(row.says(each.answer) for each in sent)
 
 
 def _add(store: Store, query: int, row: Row) -> bool:
     standing = store.label(query, row.rater)
-    changed = standing is None or standing.answer != row.answer
+    changed = standing is None or not row.says(standing.answer)
     if changed:
         seconds = None if row.milliseconds is None else row.milliseconds / 1000
         key = IMPORTED + uuid.uuid4().hex
