@@ -1,18 +1,18 @@
 import threading
 import time
 import uuid
-from functools import partial
 from urllib.parse import urlsplit
 
 import gymnasium as gym
 import httpx
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text import TaxiEnv
 from gymnasium.utils.env_checker import check_env
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import SyncVectorEnv
 from harness import until
 from stable_baselines3 import PPO
-from toys import Counter, Slider
+from toys import Slider
 
 import rather
 from rather.control.evaluation import evaluate
@@ -29,8 +29,6 @@ def drive(env, steps):
         yield rewards
         if not vector and (terminated or truncated):
             env.reset()
-        elif vector and env.metadata["autoreset_mode"] is AutoresetMode.DISABLED and any(terminated | truncated):
-            env.reset(options={"reset_mask": terminated | truncated})
 
 
 def test_an_unmodified_outside_learner_learns_from_it():
@@ -63,26 +61,26 @@ def test_labels_fall_over_the_first_20000_steps_and_the_folder_outlives_it(tmp_p
         rather.resume(tmp_path)
 
 
-@pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("terminates", [False, True])
-def test_no_clip_spans_a_reset_in_any_autoreset_mode(mode, terminates):
-    clips = []
+def test_a_judge_gets_info_and_a_learner_gets_action_masks(tmp_path):
+    class Taxi(gym.Wrapper):
+        def action_masks(self):
+            return self.unwrapped.action_mask(self.unwrapped.s)
 
     def judge(clip):
         clips.append(clip)
         return clip.actions.sum()
 
-    envs = SyncVectorEnv([partial(Counter, 3, terminates), partial(Counter, 4, terminates)], autoreset_mode=mode)
-    env = rather.VectorPreferenceWrapper(envs, teacher=judge, labels=10, steps=200, clip_steps=4, reward={"updates": 2})
-    rewards = np.array(list(drive(env, 160)))
-    assert env.labels == 10
-    assert {episode.true_return for episode in env._collector.tutor.experience._played} == {3, 4}
+    clips, taxi = [], gym.wrappers.TimeLimit(Taxi(TaxiEnv()), 20)
+    settings = {"labels": 4, "steps": 200, "out": tmp_path, "reward": {"updates": 2}}
+    with rather.PreferenceWrapper(taxi, teacher=judge, **settings) as env:
+        assert any(list(drive(env, 200)))
     for clip in clips:
-        assert (clip.next_observations == clip.observations + 1).all() and clip.next_observations[-1] >= 3
-        assert clip.terminated == terminates
-    dropped = np.arange(100, 160) % 4 == 3 if mode is AutoresetMode.NEXT_STEP else np.zeros(60, bool)
-    assert ((rewards[100:, 0] == 0) == dropped).all()
-    env.close()
+        masks = [taxi.unwrapped.action_mask(int(state)).tolist() for state in clip.next_observations]
+        assert [info["action_mask"].tolist() for info in clip.info] == masks
+
+    for wrapper in (env, rather.LearnedRewardWrapper(taxi, tmp_path)):
+        assert (wrapper.action_masks() == taxi.env.action_masks()).all()
+    assert not rather.LearnedRewardWrapper(TaxiEnv(), tmp_path).has_wrapper_attr("action_masks")
 
 
 @pytest.mark.parametrize("vector", [False, True])

@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,11 +10,12 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
-from gymnasium.vector.utils import iterate
 
 from rather.api.collector import Collector
 from rather.api.loading import load_reward
-from rather.control.environments import DEFAULT_RATE, Env, Environment
+from rather.api.vectors import Infos, Unbatcher, autoreset_mode, info_of, mask_method, one_of
+from rather.control.environments import Env, Environment
+from rather.control.masks import METHOD
 from rather.control.reward import RewardModel
 from rather.control.spaces import Spaces
 from rather.runs.folder import PathLike
@@ -41,7 +41,16 @@ class Learning:
         return self._collector.folder.path
 
 
-class PreferenceWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs, Learning):
+class RewardReplacer(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """A wrapper that leaves the actions alone."""
+
+    @property
+    def action_masks(self) -> Any:
+        """The environment's own method, where it has one."""
+        return self.env.get_wrapper_attr(METHOD)
+
+
+class PreferenceWrapper(RewardReplacer, Learning):
     """Replaces the environment's reward with one that it learns from a teacher as the steps go by.
 
     It takes what `rather.teach` takes, and `steps` is the outside learner's horizon. To film for a person it
@@ -63,7 +72,7 @@ class PreferenceWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstru
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = result = self.env.step(action)
-        return observation, self._collector.step([0], [action], [result[:4]]).item(), terminated, truncated, info
+        return observation, self._collector.step([0], [action], [result]).item(), terminated, truncated, info
 
     def close(self) -> None:
         self._collector.close()
@@ -75,9 +84,14 @@ class VectorPreferenceWrapper(VectorWrapper, Learning):
 
     def __init__(self, env: VectorEnv, **settings: Any) -> None:
         super().__init__(env)
-        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._mode, self._split = autoreset_mode(env), Unbatcher(env)
         self._ended = np.zeros(self.num_envs, bool)
-        self._collector = Collector(_one_of(env), self.num_envs, **settings)
+        self._collector = Collector(one_of(env), self.num_envs, **settings)
+
+    @property
+    def action_masks(self) -> Callable[[], np.ndarray]:
+        """Gives a row for each copy, where the environment has such a method."""
+        return mask_method(self.env)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         mask = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
@@ -93,18 +107,20 @@ class VectorPreferenceWrapper(VectorWrapper, Learning):
         # In next-step mode, the step after an end is only a reset: its action did nothing.
         resetting = self._ended & (self._mode is AutoresetMode.NEXT_STEP)
         self._ended = terminated | truncated
-        reached = list(iterate(self.observation_space, observations))
-        if self._mode is AutoresetMode.SAME_STEP:
-            reached = [infos["final_obs"][n] if self._ended[n] else reached[n] for n in range(self.num_envs)]
+        restarted = self._ended if self._mode is AutoresetMode.SAME_STEP else resetting
 
-        rewards, taken = np.zeros(self.num_envs), list(iterate(self.action_space, actions))
+        rewards, results = np.zeros(self.num_envs), []
+        reached, taken = self._split.observations(observations), self._split.actions(actions)
         if copies := np.flatnonzero(~resetting).tolist():
-            results = [(reached[n], true_rewards[n], terminated[n], truncated[n]) for n in copies]
+            for n in copies:
+                observation, info = reached[n], info_of(infos, n)
+                if restarted[n]:
+                    observation, info = info["final_obs"], info.get("final_info", info)
+                results.append((observation, true_rewards[n], terminated[n], truncated[n], info))
             rewards[copies] = self._collector.step(copies, [taken[n] for n in copies], results)
 
-        restarted = self._ended if self._mode is AutoresetMode.SAME_STEP else resetting
         if restarted.any() and self._collector.config.asks_people:
-            observations, _ = self.reset(options={"reset_mask": restarted})  # again, with seeds to film from
+            observations = self._reseed(restarted, infos)
         elif restarted.any():
             self._begin(restarted, [None] * self.num_envs, observations)
         return observations, rewards, terminated, truncated, infos
@@ -119,21 +135,33 @@ class VectorPreferenceWrapper(VectorWrapper, Learning):
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def _reseed(self, mask: np.ndarray, infos: Infos) -> Any:
+        """Resets these copies again, with seeds to film from. Their `infos`, such as an action mask, follow suit."""
+        observations, fresh = self.reset(options={"reset_mask": mask})
+        for copy in np.flatnonzero(mask).tolist():
+            if isinstance(infos, list):
+                infos[copy] |= info_of(fresh, copy)
+            else:
+                self._add_info(infos, info_of(fresh, copy), copy)
+        return observations
+
     def _begin(self, mask: np.ndarray, seeds: list[int | None], observations: Any) -> None:
         self._ended = self._ended & ~mask
-        for copy, observation in enumerate(iterate(self.observation_space, observations)):
-            if mask[copy]:
-                self._collector.begin(copy, seeds[copy], observation)
+        copies, rows = np.flatnonzero(mask).tolist(), self._split.observations(observations)
+        if len(rows) == self.num_envs:  # EnvPool gives only the copies that it has reset
+            rows = [rows[copy] for copy in copies]
+        for copy, observation in zip(copies, rows, strict=True):
+            self._collector.begin(copy, seeds[copy], observation)
 
 
-class LearnedRewardWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class LearnedRewardWrapper(RewardReplacer):
     """Pays `weight` times a saved reward, plus `env_weight` times the environment's own. It asks nothing."""
 
     def __init__(self, env: Env, path: PathLike, *, weight: float = 1, env_weight: float = 0) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, path=path, weight=weight, env_weight=env_weight)
         gym.Wrapper.__init__(self, env)
         self._model, self._weight, self._env_weight = load_reward(path), weight, env_weight
-        Spaces.of(env.observation_space, env.action_space).check_same(self._model.spaces.describe(), path)
+        Spaces.of(env.observation_space, env.action_space).matching(self._model.spaces.describe(), path)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -144,20 +172,3 @@ class LearnedRewardWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordCons
         observation, own, terminated, truncated, info = self.env.step(action)
         learned, self._last = self._model(self._last, action, observation, terminated), deepcopy(observation)
         return observation, self._weight * learned + self._env_weight * float(own), terminated, truncated, info
-
-
-def _one_of(envs: VectorEnv) -> Environment:
-    """A description of one copy."""
-
-    def unavailable() -> Env:
-        raise TypeError("only a SyncVectorEnv or an AsyncVectorEnv, with its spaces unchanged, can be replayed")
-
-    spaces, spec = Spaces.of(envs.single_observation_space, envs.single_action_space), envs.spec
-    name = spec.id if spec else f"python:{type(envs.unwrapped).__name__}"
-    if factories := getattr(envs.unwrapped, "env_fns", None):
-        copy = replace(Environment.find(factories[0], {}), name=name)
-        return (
-            copy if copy.spaces.describe() == spaces.describe() else replace(copy, spaces=spaces, factory=unavailable)
-        )
-    rate = envs.metadata.get("render_fps") or DEFAULT_RATE
-    return Environment(name, unavailable, spaces, spec.max_episode_steps if spec else None, rate)
