@@ -17,12 +17,9 @@ BRIEF = {"labels": 10, "steps": 200, "clip_steps": 4, "reward": {"updates": 2}}
 PERSON = {"labels": 4, "port": 0, "no_browser": True}
 
 
-class Judge(list):
-    """Keeps the clips that it is shown."""
-
-    def __call__(self, clip):
-        self.append(clip)
-        return clip.actions.sum()
+def judge(clips):
+    """It keeps what it is shown in `clips`."""
+    return lambda clip: clips.append(clip) or clip.actions.sum()
 
 
 class Telling(Counter):
@@ -34,7 +31,7 @@ class Telling(Counter):
     def step(self, action):
         *result, _ = super().step(action)
         count = int(self.count[0])
-        return *result, {"count": count, "more": {"length": self.length}} | ({"_odd": True} if count % 2 else {})
+        return *result, {"count": count, "more": {"length": self.length}} | ({"odd": True} if count % 2 else {})
 
 
 class Fenced(Slider):
@@ -72,7 +69,7 @@ def drive(env, steps, mode=AutoresetMode.NEXT_STEP):
 def test_no_clip_spans_a_reset_and_each_step_has_its_own_info(mode, terminates, around):
     envs = SyncVectorEnv([partial(Telling, 3, terminates), partial(Telling, 4, terminates)], autoreset_mode=mode)
     SyncVectorEnv([Telling])  # such as a learner scores in
-    with rather.VectorPreferenceWrapper(around(envs), teacher=(clips := Judge()), **BRIEF) as env:
+    with rather.VectorPreferenceWrapper(around(envs), teacher=judge(clips := []), **BRIEF) as env:
         rewards = drive(env, 160, mode)
         assert env.labels == 10
         assert {episode.true_return for episode in env._collector.tutor.experience._played} == {3, 4}
@@ -82,7 +79,7 @@ def test_no_clip_spans_a_reset_and_each_step_has_its_own_info(mode, terminates, 
         assert (clip.next_observations == clip.observations + 1).all() and counts[-1] >= 3
         assert clip.terminated == terminates
         length = {"length": clip.info[0]["more"]["length"]}
-        assert clip.info == [{"count": n, "more": length} | ({"_odd": True} if n % 2 else {}) for n in counts]
+        assert clip.info == [{"count": n, "more": length} | ({"odd": True} if n % 2 else {}) for n in counts]
     dropped = np.arange(100, 160) % 4 == 3 if mode is AutoresetMode.NEXT_STEP else np.zeros(60, bool)
     assert ((rewards[100:, 0] == 0) == dropped).all()
 
@@ -104,7 +101,7 @@ def envpool(name, **options):
     ids=["envpool", "envpool-reset", "envpool-wrapped", "native", "async"],
 )
 def test_each_kind_of_vector_environment_gives_real_transitions(make, mode):
-    with rather.VectorPreferenceWrapper(make(), teacher=(clips := Judge()), **BRIEF) as env:
+    with rather.VectorPreferenceWrapper(make(), teacher=judge(clips := []), **BRIEF) as env:
         assert drive(env, 160, mode)[-20:].any() and env.labels == 10
         assert min(episode.true_return for episode in env._collector.tutor.experience._played) > 5
     for clip in clips:
@@ -115,7 +112,7 @@ def test_each_kind_of_vector_environment_gives_real_transitions(make, mode):
 
 @pytest.mark.filterwarnings("ignore:.*precision lowered")
 def test_envpool_gives_dict_observations_and_its_info_to_a_judge():
-    with rather.VectorPreferenceWrapper(envpool("MiniGrid-Empty-5x5-v0"), teacher=(clips := Judge()), **BRIEF) as env:
+    with rather.VectorPreferenceWrapper(envpool("MiniGrid-Empty-5x5-v0"), teacher=judge(clips := []), **BRIEF) as env:
         drive(env, 100)
     assert {clip.info[0]["env_id"] for clip in clips} == {0, 1, 2}
     for clip in clips:

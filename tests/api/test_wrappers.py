@@ -1,6 +1,7 @@
 import threading
 import time
 import uuid
+from functools import partial
 from urllib.parse import urlsplit
 
 import gymnasium as gym
@@ -83,13 +84,33 @@ def test_a_judge_gets_info_and_a_learner_gets_action_masks(tmp_path):
     assert not rather.LearnedRewardWrapper(TaxiEnv(), tmp_path).has_wrapper_attr("action_masks")
 
 
-@pytest.mark.parametrize("vector", [False, True])
-def test_a_person_paces_the_outside_learner(tmp_path, capsys, vector):
-    settings = {"labels": 4, "steps": 800, "out": tmp_path, "port": 0, "no_browser": True}
-    if vector:
-        env = rather.VectorPreferenceWrapper(SyncVectorEnv([Slider] * 2), **settings)
-    else:
-        env = rather.PreferenceWrapper(Slider(), **settings)
+class Wired(Slider):
+    """It holds what cannot be copied, as a driver of real hardware does."""
+
+    def __init__(self):
+        super().__init__("rgb_array")
+        self.port = threading.Lock()
+
+
+class Unique(Slider):
+    """It can be pickled, but no copy can be opened."""
+
+    def __reduce__(self):
+        return open, ("",)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        partial(rather.PreferenceWrapper, Slider()),
+        partial(rather.PreferenceWrapper, Wired()),
+        partial(rather.PreferenceWrapper, Unique("rgb_array"), exclusive=True),
+        lambda **settings: rather.VectorPreferenceWrapper(SyncVectorEnv([Slider] * 2), **settings),
+    ],
+    ids=["copied", "uncopyable", "exclusive", "vector"],
+)
+def test_a_person_paces_the_outside_learner(tmp_path, capsys, wrap):
+    env = wrap(labels=4, steps=800, out=tmp_path, port=0, no_browser=True)
     url, rewards = urlsplit(capsys.readouterr().out.strip()), []
     learner = threading.Thread(target=lambda: rewards.extend(drive(env, 900)), daemon=True)
     learner.start()

@@ -15,6 +15,7 @@ from rather.api.collector import Collector
 from rather.api.loading import load_reward
 from rather.api.vectors import Infos, Unbatcher, autoreset_mode, info_of, mask_method, one_of
 from rather.control.environments import Env, Environment
+from rather.control.filming.live import OpenEnvironment
 from rather.control.masks import METHOD
 from rather.control.reward import RewardModel
 from rather.control.spaces import Spaces
@@ -54,24 +55,32 @@ class PreferenceWrapper(RewardReplacer, Learning):
     """Replaces the environment's reward with one that it learns from a teacher as the steps go by.
 
     It takes what `rather.teach` takes, and `steps` is the outside learner's horizon. To film for a person it
-    makes a copy of `env`, or calls `factory` if one is given.
+    makes a copy of `env`, or calls `factory` if one is given. If `exclusive`, or if `env` cannot be copied,
+    `env` itself is filmed as it plays.
     """
 
-    def __init__(self, env: Env, *, factory: Callable[..., Env] | None = None, **settings: Any) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, factory=factory, _disable_deepcopy=True, **settings)
+    def __init__(
+        self, env: Env, *, factory: Callable[..., Env] | None = None, exclusive: bool = False, **settings: Any
+    ) -> None:
+        gym.utils.RecordConstructorArgs.__init__(
+            self, factory=factory, exclusive=exclusive, _disable_deepcopy=True, **settings
+        )
         gym.Wrapper.__init__(self, env)
         name = env.unwrapped.spec.id if env.unwrapped.spec else f"python:{type(env.unwrapped).__name__}"
         environment = Environment.describing(env, name, factory or (lambda: pickle.loads(cloudpickle.dumps(env))))
+        if exclusive := exclusive or not (factory or _can_copy(env)):
+            environment = OpenEnvironment.of(environment, env)
         self._collector = Collector(environment, 1, **settings)
+        self._played = self._collector.environment.make(0) if exclusive else env  # for a person, by way of the camera
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         seed = self._collector.seed(seed)
-        observation, info = self.env.reset(seed=seed, options=options)
+        observation, info = self._played.reset(seed=seed, options=options)
         self._collector.begin(0, seed, observation)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, _, terminated, truncated, info = result = self.env.step(action)
+        observation, _, terminated, truncated, info = result = self._played.step(action)
         return observation, self._collector.step([0], [action], [result]).item(), terminated, truncated, info
 
     def close(self) -> None:
@@ -126,8 +135,9 @@ class VectorPreferenceWrapper(VectorWrapper, Learning):
         return observations, rewards, terminated, truncated, infos
 
     def close(self, **options: Any) -> None:
-        self._collector.close()
-        super().close(**options)
+        if hasattr(self, "_collector"):  # older Gymnasium also closes a wrapper that was refused, as it is collected
+            self._collector.close()
+            super().close(**options)
 
     def __enter__(self) -> Self:
         return self
@@ -172,3 +182,11 @@ class LearnedRewardWrapper(RewardReplacer):
         observation, own, terminated, truncated, info = self.env.step(action)
         learned, self._last = self._model(self._last, action, observation, terminated), deepcopy(observation)
         return observation, self._weight * learned + self._env_weight * float(own), terminated, truncated, info
+
+
+def _can_copy(env: Env) -> bool:
+    try:
+        cloudpickle.dumps(env)
+    except Exception:  # an open file, a lock, a socket and a pointer each raise their own kind
+        return False
+    return True
