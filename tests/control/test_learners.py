@@ -141,3 +141,17 @@ def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
 def test_sac_keeps_its_step_size_in_a_short_run_and_lands_a_long_one():
     assert settling(5000, remaining=0) == 1
     assert [settling(40_000, remaining) for remaining in (1, 0.15, 0)] == [0.5, 0.25, 0]
+
+
+def test_old_log_probabilities_are_those_of_the_policy_that_drew_the_samples():
+    learner, rollout = start(Slider, learner="ppo")
+    learner._actor.layers[-1][0].detach().mul_(100)
+    learner._publish()
+    batches = []
+    learner._improve = batches.append
+    steps, rewards = rollout.collect(learner.policy, 10)
+    deviations = (steps.samples - learner.policy.act(steps.observations)) / np.exp(learner.policy.log_std)
+    learner.observe(steps, rewards)
+    learner.update(0, 1)
+    expected = -0.5 * deviations**2 - learner.policy.log_std
+    assert batches[0].log_probabilities.numpy() == pytest.approx(expected.ravel(), abs=1e-4)

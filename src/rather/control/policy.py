@@ -47,7 +47,7 @@ class Policy:
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         bare = self.spaces.stock is not None and list(np.shape(observation)) == self.spaces.stock["shape"]
-        return self._player(observation) if bare else self._choose(observation, action_mask)
+        return (self._player if bare else self._choose)(observation, action_mask)
 
     def reset(self, seed: int | None = None) -> None:
         """Forgets the bare frames of the episode before. A `seed` makes a stochastic policy repeat itself."""
@@ -59,7 +59,7 @@ class Policy:
     def _player(self) -> Player:
         return Player(self._choose, self.spaces.stock or {})
 
-    def _choose(self, observation: Any, mask: Any = None) -> Any:
+    def _choose(self, observation: Any, mask: Any) -> Any:
         try:
             vectors = self.spaces.observation.encode(observation)
         except (ValueError, KeyError, IndexError, TypeError) as error:

@@ -1,0 +1,142 @@
+"""No illegal action is taken, and a saved policy acts as the one that was trained did."""
+
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from gymnasium import spaces
+from toys import start
+
+import rather
+from rather.control.evaluation import evaluate, random_policy
+from rather.control.onnx_export import to_onnx
+
+
+class Doors(gym.Env):
+    """Two of four doors are open, and the higher pays more. Only the mask tells which. At the end all are shut."""
+
+    def __init__(self, source="method", action_space=None):
+        self.source, self.action_space = source, action_space or spaces.Discrete(4)
+        keys = {"action_mask": spaces.MultiBinary(4)} if source == "observation" else {}
+        self.observation_space = spaces.Dict(noise=spaces.Box(0, 1, (2,)), **keys)
+        if source == "method":
+            self.action_masks = lambda: self.open
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.look()
+
+    def look(self):
+        self.open = self.np_random.permutation(np.int8([1, 1, 0, 0])) * (self.time < 10)
+        mask, noise = {"action_mask": self.open}, {"noise": self.np_random.random(2, np.float32)}
+        return noise | (mask if self.source == "observation" else {}), mask if self.source == "info" else {}
+
+    def step(self, action):
+        assert self.open[action], "an illegal action"
+        reward, self.time = float(action == np.flatnonzero(self.open)[-1]), self.time + 1
+        observation, info = self.look()
+        return observation, reward, self.time == 10, False, info
+
+
+class Corridor(gym.Env):
+    """Only a step to the right gets anywhere, and the fourth arrives."""
+
+    observation_space, action_space = spaces.Discrete(5), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.time = 0, 0
+        return 0, {}
+
+    def step(self, action):
+        self.place, self.time = self.place + int(action), self.time + 1
+        return self.place, float(self.place == 4), self.place == 4, self.time == 60, {}
+
+
+def practise(env, rounds, **settings):
+    learner, rollout = start(env, envs=4, **settings)
+    for _ in range(rounds):
+        learner.observe(*rollout.collect(learner.policy, 30))
+        learner.update(0, 1)
+    return learner, rollout
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("ppo", "method"), ("a2c", "info"), ("trpo", "observation"), ("reinforce", "method")]
+)
+def test_each_learner_learns_among_the_legal_actions(name, source):
+    learner, _ = practise(partial(Doors, source), 30, learner=name, gamma=0.5, **{name: {"learning_rate": 0.01}})
+    env = Doors(source)
+    assert (
+        evaluate(learner.policy, env, 10, 0).mean_return > 9 > 7 > evaluate(random_policy(env), env, 10, 0).mean_return
+    )
+
+
+def test_a_shut_door_has_no_probability_entropy_or_gradient():
+    learner, rollout = start(Doors, envs=2, ppo={"entropy": 0.5})
+    batches = []
+    learner._improve = batches.append
+    learner.observe(*rollout.collect(learner.policy, 10))
+    learner.update(0, 1)
+    (batch,) = batches
+    assert batch.log_probabilities.exp().tolist() == pytest.approx([0.5] * 20, abs=0.01)
+    assert learner._distribution(batch.inputs, batch.masks).entropy().item() == pytest.approx(np.log(2), abs=0.01)
+    with torch.no_grad():
+        slopes = learner._actor_slopes(batch, clip=0.2)[1][0]
+    assert slopes[batch.masks].all() and not slopes[~batch.masks].any()
+
+
+def test_a_saved_policy_wants_its_mask_and_so_does_its_onnx(tmp_path):
+    settings = {"teacher": "oracle", "labels": 4, "steps": 300, "envs": 2, "reward": {"updates": 1}, "quiet": True}
+    rather.teach(Doors, out=tmp_path, learner="reinforce", **settings)
+    run = rather.resume(tmp_path, env=Doors, steps=400, quiet=True)
+    assert run.evaluate(3).lengths == [10] * 3
+    policy, seen, masks = rather.load_policy(run), np.zeros((4, 2), np.float32), np.eye(4, dtype=bool)
+    with pytest.raises(rather.RatherError, match="action_mask="):
+        policy({"noise": seen[0]})
+    assert policy({"noise": seen}, action_mask=masks).tolist() == [0, 1, 2, 3]
+    session = onnxruntime.InferenceSession(to_onnx(policy))
+    assert session.run(None, {"observations/noise": seen, "action_mask": masks})[0].tolist() == [0, 1, 2, 3]
+
+
+def test_a_mask_in_the_observation_need_not_be_given_twice():
+    policy = practise(partial(Doors, "observation"), 1)[0].policy
+    assert policy({"noise": np.zeros((4, 2)), "action_mask": np.eye(4, dtype=np.int8)}).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("mask", [[0, 1, 0, 0, 1], (np.int8([0, 1]), np.int8([0, 0, 1]))])
+def test_nested_actions_take_nested_masks(mask):
+    actions = spaces.Dict(dial=spaces.Box(0, 1, (1,)), switches=spaces.MultiDiscrete([2, 3]))
+    policy = start(partial(Doors, "none", actions), envs=1)[0].policy
+    policy.masked = True
+    for act in (policy, random_policy(Doors("none", actions))):
+        action = act({"noise": np.zeros(2)}, action_mask={"switches": mask})
+        assert action["switches"].tolist() == [1, 2] and actions.contains(action)
+    ports = onnxruntime.InferenceSession(to_onnx(policy)).get_inputs()
+    assert [(port.name, port.shape[1]) for port in ports[1:]] == [("action_mask/switches", 5)]
+
+
+@pytest.mark.parametrize(("mask", "message"), [([0, 0, 0, 0], "allows no action"), ([1, 1], r"each of its \[4\]")])
+def test_a_bad_mask_is_refused(mask, message):
+    with pytest.raises(rather.RatherError, match=message):
+        start(Doors, envs=1)[0].policy({"noise": np.zeros(2)}, action_mask=mask)
+
+
+def test_a_policy_whose_likeliest_action_loops_arrives_as_it_did_in_training():
+    policy = practise(Corridor, 1)[0].policy
+    policy.layers[-1][0][:], policy.layers[-1][1][:] = 0, np.log([0.6, 0.4])
+    policy = type(policy).from_state(policy.state())
+    scored = evaluate(policy, Corridor(), 20, seed=3)
+    assert scored.mean_return == 1 and len(set(scored.lengths)) > 1
+    assert evaluate(policy, Corridor(), 20, seed=3) == scored
+    (actions,) = onnxruntime.InferenceSession(to_onnx(policy)).run(None, {"observations": np.zeros(10_000, np.int64)})
+    assert actions.mean() == pytest.approx(0.4, abs=0.04)
+
+
+def test_a_policy_that_cannot_loop_takes_its_likeliest_action():
+    policy = practise("CartPole-v1", 2)[0].policy
+    assert len(set(policy(np.zeros((100, 4))).tolist())) == 1
