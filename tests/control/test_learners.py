@@ -5,6 +5,7 @@ import pytest
 import torch
 from toys import Constant, Counter, Slider, Switchboard, start
 
+import rather
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
 from rather.control.learners.replay import Replay
@@ -155,3 +156,9 @@ def test_old_log_probabilities_are_those_of_the_policy_that_drew_the_samples():
     learner.update(0, 1)
     expected = -0.5 * deviations**2 - learner.policy.log_std
     assert batches[0].log_probabilities.numpy() == pytest.approx(expected.ravel(), abs=1e-4)
+
+
+def test_reinforce_keeps_its_balance_to_the_end_of_a_long_run(tmp_path):
+    """With ten times the step size, a run of falls saturates its policy for good, and it scores 9."""
+    settings = {"learner": "reinforce", "teacher": "oracle", "labels": 150, "seed": 7101, "quiet": True}
+    assert rather.teach("CartPole-v1", out=tmp_path, **settings).evaluate(5).mean_return > 400

@@ -84,7 +84,6 @@ class TrpoSettings(OnPolicySettings):
 
 
 class ReinforceSettings(OnPolicySettings):
-    learning_rate: float = Field(1e-2, gt=0, description="Adam's first step size, which falls to a tenth")
     horizon: int = Field(32, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(1.0, ge=0, le=1, description="at 1, returns are Monte Carlo")
     baseline: bool = Field(True, description="subtract a learned value from each return")
