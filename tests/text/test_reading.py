@@ -180,7 +180,8 @@ def test_rows_that_are_left_out_are_counted_and_named(convert, capsys):
         ("a.json", '[{"prompt": "a"}, {', "not valid JSON"),
         ("a.jsonl", "", "no rows"),
         ("a.parquet", "text", "not a Parquet file"),
-        ("a.xlsx", "text", "Cannot tell the format"),
+        ("a.xlsx", "text", "Save it as CSV"),
+        ("a.pdf", "text", "Cannot tell the format"),
     ],
 )
 def test_a_file_that_cannot_be_used_says_why(convert, name, content, message):
@@ -211,3 +212,103 @@ def test_memory_does_not_grow_with_the_rows(tmp_path):
     count, peak = sum(1 for _ in read(tmp_path / "a.json", None, len)), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 500 and peak < 1_000_000
+
+
+TWO = {"prompt": "Why?", "response1": "a", "response2": "b"}
+CALL = {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "look"}}]}
+CODE = "    if x:\n        return 1"
+
+
+def controls(**sides):
+    results = [{"from_name": name, "value": {"selected": side}} for name, side in sides.items()]
+    return {"data": TWO, "annotations": [{"result": results}]}
+
+
+@pytest.mark.parametrize(
+    ("row", "unread"),
+    [
+        (TWO | {"Verdict": "B", "note": ""}, "verdict"),
+        ({"prompt": "Why?", "response": "a", "quality": 0}, "quality"),
+        (CLEAN | {"system_message": "Be brief."}, "system_message"),
+        (LAYOUTS["whole"] | {"prompt": [{"role": "system", "content": "Be brief."}]}, "prompt"),
+        (CLEAN | {"prompt": [user("Why?"), CALL, user("So?")], "tools": [{}]}, "prompt.tool_calls, tools"),
+        (LAYOUTS["openai"] | {"input": {"messages": [user("Why?")], "tools": [{}]}}, "input.tools"),
+        (
+            {"data": TWO, "annotations": [picked("left"), {"result": [{"from_name": "stars", "value": {"n": 4}}]}]},
+            "stars",
+        ),
+    ],
+)
+def test_a_column_that_is_not_read_is_named(convert, capsys, row, unread):
+    convert([row])
+    assert f"These columns were not read: {unread}.\n" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("layout", ["ours", "whole", "openai", "sharegpt", "tree", "studio", "winner"])
+def test_a_column_that_is_read_is_not_named(convert, capsys, layout):
+    convert([LAYOUTS[layout]])
+    assert "not read" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("rows", "remedy", "ranks"),
+    [
+        (
+            [TWO | {"preference": n} for n in (1, -2, 0)],
+            "first=-2,first=-1,second=1,second=2",
+            [[1, 0], [0, 1], [0, 0]],
+        ),
+        ([TWO | {"label": n} for n in (1, 0)], "first=1,second=0", [[0, 1], [1, 0]]),
+        ([TWO | {"response3": "c", "label": n} for n in (0, 2)], "first=0", [[0, 1, 1], [1, 1, 0]]),
+        ([controls(kind="right", brief="left")], "winner=kind", [[1, 0]]),
+    ],
+)
+def test_winners_in_doubt_are_refused_with_a_remedy_that_reads_them_rightly(convert, rows, remedy, ranks):
+    with pytest.raises(RatherError, match=remedy):
+        convert(rows)
+    assert [row["ranks"] for row in convert(rows, columns=remedy)] == ranks
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "cause"),
+    [
+        ([TWO | {"preference": n} for n in (2, 4, 5)], None, "may be a scale"),
+        ([TWO | {"preference": n} for n in (1, -1)], "first=1", "may be a scale"),
+        ([TWO | {"preference": 1}], "first=-1", "first and second"),
+        ([TWO | {"response3": "c", "preference": [1, 2, 2]}], None, "raters, an order or pairs"),
+        ([TWO | {"winner_a": 0, "winner_b": 1}], "winner=winner_b", "mark the winner between them"),
+        ([CLEAN | {"prompt": [user("Why?"), CALL | {"content": None}]}], None, "tool_calls"),
+    ],
+)
+def test_what_would_be_misread_is_refused(convert, rows, columns, cause):
+    with pytest.raises(RatherError, match=cause):
+        convert(rows, columns=columns)
+
+
+def test_thumbs_and_the_best_of_several_are_kept_through_a_second_reading(convert):
+    rows = [{"prompt": "Why?", "completion": "a", "label": thumb} for thumb in (True, False, 0, "Thumbs down")]
+    rows += [{"messages": [user("Why?"), assistant("a")], "kto_tag": False}, TWO | {"response3": "c", "winner": "B"}]
+    *lone, several = once = convert(rows)
+    assert [row["label"] for row in lone] == [True, False, False, False, False]
+    assert several["best_only"] and convert(once) == once
+    assert [(row["chosen"], row["rejected"]) for row in convert([several], trl=True)] == [
+        ([assistant("b")], [assistant(other)]) for other in "ac"
+    ]
+
+
+def test_a_text_file_with_a_header_and_tabs_is_a_table(convert):
+    assert convert("prompt\tchosen\trejected\r\nWhy?\tNone\t007\r\n", "a.txt") == [CLEAN]
+    assert convert("prompt\nWhy\tnot?\n", "a.txt") == [{"prompt": [user("prompt")]}, {"prompt": [user("Why\tnot?")]}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", [{"prompt": "Why?", "chosen": f"\n{CODE}\n", "rejected": "\tno"}]),
+        ("a.jsonl", [{"chosen": [user("Why?"), assistant(CODE)], "rejected": [user("Why?"), assistant("\tno")]}]),
+        ("a.jsonl", [{"chosen": f"Human: Why?\n\nAssistant: {CODE}", "rejected": "Human: Why?\n\nAssistant: \tno"}]),
+        ("a.csv", f'prompt,chosen,rejected\nWhy?,"{CODE}",\tno'),
+    ],
+)
+def test_a_reply_keeps_its_indent(convert, name, content):
+    assert convert(content, name) == [CLEAN | {"replies": [CODE, "\tno"]}]

@@ -16,7 +16,8 @@ PromptLike: TypeAlias = str | Prompt
 
 ROLES = {"human": "user", "prompter": "user", "gpt": "assistant", "bot": "assistant", "developer": "system"}
 SPEAKERS = {"user": "Human", "assistant": "Assistant"}
-TURN = re.compile(r"(?:^\s*|\n\n)(Human|Assistant):")
+TURN = re.compile(r"(?:^\s*|\n\n)(Human|Assistant): ?")
+CALLS = ("tool_calls", "function_call")
 
 
 class Unusable(RatherError):
@@ -47,10 +48,17 @@ def as_text(value: Any) -> str:
         return "\n".join(as_text(part["text"]) for part in value)  # OpenAI's parts
     if value is None or isinstance(value, list | dict | bytes):
         raise Unusable(f"text is missing, or is not text ({value!r:.40})")
-    text = str(value).lower() if isinstance(value, bool) else str(value).replace("\r\n", "\n").strip()
+    text = str(value).lower() if isinstance(value, bool) else trimmed(str(value).replace("\r\n", "\n"))
     if re.search("[\ud800-\udfff]", text):
         raise Unusable("the text holds half a character")
     return text
+
+
+def trimmed(text: str) -> str:
+    """Without the space round it, but for the first line's indent. A lone space only parts a text from its prompt."""
+    rest = text.lstrip()
+    indent = text[: len(text) - len(rest)].rpartition("\n")[2]
+    return (indent + rest if indent != " " and not indent.strip(" \t") else rest).rstrip()
 
 
 def transcript(turns: Prompt) -> str:
@@ -59,7 +67,7 @@ def transcript(turns: Prompt) -> str:
 
 def as_reply(turns: Prompt) -> str:
     """All that follows a prompt. Nearly always that is one turn."""
-    return (turns[0]["content"] + transcript(turns[1:])).strip() if turns else ""
+    return trimmed(turns[0]["content"] + transcript(turns[1:])) if turns else ""
 
 
 def plain(prompt: Prompt) -> str:
@@ -70,6 +78,8 @@ def plain(prompt: Prompt) -> str:
 def _message(given: Any) -> Message:
     if not isinstance(given, dict) or not given.keys() & {"role", "from"}:
         raise Unusable(f"a message needs a role and its content ({given!r:.40})")
-    role = as_text(given.get("role", given.get("from"))).lower()
+    role = as_text(given.get("role", given.get("from"))).strip().lower()
     content = given.get("content", given.get("value", given.get("text")))
+    if content is None and (calls := [name for name in CALLS if given.get(name)]):
+        raise Unusable(f"a message has only {calls[0]}, and Rather reads only text")
     return {"role": ROLES.get(role, role), "content": as_text(content)}

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
+from pydantic import model_validator
+
 from rather.errors import RatherError
 from rather.settings import Settings
 
@@ -33,7 +35,15 @@ class Columns(Settings):
     reply: tuple[str, ...] = ()
     winner: tuple[str, ...] = ()
     answer: tuple[str, ...] = ()
-    first: tuple[int, ...] = ()  # the number by which a winner column means the first reply
+    first: tuple[int, ...] = ()  # the numbers by which a winner column means the first reply
+    second: tuple[int, ...] = ()  # and the second, unless the replies are simply counted from the first
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        counted = self.first in ((), (0,), (1,))
+        if not (self.first and not set(self.first) & set(self.second) if self.second else counted):
+            raise ValueError("In --columns, give first=0, first=1, or other numbers for each of first and second.")
+        return self
 
     @classmethod
     def named(cls, given: str | Mapping[str, Any] | None) -> Self:

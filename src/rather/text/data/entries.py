@@ -22,6 +22,8 @@ class Entry:
     ranks: list[int] = field(default_factory=list)  # 0 is best, and equal ranks tie
     votes: list[list[int]] = field(default_factory=list)  # each rater's ranks, if there were several
     answers: list[str] | None = None  # the right ones, of which an unanswerable question has none
+    best_only: bool = False  # the raters chose the best, and said nothing of the order of the others
+    label: bool | None = None  # a thumb up or down, for a lone reply
 
     def __post_init__(self) -> None:
         if not any(turn["content"] for turn in self.prompt):
@@ -36,7 +38,9 @@ class Entry:
             raise Unusable("there is not one rank for each reply")
 
     @classmethod
-    def voted(cls, prompt: Prompt, replies: list[str], votes: Sequence[Sequence[float]]) -> Self:
+    def voted(
+        cls, prompt: Prompt, replies: list[str], votes: Sequence[Sequence[float]], best_only: bool = False
+    ) -> Self:
         """Ranked as most raters have it. If they split evenly, by their mean."""
         dense = list(map(dense_ranks, votes))
         if not dense:
@@ -44,14 +48,15 @@ class Entry:
         counts = Counter(map(tuple, dense))
         commonest = [ranks for ranks, count in counts.items() if count == max(counts.values())]
         ranks = dense_ranks(list(map(sum, zip(*commonest, strict=False))))
-        return cls(prompt, replies, ranks, dense if len(dense) > 1 else [])
+        return cls(prompt, replies, ranks, dense if len(dense) > 1 else [], best_only=best_only and len(replies) > 2)
 
     def pairs(self) -> Iterator[tuple[int, int]]:
         """Each better reply with each worse one."""
         return ((i, j) for i, first in enumerate(self.ranks) for j, second in enumerate(self.ranks) if first < second)
 
     def row(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value or (name == "answers" and value == [])}
+        optional = ("answers", "label")  # for which [] and False say something
+        return {name: value for name, value in vars(self).items() if value or (name in optional and value is not None)}
 
     def trl_rows(self) -> Iterator[dict[str, Any]]:
         for pair in self.pairs():

@@ -1,40 +1,54 @@
 """From one row, in whichever layout, to its entries."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, TypeAlias
 
 from rather.text.data.columns import PROMPTS, Columns
 from rather.text.data.entries import Entry
-from rather.text.prompts import Prompt, Unusable, as_messages, as_prompt, as_reply, as_text, is_transcript
+from rather.text.data.winners import Winners, listed, thumbs
+from rather.text.prompts import Prompt, Unusable, as_messages, as_prompt, as_reply, as_text, is_transcript, trimmed
 
 Row: TypeAlias = dict[str, Any]
 Found: TypeAlias = Iterator[Entry | Unusable]
-TIES = ("tie", "equal", "both", "same", "draw", "neither", "tie (bothbad)")
+Reading: TypeAlias = tuple[Entry, Sequence[str]]  # with the columns that it came from
+MOST_UNREAD = 1000  # names that are kept
+# What is read within a column: of a message, of a tree, of a selection, and of a question.
+PARTS = {"messages", "role", "from", "content", "value", "text", "type", "replies", "rank", "deleted", "selected"}
+PARTS |= {"qas", "context", "question", "answers", "aliases"}
 
 
 class Layouts:
-    def __init__(self, named: Columns) -> None:
-        self._named = named
-        self._numbers: set[int] = set()  # that winner columns have held
+    """Reads the rows of one file. `unread` gathers the columns that held something, and went into no entry."""
 
-    @property
-    def ambiguous(self) -> bool:
-        """Whether 0 may have meant the first reply, and not a tie."""
-        return not self._named.first and 0 in self._numbers and max(self._numbers) < 2
+    def __init__(self, named: Columns) -> None:
+        self._named, self.winners = named, Winners(named)
+        self.unread: dict[str, None] = {}
 
     def entries(self, row: Row) -> Found:
         row = _lowered(row)
         if isinstance(row.get("prompt"), dict) and "replies" in row["prompt"]:
+            self._note_unread(row, ["prompt"])
             yield from list(_tree(row["prompt"], [])) or [Unusable("the tree has no ranked replies")]
         elif "paragraphs" in row:
+            self._note_unread(row, ["paragraphs"])
             for part in row["paragraphs"]:
                 yield from (_attempt(_question, each | {"context": part["context"]}) for each in part["qas"])
         else:
-            yield self._entry(_label_studio(row) if "annotations" in row and "data" in row else row)
+            row = _label_studio(row) if "annotations" in row and "data" in row else row
+            entry, used = self._entry(row)
+            if len(entry.replies) == 1 and (liked := thumbs(row, self._named.among(row).winner)):
+                entry, used = replace(entry, label=all(liked.values())), [*used, *liked]
+            said = [turn["content"] for turn in entry.prompt]
+            self._note_unread({name: value for name, value in row.items() if value not in said}, used)
+            yield entry
 
-    def _entry(self, row: Row) -> Entry:
+    def _note_unread(self, row: Row, used: Collection[str]) -> None:
+        if len(self.unread) < MOST_UNREAD:
+            self.unread |= dict.fromkeys(_unread(row, used))
+
+    def _entry(self, row: Row) -> Reading:
         if missing := self._named.names - row.keys():
             raise Unusable(f"it has no {min(missing)}, but {', '.join(row):.120}")
         columns = self._named.among(row)
@@ -43,63 +57,61 @@ class Layouts:
         if not columns.prompt:
             raise Unusable(f"none of its columns ({', '.join(row):.120}) is known to be the prompt. Use --columns")
         if "replies" in row:
-            return _ours(row, _prompt(row, columns))
+            return _ours(row, _prompt(row, columns)), [*columns.prompt, "replies", "ranks", "votes", "best_only"]
         if columns.reply:
             return self._voted(row, columns)
         if (not self._named.prompt and "context" in row) or (columns.answer and columns.prompt == ("question",)):
-            return _question(row, columns.answer)
+            asked = [name for name in PROMPTS[3] if name in row][:1]
+            return _question(row, columns.answer), ["context", *asked, *columns.answer]
         prompt = _prompt(row, columns)
         if prompt and prompt[-1]["role"] == "assistant":
-            return Entry(prompt[:-1], [prompt[-1]["content"]])
-        return Entry(prompt, answers=_answers(row, columns.answer))
+            return Entry(prompt[:-1], [prompt[-1]["content"]]), columns.prompt
+        return Entry(prompt, answers=_answers(row, columns.answer)), [*columns.prompt, *columns.answer]
 
-    def _voted(self, row: Row, columns: Columns) -> Entry:
+    def _voted(self, row: Row, columns: Columns) -> Reading:
         prompt, replies = _prompt(row, columns), [_reply(row[name]) for name in columns.reply]
-        cast = _selections(row) or [each for name in columns.winner for each in _listed(row[name])]
-        if len(replies) < 2 or not (columns.winner or cast):
-            return Entry(prompt, replies)
-        votes = [self._vote(each, columns.reply) for each in cast if each not in (None, "")]
-        return Entry.voted(prompt, replies, votes)
+        names = self.winners.columns(row, columns.winner) if len(replies) > 1 else []
+        votes = [vote for name in names for vote in self.winners.votes(name, row[name], columns.reply)]
+        entry = Entry.voted(prompt, replies, votes, best_only=True) if names else Entry(prompt, replies)
+        return entry, [*columns.prompt, *columns.reply, *names]
 
-    def _vote(self, cast: Any, replies: Sequence[str]) -> list[float]:
-        word = as_text(cast["selected"] if isinstance(cast, dict) else cast).lower()
-        if number := re.fullmatch(r"(\d{1,2})([.,]0+)?", word):
-            (first, *_) = self._named.first or [0 if replies[0].endswith("0") else 1]
-            self._numbers |= {int(number[1])} if first else set()
-            best = int(number[1]) - first
-        else:
-            ways = (replies, "abcdef", ["model_a", "model_b"], ["left", "right"])
-            best = -1 if word in TIES else next((way.index(word) for way in ways if word in list(way)), len(replies))
-        if not -1 <= best < len(replies):
-            raise Unusable(f"the winner {word!r:.30} is none of 1, 2, A, B, left, right, 0 and tie")
-        return [best not in (-1, n) for n in range(len(replies))]
+
+def _unread(value: Any, used: Collection[str], column: str = "") -> Iterator[str]:
+    """The names of columns, and of their parts as in "prompt.tool_calls"."""
+    for part in (each for each in listed(value) if isinstance(each, dict)):
+        for name, inner in part.items():
+            if name.lower() not in used and inner not in (None, "", [], {}):
+                yield f"{column}.{name}" if column else name
+            elif isinstance(inner, list | dict):
+                yield from _unread(inner, PARTS, column or name)
 
 
 def _ours(row: Row, prompt: Prompt) -> Entry:
-    replies, votes = list(map(as_text, _listed(row["replies"]))), row.get("votes")
+    replies, votes = list(map(as_text, listed(row["replies"]))), row.get("votes")
     if row.get("ranks") is None and votes is None:
         return Entry(prompt, replies)
-    votes = votes or filter(None, [row.get("ranks")])
-    return Entry.voted(prompt, replies, [list(map(float, each)) for each in votes])
+    votes = [list(map(float, each)) for each in votes or filter(None, [row.get("ranks")])]
+    return Entry.voted(prompt, replies, votes, best_only=bool(row.get("best_only")))
 
 
-def _pair(row: Row, columns: Columns) -> Entry:
+def _pair(row: Row, columns: Columns) -> Reading:
     if not (columns.chosen and columns.rejected):
         raise Unusable("it lacks a chosen or a rejected reply")
-    sides = [row[columns.chosen[0]], row[columns.rejected[0]]]
+    used = [columns.chosen[0], columns.rejected[0]]
+    sides = [row[name] for name in used]
     if all(isinstance(side, list) or is_transcript(str(side)) for side in sides):
         turns = list(map(as_messages, sides))
         if all(each and each[0]["role"] != "assistant" for each in turns):
             system = _prompt(row, Columns(prompt=("system",))) if "system" in columns.prompt else []
-            return _diverging([each if each[0]["role"] == "system" else system + each for each in turns])
+            return _diverging([each if each[0]["role"] == "system" else system + each for each in turns]), used
     if columns.prompt:
-        return Entry(_prompt(row, columns), list(map(_reply, sides)), [0, 1])
+        return Entry(_prompt(row, columns), list(map(_reply, sides)), [0, 1]), [*used, *columns.prompt]
     if any(isinstance(value, str) and value not in (*sides, "") for name, value in row.items() if name != "id"):
         raise Unusable("no column is known to be the prompt. Use --columns")
     texts = list(map(as_text, sides))
     words = zip(*(text.split(" ")[:-1] for text in texts), strict=False)
-    shared = " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], words))
-    return Entry(as_prompt(shared), [text[len(shared) :].strip() for text in texts], [0, 1])
+    shared = " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], words)).rstrip()
+    return Entry(as_prompt(shared), [trimmed(text[len(shared) :]) for text in texts], [0, 1]), used
 
 
 def _diverging(sides: list[Prompt]) -> Entry:
@@ -141,14 +153,14 @@ def _tree(message: Row, before: Prompt) -> Found:
 
 
 def _label_studio(task: Row) -> Row:
-    kept = [each for each in task["annotations"] if not each.get("was_cancelled")]
-    choices = [result["value"].get("selected") for each in kept for result in each["result"]]
-    return _lowered(task["data"]) | {"winner": [each for each in choices if each != "none"]}
-
-
-def _selections(row: Row) -> list[Any]:
-    """Label Studio's flat exports have the choice under whatever name its control had."""
-    return [each for value in row.values() for each in _listed(value) if isinstance(each, dict) and "selected" in each]
+    """As its flat export has it, with a column for each control."""
+    data, controls = _lowered(task["data"]), {"winner": list[Any]()}
+    for result in (
+        result for each in task["annotations"] if not each.get("was_cancelled") for result in each["result"]
+    ):
+        name = result.get("from_name", "winner").lower()
+        controls.setdefault(f"annotations.{name}" if name in data else name, []).append(result["value"])
+    return {"predictions": task.get("predictions")} | data | controls
 
 
 def _question(row: Row, answers: Sequence[str] = ("answers",)) -> Entry:
@@ -180,7 +192,3 @@ def _attempt(make: Callable[..., Entry], *arguments: Any) -> Entry | Unusable:
 
 def _lowered(row: Row) -> Row:
     return {str(name).strip().lower(): value for name, value in row.items()}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -21,7 +21,7 @@ NEEDS = {"ranks": "it has no ranked replies", "replies": "it has no replies"}
 
 
 def read(source: Source, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
-    """The entries that have what is needed. At the end it says what was left out."""
+    """The entries that have what is needed. At the end it names the rows and the columns that were left out."""
     name, named = "the list" if isinstance(source, list) else os.fspath(source), Columns.named(columns)
     rows = numbered(iter(source)) if isinstance(source, list) else rows_in(name, named.is_header)
     layouts, kept, counts, places = Layouts(named), 0, Counter[str](), defaultdict[str, list[str]](list)
@@ -35,17 +35,16 @@ def read(source: Source, columns: ColumnsLike, say: Callable[[str], None], needs
             reason = reason if reason in counts or len(counts) < REASONS else "of other faults"
             counts[reason] += 1
             places[reason] += [place] if counts[reason] <= NAMED else []
+    unread = f"These columns were not read: {', '.join(f'{column:.80}' for column in layouts.unread)}."
     if not kept:
         first = next((f"At {places[reason][0]}, {reason}." for reason in counts), "It has no rows.")
-        raise RatherError(f"Nothing in {name} can be used. {first}")
-    if layouts.ambiguous:
-        raise RatherError(
-            f"The winners in {name} are all 0 or 1. Add --columns first=0 if 0 is the first reply, "
-            "or --columns first=1 if it is a tie."
-        )
+        raise RatherError(f"Nothing in {name} can be used. {first}{f' {unread}' * bool(layouts.unread)}")
+    layouts.winners.check(name)
     say(f"Read {kept:,} from {name}, and left out {counts.total():,}.")
     for reason, count in counts.items():
         say(f"  {count:,} because {reason}: {', '.join(places[reason])}{' and more' * (count > NAMED)}")
+    if layouts.unread:
+        say(f"  {unread}")
 
 
 def _found(layouts: Layouts, row: Any) -> Found:

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +23,8 @@ from rather.text.prompts import Unusable
 
 Rows: TypeAlias = Iterator[tuple[str, Any]]  # a place, and the row there or why there is none
 FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".txt")
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+TITLES = 10  # lines of a text file among which a table's header is looked for
 HUB_NAME = re.compile(r"([\w.-]+/[\w.-]+)(?::([\w.-]+))?(?:@(\w+))?")
 SHORT_NAMES = {"squad_v2": "rajpurkar/squad_v2", "trivia_qa": "mandarjoshi/trivia_qa"}
 CONTAINERS = ("data", "Data", "rows", "records", "items", "train")  # of the rows, in a JSON object
@@ -41,23 +44,33 @@ def rows_in(source: str, is_header: Callable[[set[str]], bool]) -> Rows:
         case ".json" | ".jsonl" | ".ndjson":
             return _json(path, by_lines=kind != ".json")
         case ".csv" | ".tsv":
-            table = read_table(path, is_header, "a column that Rather knows. Name yours with --columns", strict=True)
-            return (
-                (f"line {line}", Unusable(f"it has {CROWDED}") if row is None else _structured(row))
-                for line, row in table
-            )
+            return _table(path, is_header)
+        case ".txt" if any(
+            is_header(_cells(line)) for line in islice(read_lines(path), TITLES) if "\t" in line.strip()
+        ):
+            return _table(path, is_header)  # a spreadsheet's "tab-delimited text"
         case ".parquet":
             return _parquet(path)
         case ".txt":
             return ((f"line {n}", {"prompt": line}) for n, line in enumerate(read_lines(path), 1) if line.strip())
-    raise RatherError(f"Cannot tell the format of {source}. End its name with one of {', '.join(FORMATS)}.")
+    remedy = "Save it as CSV UTF-8" if kind in WORKBOOKS else f"End its name with one of {', '.join(FORMATS)}"
+    raise RatherError(f"Cannot tell the format of {source}, or Rather does not read it. {remedy}.")
+
+
+def _table(path: Path, is_header: Callable[[set[str]], bool]) -> Rows:
+    for line, row in read_table(path, is_header, "a column that Rather knows. Name yours with --columns", strict=True):
+        yield f"line {line}", Unusable(f"it has {CROWDED}") if row is None else _structured(row)
+
+
+def _cells(line: str) -> set[str]:
+    return {cell.strip(' "\n') for cell in line.lower().split("\t")}
 
 
 def _structured(row: dict[str, Any]) -> dict[str, Any]:
     """A table's cell may hold messages or a selection, as JSON or as pandas writes it."""
     for name, cell in row.items():
         if start := re.match(
-            r"""(?:\[\s*\{\s*(["'])(?:role|content|from|selected)|\{\s*(["'])(?:role|selected))["']""", cell
+            r"""\s*(?:\[\s*\{\s*(["'])(?:role|content|from|selected)|\{\s*(["'])(?:role|selected))["']""", cell
         ):
             with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
                 row[name] = (json.loads if '"' in start[0] else ast.literal_eval)(cell)
@@ -113,7 +126,7 @@ def _hub(name: str, subset: str | None, split: str | None) -> Rows:
 
 
 def _labels(folder: RunFolder) -> Rows:
-    if not folder.store.is_file() or folder.read_manifest().get("kind") != "text-labels":
+    if not folder.holds_run or folder.read_manifest()["kind"] != "text-labels":
         raise RatherError(f"{folder.path} is a folder, and not one that `rather text label` made. Name a file.")
     with Store(folder.store) as store:
         votes = defaultdict[Query, list[list[int]]](list)
@@ -125,10 +138,8 @@ def _labels(folder: RunFolder) -> Rows:
                 cast.append([int(answer.best not in (None, n)) for n in range(len(label.query.items))])
         for query, cast in votes.items():
             views = list(map(store.view, query.items))
-            yield (
-                f"query {query.id}",
-                {"prompt": views[0]["prompt"], "replies": [each["text"] for each in views], "votes": cast},
-            )
+            row = {"prompt": views[0]["prompt"], "replies": [each["text"] for each in views], "votes": cast}
+            yield f"query {query.id}", row | {"best_only": query.kind == "choice"}
 
 
 def numbered(rows: Iterator[Any]) -> Rows:

@@ -1,0 +1,109 @@
+"""What a winner column means. Where that is in doubt, the file is refused."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rather.errors import RatherError
+from rather.text.data.columns import RATER, Columns
+from rather.text.prompts import Unusable, as_text
+
+TIE = -1
+TIES = ("tie", "equal", "both", "same", "draw", "neither", "tie (bothbad)")
+NUMBER = re.compile(r"([-+]?\d{1,3})([.,]0+)?")
+ONE_HOT = re.compile(r"winner[ _-](model[ _-])?([ab]|tie)")
+THUMB_COLUMNS = ("kto_tag", "thumb", "thumbs", "thumbs_up", "feedback")  # besides the names of a winner
+UP = re.compile(r"true|yes|good|positive|liked?|(thumbs?[ _-]?)?up|\+?1([.,]0+)?|\U0001f44d.?")
+DOWN = re.compile(r"false|no|bad|negative|disliked?|(thumbs?[ _-]?)?down|(0|-1)([.,]0+)?|\U0001f44e.?")
+
+
+class Winners:
+    """Reads the votes of one file, and keeps what it needs to tell whether it has understood them."""
+
+    def __init__(self, named: Columns) -> None:
+        self._named = named
+        self._numbers: set[int] = set()
+        self._most_replies = 0
+        self._questions: set[str] = set()  # Label Studio's controls
+
+    def columns(self, row: Mapping[str, Any], usual: Sequence[str]) -> Sequence[str]:
+        """Those that hold the votes. Label Studio's are under whatever name its control had."""
+        if len(marks := list(filter(ONE_HOT.fullmatch, row))) > 1 and set(marks) & set(self._named.winner):
+            raise RatherError(f"{', '.join(marks)} mark the winner between them. Put it in one column, as A, B or tie.")
+        if self._named.winner:
+            return self._named.winner
+        selected = [name for name, value in row.items() if any(map(_is_selection, listed(value)))]
+        self._questions |= {name for name in selected if not RATER.fullmatch(name)}
+        if len(self._questions) > 1:
+            options = " or ".join(f"--columns winner={name}" for name in sorted(self._questions))
+            raise RatherError(f"The raters answered several questions. Choose one with {options}.")
+        return selected or usual
+
+    def votes(self, name: str, cell: Any, replies: Sequence[str]) -> list[list[int]]:
+        """Each rater's ranks: 0 for the best reply, and 1 for the others."""
+        cast, k = listed(cell), len(replies)
+        if k > 2 and len(cast) in (k, k * (k - 1) // 2) and not any(map(_is_selection, cast)):
+            raise Unusable(f"the list in {name} could be raters, an order or pairs. Give each rater a column")
+        words = (
+            _word(each["selected"] if _is_selection(each) else each) for each in cast if each != {"selected": "none"}
+        )
+        bests = [self._best(word, replies) for word in words if word]
+        return [[int(best not in (TIE, n)) for n in range(k)] for best in bests]
+
+    def check(self, source: str) -> None:
+        """Once every row is read."""
+        if not self._named.first and 0 in self._numbers and max(self._numbers) < self._most_replies:
+            raise RatherError(
+                f"The winners in {source} run from 0 to {self._most_replies - 1}, which can be read in several ways. "
+                "Add to --columns: first=0 if 0 is the first reply, first=1,second=0 if 1 is the first and 0 the "
+                "second, or first=1 if 0 is a tie."
+            )
+
+    def _best(self, word: str, replies: Sequence[str]) -> int:
+        if number := NUMBER.fullmatch(word):
+            best = self._numbered(int(number[1]), replies)
+        else:
+            ways = (replies, "abcdef", ["model_a", "model_b"], ["left", "right"])
+            best = TIE if word in TIES else next((way.index(word) for way in ways if word in list(way)), len(replies))
+        if not TIE <= best < len(replies):
+            raise Unusable(f"the winner {word!r:.30} is none of 1, 2, A, B, left, right, 0 and tie")
+        return best
+
+    def _numbered(self, number: int, replies: Sequence[str]) -> int:
+        named = self._named
+        if named.second:
+            meanings = {0: TIE} | dict.fromkeys(named.first, 0) | dict.fromkeys(named.second, 1)
+            if number not in meanings:
+                raise Unusable(f"the winner {number} is given to neither first nor second in --columns")
+            return meanings[number]
+        (first,) = named.first or [0 if replies[0].endswith("0") else 1]
+        self._numbers.add(number + 1 - first)  # as if counted from 1
+        self._most_replies = max(self._most_replies, len(replies))
+        # One number that is too high may be a slip.
+        if number < 0 or sum(each > self._most_replies for each in self._numbers) > 1:
+            raise RatherError(
+                f"A winner is {number}, so the numbers may be a scale and not name a reply. Add to --columns those "
+                "that favour each reply, as in first=-2,first=-1,second=1,second=2 if a negative one favours the first."
+            )
+        return number - first
+
+
+def thumbs(row: Mapping[str, Any], names: Sequence[str]) -> dict[str, bool]:
+    """Whether a lone reply is liked, by each column that says so."""
+    cells = {name: row[name] for name in (*names, *THUMB_COLUMNS) if name in row}
+    words = {name: _word(cell) for name, cell in cells.items() if not isinstance(cell, list | dict)}
+    return {
+        name: bool(UP.fullmatch(word)) for name, word in words.items() if UP.fullmatch(word) or DOWN.fullmatch(word)
+    }
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _word(cell: Any) -> str:
+    return "" if cell is None else as_text(cell).strip().lower().replace("\u2212", "-")
+
+
+def _is_selection(value: Any) -> bool:
+    return isinstance(value, dict) and "selected" in value
