@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rather.formats import text
 from rather.settings import merged
 
 # Settings that a run of format 1 may be older than, at the values that leave it as it began.
@@ -17,6 +18,7 @@ ABSENT_IN_1: dict[str, Any] = {
 def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         manifest = {"kind": "control"} | manifest
-        if not manifest["kind"].startswith("text"):
-            manifest["config"] = merged(ABSENT_IN_1, manifest["config"])
+        if manifest["kind"].startswith("text"):
+            return text.manifest_from_1(manifest)
+        manifest["config"] = merged(ABSENT_IN_1, manifest["config"])
     return manifest

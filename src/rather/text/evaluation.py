@@ -1,5 +1,6 @@
 """Compares a policy with its reference, on the same prompts and under a judge."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,10 +35,7 @@ def compare(
     wins = {}
     if judge:
         words = [min(len(each.split()) for each in pair) for pair in zip(*replies.values(), strict=True)]
-        cut = {
-            name: [" ".join(each.split()[:n]) for each, n in zip(side, words, strict=True)]
-            for name, side in replies.items()
-        }
+        cut = {name: list(map(_first_words, side, words)) for name, side in replies.items()}
         for title, texts in (("at matched length", cut), ("as they are", replies)):
             scores = {name: np.array(checked(judge, prompts, side)) for name, side in texts.items()}
             share = float(np.mean(1 + np.sign((scores["policy"] - scores["reference"]).round(5))) / 2)
@@ -46,6 +44,11 @@ def compare(
             sides[name] |= {"judge's mean": float(each.mean()), "judged above 0": float((each > 0).mean())}
     kl = policy.likelihoods(turns["policy"]) - reference.likelihoods(turns["policy"])
     return Comparison(len(prompts), float(kl.mean()), wins, sides, replies)
+
+
+def _first_words(reply: str, count: int) -> str:
+    """With the space that they had."""
+    return "".join(re.findall(r"\s*\S+", reply)[:count])
 
 
 def _style(turns: Sequence[Turn]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
 from rather.errors import RatherError
-from rather.feedback.answers import Ranking
+from rather.feedback.answers import Choice, Ranking
 from rather.runs.checkpoints import State
 from rather.text.batches import drawn, shuffled
 from rather.text.data.entries import Entry, dense_ranks
@@ -23,7 +23,6 @@ from rather.text.team import Optimiser, Team
 
 MOST_RANKED = 6  # at once, since the likelihood has an outcome for each order
 RISE = 0.1  # of the steps, over which the step size rises before it falls to 0
-LEAST_STEPS = 30  # or a person's few labels would hardly move it
 
 
 class Fitting:
@@ -35,9 +34,10 @@ class Fitting:
         tokenizer.model_max_length = min(settings.max_tokens, token_limit(model, tokenizer))  # and is saved with it
         self.scorer = Scorer(made_trainable(model, settings, "SEQ_CLS"), tokenizer)
         self._optimiser = Optimiser(team, self.scorer.model.parameters(), weight_decay=0.01)
-        self._rate = settings.learning_rate or (3e-4 if settings.lora else rate_for(model.config.hidden_size))
-        least = 1 if "epochs" in settings.model_fields_set else LEAST_STEPS
-        self.step, self.steps = 0, max(least, math.ceil(settings.epochs * len(self.entries) / settings.batch))
+        width = model.config.get_text_config().hidden_size
+        self._rate = settings.learning_rate or (3e-4 if settings.lora else rate_for(width))
+        steps = math.ceil(settings.epochs * len(self.entries) / settings.batch)
+        self.step, self.steps = 0, max(settings.least_steps, steps)
 
     def look(self) -> dict[str, float]:
         if self.step % self._settings.save_every == 0 or self.step == self.steps:
@@ -71,12 +71,16 @@ class Fitting:
         if self._settings.loss == "classifier":
             chosen = np.mean([[1 - rank / max(ranks) if max(ranks) else 0.5 for rank in ranks] for ranks in votes], 0)
             return torch.nn.functional.binary_cross_entropy_with_logits(scores, scores.new_tensor(chosen))
+        error = scores.new_tensor(self._settings.rater_error)
+        if entry.best_only:  # as a ranking, it would say that the others tie
+            bests = np.equal(votes, 0)
+            return Choice.losses(scores, scores.new_tensor((bests / bests.sum(1, keepdims=True)).mean(0)), error)
         target = np.mean([Ranking(ranks=ranks).targets(len(ranks))[0].outcomes for ranks in votes], axis=0)
-        return Ranking.losses(scores, scores.new_tensor(target), scores.new_tensor(self._settings.rater_error))
+        return Ranking.losses(scores, scores.new_tensor(target), error)
 
     @staticmethod
     def _trimmed(entry: Entry, rng: np.random.Generator) -> Entry:
-        if len(entry.replies) <= MOST_RANKED:
+        if len(entry.replies) <= MOST_RANKED or entry.best_only:
             return entry
         distinct = list({reply: place for place, reply in enumerate(entry.replies)}.values())
         kept = rng.permutation(distinct)[:MOST_RANKED]
@@ -99,7 +103,7 @@ def rate_for(width: int) -> float:
 def split(entries: Sequence[Entry], share: float) -> tuple[list[Entry], list[Entry]]:
     """By the opening question, so that none is on both sides."""
     openings = (next((turn for turn in entry.prompt if turn["role"] == "user"), entry.prompt[0]) for entry in entries)
-    held = [zlib.crc32(turn["content"].encode()) < share * 2**32 for turn in openings]
+    held = [zlib.crc32(turn["content"].strip().encode()) < share * 2**32 for turn in openings]
     test, rest = list(compress(entries, held)), list(compress(entries, np.logical_not(held)))
     return (rest, test) if rest else (test, rest)
 

@@ -16,10 +16,12 @@ from torch import Tensor
 
 from rather.errors import RatherError, import_extra, writing
 from rather.runs.folder import RunFolder
+from rather.text.adapters import Adapter
 from rather.text.prompts import Prompt
 from rather.text.settings import Training
 
 NO_LIMIT = 10**6
+CAUSAL = "Name one such as openai-community/gpt2."
 
 
 def load(kind: Any, name: str, device: str, **options: Any) -> tuple[Any, Any, set[str]]:
@@ -31,20 +33,33 @@ def load(kind: Any, name: str, device: str, **options: Any) -> tuple[Any, Any, s
         raise RatherError(f"{name} holds no model. If it is still to be trained, repeat the command that began it.")
     if not path.exists() and (name.startswith((".", "/", "~")) or (path.parent != Path() and path.parent.is_dir())):
         raise RatherError(f"There is no folder {name}. Name one that holds a model, or a model on the hub.")
-    source = located(name)
     try:
-        model, found = kind.from_pretrained(
-            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **options
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        model, tokenizer, new = _pretrained(kind, located(name), options)
+    except RatherError:
+        raise
     except Exception as error:  # the hub's clients and the file formats have many kinds
         cause = str(error).partition("\n")[0][:300]
         raise RatherError(f"Cannot load the model {name}: {cause}") from error
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise RatherError(f"{name} has no tokenizer files. Save the tokenizer there too.")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    tokenizer.truncation_side, model.config.pad_token_id = "left", tokenizer.pad_token_id
-    return model.to(device).eval(), tokenizer, set(found["missing_keys"])
+    tokenizer.truncation_side, model.config.get_text_config().pad_token_id = "left", tokenizer.pad_token_id
+    return model.to(device).eval(), tokenizer, new
+
+
+def _pretrained(kind: Any, source: str, options: dict[str, Any]) -> tuple[Any, Any, set[str]]:
+    adapter, no_code = Adapter.at(source), {"trust_remote_code": False}
+    base = adapter.base if adapter else source
+    config = transformers.AutoConfig.from_pretrained(base, **no_code)
+    if kind is transformers.AutoModelForCausalLM and config.is_encoder_decoder:
+        raise RatherError(f"{base} is a sequence-to-sequence model, and a policy is a causal language model. {CAUSAL}")
+    options = adapter.options | options if adapter else options
+    model, found = kind.from_pretrained(base, dtype=torch.float32, output_loading_info=True, **no_code, **options)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(adapter.tokenizer if adapter else source, **no_code)
+    if not adapter:
+        return model, tokenizer, set(found["missing_keys"])
+    merged = adapter.merged_into(model, new_head=options.get("ignore_mismatched_sizes", False))
+    return merged, tokenizer, set(found["missing_keys"]) - adapter.weights.keys()
 
 
 def templated(tokenizer: Any, turns: Prompt, to_answer: bool = False) -> str:
@@ -63,19 +78,24 @@ def located(name: str) -> str:
 
 
 def token_limit(model: Any, tokenizer: Any) -> int:
-    return int(min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None) or NO_LIMIT))
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    return int(min(tokenizer.model_max_length, positions or NO_LIMIT))
 
 
 def made_trainable(model: Any, settings: Training, task: str) -> Any:
     """All of it, its top layers, or adapters. A classifier's head is always trained."""
-    count = model.config.num_hidden_layers
-    first = max(0, count - settings.layers) if settings.layers else 0
+    text = model.config.get_text_config()
+    first = max(0, text.num_hidden_layers - settings.layers) if settings.layers else 0
     if settings.layers:
         for name, parameter in (model if task == "CAUSAL_LM" else model.base_model).named_parameters():
             parameter.requires_grad_(_layer(name) >= first or name.startswith("pooler"))
+    if text is not model.config:  # a composite model's parts for images and sound never see an input
+        for part in set(model.base_model.children()) - {model.get_decoder()}:
+            part.requires_grad_(False)
     if settings.lora:
         peft, kinds = import_extra("peft", "text"), (torch.nn.Linear, transformers.Conv1D)
-        targets = [name for name, part in model.named_modules() if isinstance(part, kinds) and _layer(name) >= first]
+        linear = [name for name, part in model.named_modules() if isinstance(part, kinds) and part.weight.requires_grad]
+        targets = [name for name in linear if _layer(name) >= first]
         config = peft.LoraConfig(task_type=task, r=settings.lora, lora_alpha=2 * settings.lora, target_modules=targets)
         with warnings.catch_warnings(action="ignore"):  # that it has noticed GPT-2's transposed weights
             return peft.get_peft_model(model, config).eval()

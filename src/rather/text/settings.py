@@ -1,6 +1,6 @@
 """Every setting of a reward model's training, and of a policy's."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,12 +8,15 @@ from rather.settings import Settings
 
 REWARD_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 POLICY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MAX_BATCH, MAX_TOKENS = 4096, 131_072
 
 
 class Training(Settings):
     lora: int = Field(0, ge=0, le=1024, description="if set, train only adapters of this rank")
     layers: int = Field(0, ge=0, description="if set, train only this many top layers, on a frozen trunk")
-    piece: int = Field(16, ge=1, description="texts in one pass; fewer take less memory, and change no result")
+    piece: int = Field(
+        16, ge=1, le=MAX_BATCH, description="texts in one pass; fewer take less memory, and change no result"
+    )
     save_every: int = Field(10, ge=1, description="steps between checkpoints")
     seed: int = Field(0, ge=0, lt=2**32, description="one seed gives one result")
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto is a GPU if there is one")
@@ -23,19 +26,27 @@ class Training(Settings):
 class RewardSettings(Training):
     model: str = Field(REWARD_MODEL, description="an encoder or a decoder, from the hub or a folder")
     loss: Literal["ranking", "classifier"] = Field("ranking", description="Plackett-Luce, or each reply alone")
-    epochs: float = Field(2, gt=0, le=1000, description="passes over the labels; unless it is given, 30 steps at least")
-    batch: int = Field(16, ge=1, description="queries in a gradient step")
+    epochs: float = Field(2, gt=0, le=1000, description="passes over the labels")
+    least_steps: int = Field(30, ge=1, le=10**7, description="so that a few labels move it; 1 if epochs is given")
+    batch: int = Field(16, ge=1, le=MAX_BATCH, description="queries in a gradient step")
     learning_rate: float = Field(0, ge=0, description="AdamW's greatest step size: by default less for a wider model")
-    max_tokens: int = Field(256, ge=32, description="of a prompt and a reply together, or the model's limit")
+    max_tokens: int = Field(
+        256, ge=32, le=MAX_TOKENS, description="of a prompt and a reply together, or the model's limit"
+    )
     share: float = Field(1, gt=0, le=1, description="of the training labels, to use")
     flip: float = Field(0, ge=0, le=1, description="of those, to turn the wrong way round")
     held_out: float = Field(0.1, ge=0, lt=1, description="of the prompts, to test on if no test file is given")
     rater_error: float = Field(0.1, gt=0, lt=1, description="the share of labels assumed to be random")
     save_every: int = Field(100, ge=1, description="steps between checkpoints")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _obey_epochs(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"least_steps": 1, **given} if "epochs" in given else given
+
 
 class Sampling(Settings):
-    prompt_tokens: int = Field(256, ge=1, description="a longer prompt is cut from the left")
+    prompt_tokens: int = Field(256, ge=1, le=MAX_TOKENS, description="a longer prompt is cut from the left")
     reply_tokens: int = Field(48, ge=1, le=32_768, description="a longer reply is cut off")
     temperature: float = Field(1, gt=0, description="of sampling, and of the log-probabilities")
     one_line: bool = Field(False, description="a line break ends a reply, for models that never stop")
@@ -51,10 +62,12 @@ class PolicySettings(Training, Sampling, Scoring):
     reward: str = Field("", description="a sequence classifier, or module:function")
     method: Literal["ppo", "rloo", "dpo"] = Field("ppo", description="DPO learns from the labels, with no reward")
     steps: int = Field(100, ge=0, le=10**7, description="batches to learn from")
-    batch: int = Field(16, ge=2, description="replies in each, or pairs for DPO")
+    batch: int = Field(16, ge=2, le=MAX_BATCH, description="replies in each, or pairs for DPO")
     learning_rate: float = Field(0, ge=0, description="Adam's step size: by default 3e-5, or 3e-4 for adapters")
-    warm_up: int = Field(0, ge=0, description="supervised steps on the data's best replies, before all else")
-    given_tokens: int = Field(512, ge=1, description="a reply in the data is cut here, for DPO and the warm-up")
+    warm_up: int = Field(0, ge=0, le=10**7, description="supervised steps on the data's best replies, before all else")
+    given_tokens: int = Field(
+        512, ge=1, le=MAX_TOKENS, description="a reply in the data is cut here, for DPO and the warm-up"
+    )
     kl: float = Field(0.15, ge=0, description="the first weight of the KL penalty, or DPO's beta")
     kl_target: float = Field(6, ge=0, description="nats a reply, which that weight adapts to; 0 holds it still")
     max_kl: float = Field(30, gt=0, description="nats a reply, past which training stops")
@@ -62,8 +75,8 @@ class PolicySettings(Training, Sampling, Scoring):
         0.5, ge=0, le=1, description="of the reference's distinct bigrams, below which it stops"
     )
     unfinished_penalty: float = Field(0, ge=0, description="taken off a reply that is cut off, in standard deviations")
-    epochs: int = Field(2, ge=1, description="PPO's gradient steps on each batch")
-    samples: int = Field(4, ge=2, description="RLOO's replies to each prompt")
+    epochs: int = Field(2, ge=1, le=1000, description="PPO's gradient steps on each batch")
+    samples: int = Field(4, ge=2, le=MAX_BATCH, description="RLOO's replies to each prompt")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,8 +12,9 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from rather.errors import RatherError
-from rather.text.models import by_length, load, padded, pieces, templated, token_limit
-from rather.text.prompts import Prompt, plain
+from rather.text.chat import ChatFormat
+from rather.text.models import CAUSAL, by_length, load, padded, pieces, token_limit
+from rather.text.prompts import Prompt
 from rather.text.settings import Sampling
 from rather.text.team import Trouble
 
@@ -31,27 +33,26 @@ class Turn:
 class Speaker:
     def __init__(self, model: Any, tokenizer: Any, sampling: Sampling) -> None:
         self.model, self.tokenizer, self._sampling = model, tokenizer, sampling
-        self._endings = {tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
-        self._room = min(sampling.prompt_tokens, token_limit(model, tokenizer) - sampling.reply_tokens)
-        if self._room < 1:
+        room = min(sampling.prompt_tokens, token_limit(model, tokenizer) - sampling.reply_tokens)
+        if room < 1:
             raise RatherError(f"The model takes {token_limit(model, tokenizer)} tokens in all. Lower --reply-tokens.")
+        self._format = ChatFormat(tokenizer, room, np.ravel(model.generation_config.eos_token_id).tolist())
+        model.generation_config.eos_token_id = self._format.endings  # so that, once saved, it stops elsewhere too
+        self._caches = _resumes_from_cache(model)
 
     @classmethod
     def load(cls, name: str, sampling: Sampling, device: str) -> Self:
         model, tokenizer, new = load(AutoModelForCausalLM, name, device)
         if new or (not getattr(model.config, "is_decoder", True) and tokenizer.sep_token):
-            raise RatherError(f"{name} is no causal language model. Name one such as openai-community/gpt2.")
+            raise RatherError(f"{name} is no causal language model. {CAUSAL}")
+        if not _ignores_padding(model):
+            raise RatherError(f"{name} does not ignore padding, so its replies cannot be sampled in batches. {CAUSAL}")
         return cls(model, tokenizer, sampling)
 
     def turn(self, prompt: Prompt, reply: str, limit: int) -> Turn:
         """A given reply, as the model would have had to say it."""
-        tokenizer, context = self.tokenizer, self._context(prompt)
-        spaced = reply if tokenizer.chat_template else f" {reply}"
-        tokens = [
-            *tokenizer.encode(spaced, add_special_tokens=False, split_special_tokens=True),
-            tokenizer.eos_token_id,
-        ]
-        limit = min(limit, token_limit(self.model, tokenizer) - len(context))
+        context, tokens = self._format.encode(prompt, reply)
+        limit = min(limit, token_limit(self.model, self.tokenizer) - len(context))
         if len(tokens) > limit:
             warnings.warn("Some replies in the data are cut short, by given_tokens or the model's limit.", stacklevel=1)
         return Turn(prompt, context, tokens[:limit], reply, len(tokens) <= limit)
@@ -61,11 +62,15 @@ class Speaker:
 
         The model's generation config is not used: top-k and the like would not match the log-probabilities.
         """
-        contexts, turns, length = list(map(self._context, prompts)), dict[int, Turn](), self._sampling.reply_tokens
+        contexts, turns, length = (
+            list(map(self._format.context, prompts)),
+            dict[int, Turn](),
+            self._sampling.reply_tokens,
+        )
         for places in by_length(list(map(len, contexts)), PIECE):
             draws = np.array([np.random.default_rng(seeds[n]).random(length) for n in places]) if seeds else None
             for n, tokens in zip(places, self._continued([contexts[n] for n in places], draws), strict=True):
-                turns[n] = Turn(prompts[n], contexts[n], tokens, self._text(tokens), self._finished(tokens))
+                turns[n] = Turn(prompts[n], contexts[n], tokens, self._format.decode(tokens), self._finished(tokens))
         return [turns[n] for n in range(len(prompts))]
 
     def read(self, turns: Sequence[Turn], weights: dict[str, Tensor] | None = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -94,27 +99,10 @@ class Speaker:
     def _tempered(self, logits: Tensor) -> Tensor:
         return logits.float() / self._sampling.temperature if self._sampling.temperature != 1 else logits.float()
 
-    def _text(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
-
     def _finished(self, tokens: list[int]) -> bool:
-        if not tokens or tokens[-1] in self._endings:
+        if not tokens or tokens[-1] in self._format.endings:
             return bool(tokens)
         return self._sampling.one_line and "\n" in self.tokenizer.decode(tokens).lstrip()
-
-    def _context(self, prompt: Prompt) -> list[int]:
-        """Cut from the left. Under a chat template, whole turns go first, and its opening stays."""
-        tokenizer, room = self.tokenizer, self._room
-        if not tokenizer.chat_template:
-            return tokenizer.encode(plain(prompt), truncation=True, max_length=room) or [tokenizer.eos_token_id]
-        system, rest = (prompt[:1], prompt[1:]) if prompt[0]["role"] == "system" else ([], prompt)
-        starts = [n for n, turn in enumerate(rest) if not n or turn["role"] == "user"] or [0]
-        for start in starts[-room:]:
-            text = templated(tokenizer, system + rest[start:], to_answer=True)
-            tokens: list[int] = tokenizer.encode(text, add_special_tokens=False)
-            if len(tokens) <= room:
-                return tokens
-        return tokens[: room // 4] + tokens[room // 4 - room :]
 
     def _left(self, contexts: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
         tokens = padded(contexts, self.tokenizer.pad_token_id, self.model.device, left=True)
@@ -128,18 +116,47 @@ class Speaker:
         rows = dict(enumerate(map(distinct.index, contexts)))  # of each unfinished reply, in the batch
         last = seen.new_tensor([-1])
         for index in range(self._sampling.reply_tokens):
-            output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=True, logits_to_keep=last)
+            output = self.model(**_inputs(tokens, seen), cache=cache, use_cache=self._caches, logits_to_keep=last)
             logits = self._tempered(output.logits[list(rows.values()), -1])
             for n, pick in zip(rows, _picks(logits, None if draws is None else draws[list(rows), index]), strict=True):
                 replies[n].append(pick)
             if not (rows := {n: row for n, row in rows.items() if not self._finished(replies[n])}):
                 break
-            cache, kept = output.cache, list(rows.values())
-            if kept != list(range(len(seen))):
-                cache.reorder_cache(seen.new_tensor(kept))
-            tokens, rows = seen.new_tensor([replies[n][-1:] for n in rows]), {n: row for row, n in enumerate(rows)}
-            seen = torch.cat([seen[kept], torch.ones_like(tokens)], 1)
+            kept, newest = list(rows.values()), seen.new_tensor([replies[n][-1:] for n in rows])
+            if self._caches:
+                cache = output.cache
+                if kept != list(range(len(seen))):
+                    cache.reorder_cache(seen.new_tensor(kept))
+            tokens = newest if self._caches else torch.cat([tokens[kept], newest], 1)
+            seen, rows = torch.cat([seen[kept], torch.ones_like(newest)], 1), {n: row for row, n in enumerate(rows)}
         return replies
+
+
+@torch.no_grad()
+def _ignores_padding(model: Any) -> bool:
+    tokens, seen = _trial(model)
+    return _alike(model(**_inputs(tokens, seen), use_cache=False), model(input_ids=tokens[:, 1:], use_cache=False))
+
+
+@torch.no_grad()
+def _resumes_from_cache(model: Any) -> bool:
+    """Recurrent models have no cache, or one that goes wrong beside a mask. They read everything at each token."""
+    tokens, seen = _trial(model)
+    with suppress(AttributeError, RuntimeError):
+        cache = model(**_inputs(tokens[:, :-1], seen[:, :-1]), use_cache=True).cache
+        resumed = model(**_inputs(tokens[:, -1:], seen), cache=cache, use_cache=True)
+        return _alike(resumed, model(**_inputs(tokens, seen), use_cache=False))
+    return False
+
+
+def _trial(model: Any) -> tuple[Tensor, Tensor]:
+    """A few tokens, of which the first is padding, and their mask."""
+    tokens = torch.arange(4, device=model.device).repeat(2, 1)
+    return tokens + 5, tokens.clamp(max=1)
+
+
+def _alike(first: Any, second: Any) -> bool:
+    return torch.allclose(first.logits[:, -1], second.logits[:, -1], atol=1e-2, equal_nan=True)
 
 
 def _picks(logits: Tensor, draws: np.ndarray | None) -> list[int]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rather.api.display import Display
 from rather.api.keywords import gather_settings
-from rather.api.text.sitting import Sitting
+from rather.api.text.sitting import Sitting, with_stored
 from rather.runs.files import write_json
 from rather.runs.folder import PathLike
 from rather.text import models
@@ -15,6 +15,7 @@ from rather.text.fitting import Fitting, split
 from rather.text.settings import RewardSettings
 from rather.text.team import Team
 
+KIND = "text-reward"
 RESULTS = "results.json"
 
 
@@ -29,13 +30,13 @@ def reward(
     **settings: Any,
 ) -> Path:
     """Fits a reward model to the ranked replies in `data`, and returns its folder, which has `results.json`."""
-    chosen = RewardSettings.parse(gather_settings(config, **settings))
+    chosen = RewardSettings.parse(with_stored(out, KIND, gather_settings(config, **settings)))
     chosen = chosen.model_copy(update={"model": models.located(chosen.model)})
     team = Team(chosen.device, chosen.bfloat16)
     say, warn = Display(quiet or not team.leads).say, Display(not team.leads).say
     entries = list(read(data, columns, warn, "ranks"))
     entries, held_out = (entries, list(read(test, columns, warn, "ranks"))) if test else split(entries, chosen.held_out)
-    sitting, fitting = Sitting(out, "text-reward", chosen, entries, team, say), Fitting(entries, chosen, team)
+    sitting, fitting = Sitting(out, KIND, chosen, entries, team, say), Fitting(entries, chosen, team)
     with sitting.folder() as folder:
         trouble = sitting.train(fitting)
         if team.leads:

@@ -11,6 +11,8 @@ from typing import Any, Protocol
 from rather.api.display import LINE_SECONDS
 from rather.api.interrupts import deferred_interrupt
 from rather.errors import RatherError
+from rather.formats import FORMAT
+from rather.formats.text import row_as_digested
 from rather.runs.checkpoints import Stateful, load_state, save_state
 from rather.runs.folder import PathLike, Progress, RunFolder
 from rather.runs.metrics import Metrics
@@ -19,6 +21,8 @@ from rather.text.settings import Training
 from rather.text.team import Team, Trouble
 
 MAY_CHANGE = {"steps", "device", "piece", "save_every", "bfloat16", "max_kl", "least_variety"}
+NAMED_AGAIN = {"reward", "device"}  # a folder never causes an import, and may be on another machine
+VERSIONS = "version of a model"
 
 
 class Learner(Stateful, Protocol):
@@ -43,11 +47,9 @@ class Sitting:
         say: Callable[[str], None],
     ) -> None:
         self._out, self._settings, self._team, self._say = out, settings, team, say
-        self._said_at = 0.0
+        self._entries, self._said_at = entries, 0.0
         self._manifest: dict[str, Any] = {"kind": kind, "config": settings.model_dump(), "data": _digest(entries)}
-        self._manifest["version of a model"] = [
-            _weights_digest(getattr(settings, name, "")) for name in ("model", "reward")
-        ]
+        self._manifest[VERSIONS] = [_weights_digest(getattr(settings, name, "")) for name in ("model", "reward")]
         if out:
             self._check(RunFolder(out, holds_model=True))
         elif team.size > 1:
@@ -83,8 +85,7 @@ class Sitting:
                     last = step == learner.steps
                     on_step()
                     if metrics and (step % self._settings.save_every == 0 or last or stopping):
-                        save_state(self._folder.checkpoint, learner.state() | {"metrics_size": metrics.size})
-                        self._folder.write_progress(Progress(steps=step, total_steps=learner.steps))
+                        self._save(learner, metrics)
                     if stopping:
                         self._say("Stopped, and saved. To go on, repeat the command with this folder as --out.")
                         raise KeyboardInterrupt
@@ -116,6 +117,12 @@ class Sitting:
             self._say(", ".join([place, *(f"{name} {value:.3g}" for name, value in seen.items())]))
             self._said_at = time.monotonic()
 
+    def _save(self, learner: Learner, metrics: Metrics) -> None:
+        progress = Progress(steps=learner.step, total_steps=learner.steps)
+        beside = {"metrics_size": metrics.size, "progress": progress.model_dump()}
+        save_state(self._folder.checkpoint, learner.state() | beside)
+        self._folder.write_progress(progress)
+
     def _restore(self, learner: Learner) -> int:
         if not self._folder.checkpoint.exists():
             return 0
@@ -127,29 +134,49 @@ class Sitting:
         if not folder.holds_run:
             return folder.check_unused()
         before, now = folder.read_manifest(), self._manifest
-        changed = [name for name in ("kind", "data", "version of a model") if before.get(name) != now[name]]
+        if before["kind"] != now["kind"]:
+            raise RatherError(f"{folder.path} holds a run of another kind. Choose another --out.")
+        changed = ["other data"] * (before["data"] != _digest(self._entries, before["format"]))
         changed += [
-            key
+            f"another {key}"
             for key, value in now["config"].items()
-            if before["config"].get(key, value) != value and key not in MAY_CHANGE
+            if key not in MAY_CHANGE and before["config"][key] != value
         ]
+        changed += [f"another {VERSIONS}"] * (before[VERSIONS] != now[VERSIONS])
         if changed:
-            what = "other data" if changed[0] == "data" else f"another {changed[0]}"
-            raise RatherError(f"{folder.path} holds a run with {what}. Choose another --out.")
+            raise RatherError(f"{folder.path} holds a run with {changed[0]}. Choose another --out.")
+        progress = folder.read_progress()
+        failed_at_once = progress.notices and not progress.steps
+        if any(folder.path.glob("model*.safetensors")) and not folder.checkpoint.exists() and not failed_at_once:
+            raise RatherError(
+                f"{folder.path} has lost its checkpoint, and starting again would replace its model. "
+                "To train that further, name it as --model, with another --out."
+            )
         return None
 
 
-def _digest(entries: Sequence[Entry]) -> str:
+def with_stored(out: PathLike | None, kind: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A run that is resumed keeps the settings that it had, whatever the defaults have become."""
+    if not out or not (folder := RunFolder(out, holds_model=True)).holds_run:
+        return given
+    manifest = folder.read_manifest()
+    stored = manifest["config"] if manifest["kind"] == kind else {}
+    return {name: value for name, value in stored.items() if name not in NAMED_AGAIN} | given
+
+
+def _digest(entries: Sequence[Entry], version: int = FORMAT) -> str:
     digest = hashlib.sha256()
     for entry in entries:
-        digest.update(json.dumps(entry.row()).encode())
+        digest.update(json.dumps(row_as_digested(entry.row(), version)).encode())
     return digest.hexdigest()
 
 
 def _weights_digest(name: str) -> list[str]:
     """A folder may have been trained again since."""
     digests = []
-    for path in sorted(Path(name).glob("model*.safetensors")) if name else []:
+    for path in (
+        sorted(Path(name).glob("model*.safetensors")) + sorted(Path(name).glob("adapter_model.*")) if name else []
+    ):
         with path.open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digests

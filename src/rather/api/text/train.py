@@ -6,7 +6,7 @@ from typing import Any
 from rather.api.display import Display
 from rather.api.keywords import gather_settings
 from rather.api.naming import find_function
-from rather.api.text.sitting import Sitting
+from rather.api.text.sitting import Sitting, with_stored
 from rather.errors import RatherError
 from rather.runs.folder import PathLike
 from rather.text import models
@@ -16,6 +16,7 @@ from rather.text.scorer import Reward, load_reward
 from rather.text.settings import PolicySettings, Scoring
 from rather.text.team import Team
 
+KIND = "text-policy"
 REFERENCE = "reference"  # the folder, within a policy's, of the model as its warm-up left it
 
 
@@ -33,14 +34,14 @@ def train(
 
     `reward` is a sequence classifier, or a function from a list of prompts and a list of replies to their scores.
     """
-    given = PolicySettings.parse(gather_settings(config, reward=reward, **settings))
+    given = PolicySettings.parse(with_stored(out, KIND, gather_settings(config, reward=reward, **settings)))
     chosen = given.model_copy(update={"model": models.located(given.model), "reward": models.located(given.reward)})
     team = Team(chosen.device, chosen.bfloat16)
     say, needs = Display(quiet or not team.leads).say, "ranks" if chosen.method == "dpo" else "prompt"
     entries = list(read(data, columns, Display(not team.leads).say, needs))
     if chosen.method == "dpo" and not (entries := [entry for entry in entries if any(entry.ranks)]):
         raise RatherError("Every label is a tie, and DPO learns only from preferences.")
-    sitting = Sitting(out, "text-policy", chosen, entries, team, say)
+    sitting = Sitting(out, KIND, chosen, entries, team, say)
     scorer = reward_of(reward or chosen.reward, chosen, team.device) if chosen.reward else None
     method = METHODS[chosen.method](entries, chosen, team, scorer)
 

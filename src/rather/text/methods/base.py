@@ -40,9 +40,12 @@ class Method:
 
     def __init__(self, entries: Sequence[Entry], settings: PolicySettings, team: Team, reward: Reward | None) -> None:
         self._entries, self._settings, self._team, self._reward = entries, settings, team, reward
-        self._lessons = [entry for entry in entries if entry.replies or entry.answers is not None]
-        if settings.warm_up and not self._lessons:
-            raise RatherError("--warm-up needs data with replies or answers, and this has only prompts.")
+        self._demonstrations = demonstrations(entries) if settings.warm_up else []
+        if settings.warm_up and not self._demonstrations:
+            raise RatherError(
+                "--warm-up imitates answers, replies that won, and lone replies with no thumb down. This data has "
+                "none: see what `rather text convert` reads in it."
+            )
         torch.manual_seed(settings.seed)  # for new adapters
         self.speaker = Speaker.load(settings.model, settings, team.device)
         self.speaker.model = model = made_trainable(self.speaker.model, settings, "CAUSAL_LM")
@@ -95,8 +98,8 @@ class Method:
         return [entry.prompt for entry in drawn(self._entries, step, self._settings.batch, self._settings.seed)]
 
     def _imitate(self) -> dict[str, float]:
-        batch = drawn(self._lessons, self.step, self._settings.batch, self._settings.seed)
-        turns = [self.speaker.turn(entry.prompt, _best(entry), self._settings.given_tokens) for entry in batch]
+        batch = drawn(self._demonstrations, self.step, self._settings.batch, self._settings.seed)
+        turns = [self.speaker.turn(entry.prompt, entry.replies[0], self._settings.given_tokens) for entry in batch]
         tokens = sum(len(turn.tokens) for turn in turns)
         losses = (-self._read(part)[0].sum() / tokens for part in pieces(self._team.share(turns), self._settings.piece))
         return {"loss": self._optimiser.descend(losses, self._rate)}
@@ -177,7 +180,17 @@ class Method:
         self._optimiser.restore(state["optimiser"])
 
 
-def _best(entry: Entry) -> str:
+def demonstrations(entries: Sequence[Entry]) -> list[Entry]:
+    """What supervised fine-tuning imitates, with one reply each."""
+    disliked = {(plain(entry.prompt), entry.replies[0]) for entry in entries if entry.label is False}
+    bests = ((entry.prompt, _best(entry)) for entry in entries)
+    return [Entry(prompt, [best]) for prompt, best in bests if best and (plain(prompt), best) not in disliked]
+
+
+def _best(entry: Entry) -> str | None:
+    """Of several replies with no winner, any may be bad."""
+    if any(entry.ranks):
+        return entry.replies[entry.ranks.index(0)]
     if entry.replies:
-        return entry.replies[entry.ranks.index(0) if entry.ranks else 0]
-    return entry.answers[0] if entry.answers else NO_ANSWER
+        return entry.replies[0] if len(entry.replies) == 1 else None
+    return None if entry.answers is None else next(iter(entry.answers), NO_ANSWER)
