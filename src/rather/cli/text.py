@@ -21,7 +21,7 @@ Seed = Annotated[int | None, Option(help="By default 0.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 Batch = Annotated[int | None, Option(help="By default 16.")]
 Rate = Annotated[float | None, Option(help="The step size.")]
-Lora = Annotated[int | None, Option(metavar="RANK", help="Train only adapters.")]
+Lora = Annotated[int | None, Option(metavar="RANK", help="Train only LoRA adapters.")]
 Layers = Annotated[int | None, Option(help="Train only this many top layers.")]
 ReplyTokens = Annotated[int | None, Option(help="A reply's greatest length. By default 48, or as in training.")]
 OneLine = Annotated[bool | None, Option("--one-line", help="End a reply at a line break.")]
@@ -55,7 +55,7 @@ def label(
     ask: Annotated[str | None, Option(help="What a good reply is like.")] = None,
     instructions: Annotated[str | None, Option(help="Longer guidance for raters.")] = None,
     labels: Annotated[int | None, Option(help="Answers in all. By default 50 more.")] = None,
-    k: Annotated[int | None, Option(help="Replies in a query, from 2 to 6.")] = None,
+    k: Annotated[int | None, Option(help="Replies in a query, from 2 to 6. By default a row's, or 2.")] = None,
     answer: Annotated[str | None, Option(help="choice (the default) or ranking.")] = None,
     reply_tokens: ReplyTokens = None,
     one_line: OneLine = None,
@@ -72,7 +72,7 @@ def label(
     no_browser: NoBrowser = False,
 ) -> None:
     """Compare replies in the browser."""
-    rather.text.label(**locals())
+    rather.text.label(**locals(), keep_serving=True)
 
 
 @app.command()
@@ -107,7 +107,7 @@ def train(
     reward: Reward = None,
     method: Annotated[str | None, Option(help="ppo (the default), rloo or dpo.")] = None,
     steps: Annotated[int | None, Option(help="Batches in all. By default 100.")] = None,
-    warm_up: Annotated[int | None, Option(help="Supervised steps before those.")] = None,
+    warm_up: Annotated[int | None, Option(help="Steps of supervised fine-tuning (SFT) before those.")] = None,
     batch: Batch = None,
     learning_rate: Rate = None,
     kl: Annotated[float | None, Option(help="The first weight of the KL penalty. By default 0.15.")] = None,
