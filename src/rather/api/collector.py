@@ -60,7 +60,10 @@ class Collector(ExitStack):
         if refused := NOT_FOR_WRAPPERS & {*used, *used.get("reward", {})}:
             raise RatherError(f"{min(refused)} is not for a wrapper. Leave it unset.")
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
-        judge, address = judge_of(plan, teacher or self.config.teacher), Address(host, port, public_url, not no_browser)
+        judge, address = (
+            judge_of(plan, self.config.teacher if teacher is None else teacher),
+            Address(host, port, public_url, not no_browser),
+        )
 
         with ExitStack() as opening:
             if out is None and not self.config.asks_people:  # people's answers are always kept

@@ -66,7 +66,7 @@ def resume(
                 f"press Ctrl-C and start another with --labels-from {path} --policy-from {path} --labels {labels}."
             )
         # The record follows the code that is in use, which may have moved or been mended.
-        changes = {"env": environment.name, "teacher": judge and name_of(teacher), "device": device}
+        changes = {"env": environment.name, "teacher": judge is not None and name_of(teacher), "device": device}
         plan = from_saved_policy(longer or plan, folder, store)
         config = Config.parse(plan.config.model_dump() | {key: value for key, value in changes.items() if value})
         plan = plan.model_copy(update={"config": config})

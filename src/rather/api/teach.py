@@ -73,7 +73,7 @@ def teach(
         environment = environment if policy else replace(environment, spaces=spaces)
         reward.reorder(environment.spaces)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
-    judge = judge_of(plan, teacher or plan.config.teacher)
+    judge = judge_of(plan, plan.config.teacher if teacher is None else teacher)
 
     with Session(address, ray) as session:
         session.prepare(plan.config, environment, judge)
