@@ -1,17 +1,27 @@
-import io
 import os
 import threading
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
-import av
+import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
+from gymnasium.envs.box2d.lunar_lander import heuristic
+from scenes import Redrawn, Rig, Turnstile, decode, told
 from toys import Counter, Slider, set_up, start
 
+from rather.control.copies import LocalCopies
+from rather.control.experience import Experience
+from rather.control.filming import footage
 from rather.control.filming.base import Take
+from rather.control.filming.captions import HEIGHT, caption_band
+from rather.control.filming.opening import open_camera
+from rather.control.filming.pictures import as_rgb
 from rather.control.filming.replay import Replayer
 from rather.control.filming.studio import Studio
+from rather.control.rollout import Rollout
 from rather.errors import RatherError
 
 
@@ -21,16 +31,6 @@ def prepare(env, count=5):
     rollout.collect(learner.policy, 200)
     windows = rollout.experience.recent_windows(count, np.random.default_rng(0))
     return (environment, plan.config), learner.policy, list(map(Take.of, windows))
-
-
-def decode(film):
-    with av.open(io.BytesIO(film)) as container:
-        stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
-        assert stream.width % 2 == stream.height % 2 == 0
-        return np.array(
-            [frame.to_ndarray(format="rgb24") for frame in container.decode(stream)]
-        ), container.duration / 1e6
 
 
 @pytest.mark.parametrize(("repeatable", "knows_policy"), [(True, True), (False, True), (False, False)])
@@ -103,3 +103,103 @@ def test_the_camera_ends_with_its_parents_pipe():
     with Studio(*prepare(Slider)[0]) as studio:
         os.dup2(os.open(os.devnull, os.O_WRONLY), studio._process.stdin.fileno())
         assert studio._process.wait(10) == 0
+
+
+COLOURS = np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype=np.uint8)
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        COLOURS.astype(np.int64),
+        COLOURS.astype(np.float32),
+        COLOURS / 255,
+        COLOURS.transpose(2, 0, 1),
+        np.dstack([COLOURS, COLOURS[..., 0]]),
+        COLOURS.tolist(),
+    ],
+)
+def test_any_plain_form_of_a_picture_gives_the_same_colours(drawn):
+    assert np.array_equal(as_rgb(drawn), COLOURS) and as_rgb(drawn).dtype == np.uint8
+
+
+@pytest.mark.parametrize(
+    ("redraw", "cause"),
+    [
+        (lambda picture: picture * 300.0, "values from .* Scale them"),
+        (lambda picture: picture * np.nan, "values from nan"),
+        (lambda picture: None, "NoneType, which is no image"),
+        (np.ravel, r"uint8 of shape \(4185,\)"),
+    ],
+)
+def test_what_is_no_picture_is_explained(redraw, cause):
+    plan, environment = set_up(partial(Redrawn, redraw))
+    with pytest.raises(RatherError, match=rf"render\(\) returned {cause}"):
+        Replayer(environment, plan.config)
+
+
+@pytest.mark.parametrize("knows_policy", [True, False])
+def test_a_dark_picture_that_changes_is_filmed_and_no_action_is_illegal(knows_policy):
+    setup, policy, takes = prepare(Turnstile)
+    camera = Replayer(*setup)
+    assert all(camera.film_clip(take, policy if knows_policy else None)[0].steps for take in takes)
+    assert len(decode(camera.film_agent(policy))[0]) == 40
+
+
+def test_text_in_an_observation_is_a_caption_beneath_the_scene():
+    def caption(words):
+        setup, policy, takes = prepare(partial(told, words), 1)
+        frames = decode(Replayer(*setup).film_clip(takes[0], policy)[1])[0]
+        assert np.ptp(frames[:, : -HEIGHT - 8], axis=(1, 2, 3)).max() < 20, "the scene is left as it was"
+        return frames[-1, -HEIGHT + 4 :].mean(-1) > 128
+
+    assert not caption("").any() and (caption("go left") != caption("иди вправо")).sum() > 500
+
+
+@pytest.mark.parametrize("words", ["put the red ball next to a grey door, " * 4, "W" * 5000, "one\ntwo\n" * 50])
+def test_a_long_caption_stays_within_its_band(words):
+    ink = np.asarray(caption_band(words, 480)).any(-1)
+    assert ink.sum() > 3000 and not ink[[0, -1]].any() and not ink[:, [0, -1]].any()
+
+
+def test_a_crash_breaks_the_lander_up_and_a_landing_leaves_it_standing():
+    def spread(choose, seed):
+        """How wide the lander is as its episode ends, and half a second on."""
+        pilot = SimpleNamespace(reset=lambda seed: None, act=lambda row, rng, masks: np.eye(4)[choose(row)])
+        frames = decode(camera.film_agent(pilot, seed))[0][[-51, -25]].astype(int)
+        return [np.ptp(np.flatnonzero((frame[..., 2] - frame[..., 1] > 50).any(0))) for frame in frames]
+
+    plan, environment = set_up("LunarLander-v3")
+    camera = Replayer(environment, plan.config)
+    whole, wrecked = spread(lambda _: 0, seed=4)  # it drops squarely onto the pad
+    landed, standing = spread(partial(heuristic, gym.make("LunarLander-v3")), seed=1)
+    assert wrecked > 1.5 * whole and standing == pytest.approx(landed, abs=3)
+
+
+def play_alone(environment, config, policy, steps):
+    experience, rng = Experience(environment.spaces, config), np.random.default_rng(0)
+    Rollout(LocalCopies(environment, 1, config.max_episode_steps), experience, rng).collect(policy, steps)
+    return list(map(Take.of, experience.recent_windows(12, rng)))
+
+
+@pytest.mark.parametrize(("falls", "rate"), [(False, 20), (True, 20), (False, 100)])
+def test_a_live_film_is_of_the_clip_that_was_chosen_at_real_speed(tmp_path, falls, rate):
+    plan, environment = set_up(partial(Rig, tmp_path / "device", falls), envs=1, steps_per_second=rate, clip_steps=30)
+    with open_camera(replace(environment, exclusive=True), plan.config) as (only, camera):
+        for take in play_alone(only, plan.config, start(Slider)[0].policy, 120)[:4]:
+            segment, film = camera.film_clip(take, None)
+            frames, seconds = decode(film)
+            assert segment is take.segment and seconds == pytest.approx(30 / rate)
+            assert (frames[-1].std() > 5) == falls, "an ending is marked"
+
+
+def test_live_footage_is_bounded_and_a_clip_that_made_way_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(footage, "MAX_BYTES", 200_000)
+    plan, environment = set_up(partial(Rig, tmp_path / "device"), envs=1)
+    with open_camera(replace(environment, exclusive=True), plan.config) as (only, camera):
+        takes = play_alone(only, plan.config, start(Slider)[0].policy, 400)
+        assert 150_000 < camera._footage.size <= 200_000
+        filmed = [camera.film_clip(take, None) for take in takes]
+    assert any(segment is not take.segment for take, (segment, _) in zip(takes, filmed, strict=True))
+    for segment, film in filmed:
+        assert np.allclose(decode(film)[0].mean((1, 2, 3)), 128 + 100 * segment.observations[1:, 0], atol=5)

@@ -1,11 +1,13 @@
 """Time limits on calls into an environment, so that one that hangs is an error and not a wait."""
 
 import faulthandler
+import math
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import FrameType
 
 from rather.errors import RatherError
@@ -21,14 +23,29 @@ def hung(name: str, call: str, seconds: float) -> RatherError:
     )
 
 
-@contextmanager
-def exit_after(seconds: float) -> Iterator[None]:
-    """Ends the process with its stack on standard error, even from native code that holds the GIL."""
-    faulthandler.dump_traceback_later(seconds, exit=True)
-    try:
-        yield
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+class WatchdogTimer:
+    """Ends the process, with its stack on standard error, even from native code that holds the GIL."""
+
+    SLACK = 0.5  # seconds. Setting the timer starts a thread, which takes longer than most steps
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._set_at = seconds, -math.inf
+
+    def __call__(self, call: str) -> AbstractContextManager[None]:
+        """Gives a call its time, within the block of `running`."""
+        if time.monotonic() - self._set_at > self.SLACK:
+            faulthandler.dump_traceback_later(self._seconds + self.SLACK, exit=True)
+            self._set_at = time.monotonic()
+        return nullcontext()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        faulthandler.dump_traceback_later(OPENING_SECONDS, exit=True)
+        self._set_at = -math.inf
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 @contextmanager

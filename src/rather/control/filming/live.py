@@ -62,7 +62,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         return result
 
     def close(self) -> None:
-        """Leaves that to the camera, since training may start again."""
+        """Leaves that to whoever opened the camera."""
 
 
 class LiveCamera(Camera):

@@ -125,34 +125,33 @@ def _follow(parent: int) -> None:
     os._exit(0)
 
 
-def _open(setup: bytes, seconds: float) -> Replayer:
+def _open(setup: bytes, timer: deadlines.WatchdogTimer) -> Replayer:
     if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some environments draw nothing
         os.environ["SDL_VIDEODRIVER"] = "offscreen,dummy"
     choose_headless_backend()  # DM Control settles on one when it is imported
-    with deadlines.exit_after(deadlines.OPENING_SECONDS):
-        try:
-            environment, config = pickle.loads(setup)
-        except Exception as error:
-            raise RatherError(
-                f"The environment cannot be filmed: loading it raised {error!r}. {remedy_for(error, MAKING)}"
-            ) from error
-        return Replayer(environment, config, lambda _: deadlines.exit_after(seconds))
+    try:
+        environment, config = pickle.loads(setup)
+    except Exception as error:
+        cause = f"loading it raised {error!r}. {remedy_for(error, MAKING)}"
+        raise RatherError(f"The environment cannot be filmed: {cause}") from error
+    return Replayer(environment, config, timer)
 
 
 def _serve(parent: int, seconds: float) -> None:
     """Answers requests until the parent closes the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_follow, args=[parent], daemon=True).start()
-    replies = os.fdopen(os.dup(1), "wb")
+    replies, timer = os.fdopen(os.dup(1), "wb"), deadlines.WatchdogTimer(seconds)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # an environment may print
     with suppress(EOFError):
         while True:
             method, *arguments = pickle.load(sys.stdin.buffer)
             try:
-                if method == "open":
-                    camera, result = _open(arguments[0], seconds), None
-                else:
-                    result = getattr(camera, method)(*arguments)
+                with timer.running():
+                    if method == "open":
+                        camera, result = _open(arguments[0], timer), None
+                    else:
+                        result = getattr(camera, method)(*arguments)
             except RatherError as error:
                 result = error
             _send(replies, result)
