@@ -1,6 +1,7 @@
 """Frames to a film that every browser plays."""
 
 import io
+import weakref
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import chain, islice, repeat
@@ -29,6 +30,7 @@ class Film:
     def __init__(self, frames_per_second: float) -> None:
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4")
+        weakref.finalize(self, self._container.close)  # left open, it crashes older PyAV when it is collected
         self._stream = self._container.add_stream(
             "libx264",
             Fraction(frames_per_second).limit_denominator(1000),
