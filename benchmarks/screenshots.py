@@ -1,5 +1,6 @@
 """Takes the pictures in docs/images. The answers come from the scripted judge of real_path.py."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -11,11 +12,18 @@ ASK = ("--ask", "Swing the pendulum up and hold it there")
 DESKTOP = {"viewport": {"width": 1200, "height": 740}}
 PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
 KEYS = {"ranking": "3=1", "marks": ["Home", *"ggggggg", *["ArrowRight"] * 9, *"bbbbb"]}
+ROW = {
+    "prompt": "My bread comes out dense. What should I change?",
+    "replies": [
+        "Let it rise for longer, until it has doubled, and check that the yeast foams in warm water first.",
+        "Bread is a staple food in much of the world, and there are many ways to make it.",
+    ],
+}
 
 
 def main_job(browser, out):
     with Served(
-        "teach", "Pendulum-v1", *ASK, "--labels", 60, "--steps", 60_000, "--overlap", 0.5, "--out", out
+        "teach", "Pendulum-v1", *ASK, "--labels", 60, "--steps", 60_000, "--overlap", 0.5, "--port", 0, "--out", out
     ) as served:
         token = served.client().post("/owner/invites", json={"name": "rater-2"}).json()["token"]
         pages = [open_page(browser, url, **DESKTOP) for url in (served.url, f"{served.origin}/?token={token}")]
@@ -40,12 +48,12 @@ def main_job(browser, out):
 
 def kind_of_answer(browser, out, kind):
     k = 4 if kind in ("choice", "ranking") else 2
-    with Served("teach", "Pendulum-v1", *ASK, "--answer", kind, "--k", k, "--out", out) as served:
+    with Served("teach", "Pendulum-v1", *ASK, "--answer", kind, "--k", k, "--port", 0, "--out", out) as served:
         until(lambda: served.client().get("/progress").json()["agent_film"])
         for suffix, device in (("", DESKTOP), ("-phone", PHONE)):
             page = browser.new_page(**device)
             page.goto(served.url)
-            page.wait_for_selector("#stage video")
+            page.wait_for_selector('#stage[data-ready="true"]')
             page.wait_for_timeout(700)
             for key in KEYS.get(kind, []):
                 page.keyboard.press(key)
@@ -54,8 +62,20 @@ def kind_of_answer(browser, out, kind):
             page.close()
 
 
+def replies(browser, out):
+    data = Path(f"{out}.json")
+    data.write_text(json.dumps([ROW]))
+    with Served("text", "label", data, "--ask", "Which reply helps more?", "--port", 0, "--out", out) as served:
+        page = browser.new_page(viewport={"width": 1200, "height": 480})
+        page.goto(served.url)
+        page.wait_for_selector('#stage[data-ready="true"]')
+        page.screenshot(path=IMAGES / "text.png")
+        page.close()
+
+
 if __name__ == "__main__":
     with chromium() as browser, tempfile.TemporaryDirectory() as scratch:
         for kind in ("choice", "ranking", "graded", "rating", "marks"):
             kind_of_answer(browser, f"{scratch}/{kind}", kind)
+        replies(browser, f"{scratch}/text")
         main_job(browser, f"{scratch}/main")

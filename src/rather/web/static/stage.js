@@ -41,7 +41,7 @@ export function presentText(text, film = null) {
   redraw($("stage"), [text, film], () => {
     player.play([], []);
     surround([], { query: "", kind: "", clips: 0 });
-    return el("div", { className: "card idle" }, el("p", { role: "status" }, text), film && video(film, "The finished agent", { ...looping(), controls: true }));
+    return el("div", { className: "card idle" }, el("p", { role: "status" }, text), film && video(film, "The finished agent", looping()));
   });
 }
 
