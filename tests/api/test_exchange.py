@@ -10,7 +10,7 @@ import rather
 from rather import RatherError
 from rather.api.labels import read_labels, write_labels
 from rather.control.spaces import Spaces
-from rather.feedback.answers import Choice
+from rather.feedback.answers import Choice, Ranking
 from rather.feedback.exchange import spreadsheet
 from rather.feedback.store import Store
 
@@ -84,6 +84,7 @@ def resave(table, **dialect):
         lambda table: resave([[*reversed(row), "note", ""] for row in table]),
         lambda table: resave([table[0], *([*row[:3], row[3].lower(), *row[4:]] for row in table[1:])]),
         lambda table: resave(table, delimiter=";").replace(";1234;", ";1.234;").replace(";0;1;", ";FALSE;TRUE;"),
+        lambda table: resave(table).replace(",1234,", ",1.234E+03,"),
         lambda table: resave(table).replace(",1234,", ",1234.0,").replace(",0,1,", ",0.0,1.0,"),
     ],
 )
@@ -254,6 +255,13 @@ def test_an_import_that_a_rater_undid_is_not_made_again(run, export):
         store.undo("undone", 1, "None", store.label(1, "None").key)
     with pytest.warns(UserWarning, match=r"1 row\(s\) were left out"):
         assert run.import_labels(export / "labels.csv") == 0 and answer_of(run, "None") == "B"
+
+
+def test_ranks_with_gaps_are_not_taken_for_an_edit(run, export):
+    with Store(run.path / "labels.db") as store:
+        store.record("gaps", 2, "None", Ranking(ranks=[0, 2, 2]))
+    assert export_again(run, export) == export_again(run, export) == ["labels.jsonl", "labels.csv"]
+    assert run.import_labels(export / "labels.csv") == 0
 
 
 def test_a_numbered_export_finds_its_clips(run, export):

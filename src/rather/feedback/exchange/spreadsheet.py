@@ -88,6 +88,8 @@ def _answer(kind: str, cell: str, place: str) -> Answer:
 
 def _whole_number(cell: str) -> str:
     """These columns hold whole numbers, so a mark before three digits can only group thousands."""
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+?\d\d?", cell):
+        return f"{float(cell):.0f}"
     match = re.fullmatch(r"([1-9]\d{0,2}(?:[,.'\s]\d{3})+|\d+)(?:[,.]0{1,2})?", cell)
     return re.sub(r"\D", "", match[1]) if match else cell
 
