@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from harness import RATHER, until
+from toys import Slider
 
 import rather
 from rather import RatherError
@@ -179,3 +180,24 @@ def test_tuning_keeps_its_database_in_a_folder_of_any_name(tmp_path):
     out = tmp_path / "tune what? 100%41#" / "a"
     rather.tune("toys:Slider-v0", true_reward=True, steps=200, trials=1, seeds=1, out=out, quiet=True)
     assert list(tmp_path.iterdir()) == [out.parent] and (out / "tuning.db").stat().st_size
+
+
+class Arm(Slider):
+    """Only one can be open."""
+
+    taken = False
+
+    def __init__(self, **options):
+        if Arm.taken:
+            raise OSError("The port is busy")
+        super().__init__(**options)
+        Arm.taken = True
+
+    def close(self):
+        Arm.taken = False
+
+
+def test_an_environment_that_opens_only_once_is_tuned_and_studied_a_run_at_a_time(study, tmp_path):
+    assert rather.tune(Arm, true_reward=True, steps=200, trials=2, seeds=1, out=tmp_path / "t", quiet=True).exists()
+    with pytest.raises(RatherError, match="--workers 1"):
+        study(f'base = {{ env = "{__name__}:Arm", true_reward = true }}', workers=2)

@@ -111,7 +111,7 @@ def _clips_beside(table: Path, wanted: set[str], to_item: Callable[[dict[str, An
 
 
 def _from_run(folder: RunFolder, spaces: Spaces) -> tuple[list[Row], dict[str, Item]]:
-    spaces.check_same(Plan.read(folder).spaces, folder.path)
+    spaces.matching(Plan.read(folder).spaces, folder.path)
     with Store(folder.store) as store:
         rows = list(rows_of(store))
         return rows, {id: store.item(id) for row in rows for id in row.items}

@@ -234,9 +234,6 @@ class Spaces:
                     each["origin"] = np.where(far, values.round(), 0).tolist()
         return replace(self, observation=Layout(description))
 
-    def check_same(self, description: dict[str, Any], origin: object) -> None:
-        self.matching(description, origin)
-
     def matching(self, description: dict[str, Any], origin: object) -> Self:
         """The same spaces with the columns and the units that a stored description gave them, or a refusal."""
         ours, screens = self.describe(), [each["screen"] for each in (self.stock, description.get("stock")) if each]
