@@ -255,6 +255,7 @@ def test_real_speed(env, kwargs, rate):
     [
         ({"steps": 10**11}, "10,000,000,000 at most"),
         ({"max_episode_steps": 10**8}, "10,000,000 at most"),
+        ({"steps_per_second": 1e-9}, "0.01 or more"),
         ({"raters": [{"name": "a"}] * 1001}, "at most 1000"),
         ({"screen": {"hide": [[0, 1, 0, 1]] * 257}}, "at most 256"),
         ({"eyes": {"convolutions": [[512, 1, 1]], "features": 4096}}, r"\[eyes\] would have .* weights"),

@@ -57,8 +57,9 @@ def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
         spec = replace(spec, entry_point=creator)
 
     def make(render_mode: str | None = None) -> Env:
-        mode = {"render_mode": render_mode} if render_mode else {}
-        return gym.make(spec, **deepcopy(kwargs) | mode | {"disable_env_checker": True})
+        arguments: dict[str, Any] = deepcopy(kwargs) | ({"render_mode": render_mode} if render_mode else {})
+        arguments["disable_env_checker"] = True
+        return gym.make(spec, **arguments)
 
     return make
 

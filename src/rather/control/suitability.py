@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rather.control.config import Config
 
 MAX_STEPS, MAX_EPISODE_STEPS = 10**10, 10**7
+MAX_LEASE_SECONDS, MIN_RATE = 10**7, 0.01
 MAX_WEIGHTS = 200_000_000  # in the CNNs of the policy, or of the reward model
 MAX_ROLLOUT = 2**30  # numbers and pixels between two updates
 
@@ -58,7 +59,10 @@ def _check_normalisers(config: "Config", environment: Environment) -> None:
 
 
 def _check_sizes(config: "Config", environment: Environment) -> None:
-    for name, limit in (("steps", MAX_STEPS), ("max_episode_steps", MAX_EPISODE_STEPS)):
+    if config.steps_per_second < MIN_RATE:
+        raise RatherError(f"No film can play that slowly. Set steps_per_second to {MIN_RATE} or more.")
+    limits = {"steps": MAX_STEPS, "max_episode_steps": MAX_EPISODE_STEPS, "lease_seconds": MAX_LEASE_SECONDS}
+    for name, limit in limits.items():
         if getattr(config, name) > limit:
             raise RatherError(f"Setting {name!r} cannot be {getattr(config, name):,}. It is {limit:,} at most.")
     layout = environment.spaces.observation
