@@ -250,6 +250,11 @@ def test_real_speed(env, kwargs, rate):
     assert adapted(env, env_kwargs=kwargs, envs=1).steps_per_second == pytest.approx(rate)
 
 
+def test_long_steps_make_for_fewer_in_a_clip_and_in_the_warm_up():
+    slow, usual = adapted(Slider, steps_per_second=1), adapted(Slider, steps_per_second=4)
+    assert (slow.clip_steps, slow.schedule.warm_up, usual.clip_steps, usual.schedule.warm_up) == (8, 800, 20, 3200)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

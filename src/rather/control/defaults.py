@@ -9,10 +9,12 @@ from rather.control.environments import Environment
 from rather.control.net_settings import A2cSettings, PpoSettings, ReinforceSettings, TrpoSettings
 from rather.control.spaces import Layout
 from rather.control.suitability import MAX_EPISODE_STEPS
+from rather.feedback.schedule import ScheduleSettings
 from rather.settings import merged
 
 UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
 CLIP_SECONDS, LONGEST_CLIP_SECONDS = 1.5, 8
+WARM_UP_SECONDS = 800  # of the environment's own time at most, since steps that last long are slow to simulate
 COPIES = 16  # for which the learners' horizons are set
 # Steps a second, from which one action hardly changes what follows. SAC then looks further ahead, and updates more.
 BRISK = 50
@@ -57,6 +59,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
         derived |= _for_one_copy()
     if environment.spaces.observation.images:
         return merged(merged(derived, SEEING), _for_images(environment.spaces.observation, clip_steps, stack))
+    derived["schedule"] = {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * rate))}
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
     if given.get("preset"):  # a published recipe has none of our refinements
         return derived
