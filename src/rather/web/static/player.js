@@ -67,6 +67,7 @@ export class Player {
 
   #moveTo(time) {
     for (const video of this.#videos) video.currentTime = time;
+    this.#apply(); // WebKitGTK does not finish seeking in a film that has ended until it is told to play
   }
 
   #setPaused(paused) {

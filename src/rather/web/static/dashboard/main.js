@@ -13,9 +13,19 @@ import { setUpRaters } from "./raters.js";
 const POLL = 2000;
 const FILMS = 8;
 
+/** Without the points that a later one has gone back over, as the count of labels does after an undo. */
+function rising(points) {
+  const kept = [];
+  for (const point of points) {
+    while (kept.length && kept.at(-1)[0] >= point[0]) kept.pop();
+    kept.push(point);
+  }
+  return kept;
+}
+
 function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
   const series = (...names) => metrics.filter((row) => names[1] in row).map((row) => names.map((name) => row[name]));
-  const accuracy = series("labels", "reward/accuracy");
+  const accuracy = rising(series("labels", "reward/accuracy"));
   const empty = awaits_refit ? "Awaits a refit." : undefined;
   const excluding = raters.some(({ excluded, answered }) => excluded && answered);
   return [
