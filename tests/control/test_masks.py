@@ -108,6 +108,17 @@ def test_a_mask_in_the_observation_need_not_be_given_twice():
     assert policy({"noise": np.zeros((4, 2)), "action_mask": np.eye(4, dtype=np.int8)}).tolist() == [0, 1, 2, 3]
 
 
+def test_a_state_with_no_mask_allows_everything():
+    class Late(Doors):
+        def reset(self, **options):
+            observation, _ = super().reset(**options)
+            self.open = np.ones(4)
+            return observation, {}
+
+    policy = practise(partial(Late, "info"), 1)[0].policy
+    assert policy.masked and evaluate(policy, Late("info"), 2, 0).lengths == [10, 10]
+
+
 @pytest.mark.parametrize("mask", [[0, 1, 0, 0, 1], (np.int8([0, 1]), np.int8([0, 0, 1]))])
 def test_nested_actions_take_nested_masks(mask):
     actions = spaces.Dict(dial=spaces.Box(0, 1, (1,)), switches=spaces.MultiDiscrete([2, 3]))

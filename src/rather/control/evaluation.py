@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rather.control.environments import Env
-from rather.control.masks import MaskReader, encode_mask
+from rather.control.masks import MaskReader, encode_mask, open_mask
 from rather.control.policy import Policy
 from rather.control.spaces import Spaces
 
@@ -65,6 +65,8 @@ def evaluate(policy: Callable[..., Any], env: Env, episodes: int, seed: int) -> 
         terminated = truncated = False
         while not (terminated or truncated):
             mask = read_mask(observation, info)
+            if mask is None and isinstance(policy, Policy) and policy.masked:  # as in training, where `reset` gave none
+                mask = open_mask(policy.spaces.action)
             action = policy(observation) if mask is None else policy(observation, action_mask=mask)
             observation, reward, terminated, truncated, info = env.step(action)
             returns[episode] += float(reward)

@@ -33,6 +33,11 @@ def observed_mask(observation: Any) -> Any:
     return observation.get(KEY) if isinstance(observation, dict) else None
 
 
+def open_mask(layout: Layout) -> Any:
+    """One that allows every action."""
+    return layout.join([np.ones(leaf.width, bool) for leaf in layout.vectors])
+
+
 def encode_mask(layout: Layout, mask: Any, batch: tuple[int, ...] = ()) -> np.ndarray | None:
     """[*batch, action width], true where a column is legal. None if there is no mask, or no choice to mask."""
     if mask is None or not layout.choices:

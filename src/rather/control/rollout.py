@@ -74,7 +74,8 @@ class Rollout:
         given = self._copies.masks
         if not self._layout.choices or all(mask is None for mask in given):
             return None
-        return np.stack([self._unmasked[0] if mask is None else encode_mask(self._layout, mask) for mask in given])
+        encoded = (encode_mask(self._layout, mask) for mask in given)
+        return np.stack([self._unmasked[0] if legal is None else legal for legal in encoded])
 
     def _begin(self, copy: int) -> None:
         seed = int(self._rng.integers(*TRAINING_SEEDS))

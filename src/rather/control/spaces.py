@@ -128,7 +128,7 @@ class Layout:
 
     def with_texts(self, value: Any, texts: Sequence[Sequence[str]]) -> Any:
         """A decoded batch, with the `texts_of` each observation in place of its counts."""
-        strings = dict(zip(self.texts, np.array(texts, object).T, strict=True))
+        strings: dict[object, np.ndarray] = dict(zip(self.texts, np.array(texts, object).T, strict=True))
         return self.join([strings.get(leaf, part) for leaf, part in zip(self.leaves, self.split(value), strict=True)])
 
     def columns_in(self, other: "Layout") -> np.ndarray:

@@ -51,7 +51,7 @@ def recurring_share(steps: Transitions) -> float:
     ended, rows = steps.terminated | steps.truncated, np.concatenate(steps.observations)
     episodes = (ended.cumsum(0) - ended) * ended.shape[1] + np.arange(ended.shape[1])
     states = map(tuple, rows) if rows.dtype == object else as_bytes(rows)
-    return 1 - len(set(zip(episodes.ravel().tolist(), states, strict=True))) / ended.size
+    return 1 - len(set(zip(episodes.ravel().tolist(), states, strict=True))) / len(rows)
 
 
 class OnPolicy:
