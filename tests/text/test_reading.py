@@ -276,6 +276,7 @@ def test_winners_in_doubt_are_refused_with_a_remedy_that_reads_them_rightly(conv
         ([TWO | {"preference": n} for n in (1, -1)], "first=1", "may be a scale"),
         ([TWO | {"preference": 1}], "first=-1", "first and second"),
         ([TWO | {"response3": "c", "preference": [1, 2, 2]}], None, "raters, an order or pairs"),
+        ([TWO | {"response3": "c", "preference": [1, 2, 2]}], "reply=response1,reply=response2", "an order or pairs"),
         ([TWO | {"winner_a": 0, "winner_b": 1}], "winner=winner_b", "mark the winner between them"),
         ([CLEAN | {"prompt": [user("Why?"), CALL | {"content": None}]}], None, "tool_calls"),
     ],

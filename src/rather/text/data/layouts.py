@@ -71,7 +71,7 @@ class Layouts:
     def _voted(self, row: Row, columns: Columns) -> Reading:
         prompt, replies = _prompt(row, columns), [_reply(row[name]) for name in columns.reply]
         names = self.winners.columns(row, columns.winner) if len(replies) > 1 else []
-        votes = [vote for name in names for vote in self.winners.votes(name, row[name], columns.reply)]
+        votes = [vote for name in names for vote in self.winners.votes(row, name, columns.reply)]
         entry = Entry.voted(prompt, replies, votes, best_only=True) if names else Entry(prompt, replies)
         return entry, [*columns.prompt, *columns.reply, *names]
 

@@ -39,10 +39,12 @@ class Winners:
             raise RatherError(f"The raters answered several questions. Choose one with {options}.")
         return selected or usual
 
-    def votes(self, name: str, cell: Any, replies: Sequence[str]) -> list[list[int]]:
+    def votes(self, row: Mapping[str, Any], name: str, replies: Sequence[str]) -> list[list[int]]:
         """Each rater's ranks: 0 for the best reply, and 1 for the others."""
-        cast, k = listed(cell), len(replies)
-        if k > 2 and len(cast) in (k, k * (k - 1) // 2) and not any(map(_is_selection, cast)):
+        cast, k = listed(row[name]), len(replies)
+        # A list is about all of a row's numbered replies, though only some be read.
+        most = max(k, sum(column[:-1] == replies[0][:-1] for column in row if column[-1:].isdigit()))
+        if most > 2 and len(cast) in (most, most * (most - 1) // 2) and not any(map(_is_selection, cast)):
             raise Unusable(f"the list in {name} could be raters, an order or pairs. Give each rater a column")
         words = (
             _word(each["selected"] if _is_selection(each) else each) for each in cast if each != {"selected": "none"}
