@@ -18,8 +18,8 @@ from scipy.stats import sem, t
 
 import rather
 from rather.text.data.reader import read
-from rather.text.settings import REWARD_MODEL, Sampling
-from rather.text.speaker import Speaker
+from rather.text.policy import LanguagePolicy
+from rather.text.settings import REWARD_MODEL, SamplingSettings
 
 SHARES, FLIPS, SEEDS = (0.06, 0.25, 1), (0, 0.2, 0.4), range(3)
 BEST_OF = np.array([1, 2, 4, 8, 16, 32])
@@ -35,9 +35,10 @@ def kept(path, make):
 
 def sampled(options, prompts, count):
     """For each prompt, `count` replies and the gold model's scores."""
-    speaker, gold = Speaker.load(options.policy, Sampling(reply_tokens=16, one_line=True), "cpu"), options.gold
-    turns = speaker.sample([prompt for prompt in prompts for _ in range(count)], range(len(prompts) * count))
-    replies = np.reshape([turn.text for turn in turns], (-1, count)).tolist()
+    policy = LanguagePolicy.load(options.policy, SamplingSettings(reply_tokens=16, one_line=True), "cpu")
+    gold = options.gold
+    completions = policy.sample([prompt for prompt in prompts for _ in range(count)], range(len(prompts) * count))
+    replies = np.reshape([each.text for each in completions], (-1, count)).tolist()
     rows = [{"prompt": prompt, "replies": each} for prompt, each in zip(prompts, replies, strict=True)]
     return [row | {"gold": each} for row, each in zip(rows, scored(gold, rows), strict=True)]
 

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import rather
-from rather.api.text.use import DEMO, OPENINGS, THINGS
+from rather.api.text.commands import DEMO, OPENINGS, THINGS
 
 SETTINGS = DEMO | {"model": "openai-community/gpt2", "learning_rate": 5e-4, "kl_target": 10, "steps": 60}
 UNSEEN_THINGS = "coffee show city match museum car laptop novel party flight pizza course garden song camera teacher "

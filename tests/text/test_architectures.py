@@ -12,9 +12,9 @@ from tiny import save_speller
 
 import rather
 from rather.runs.metrics import read_metrics
+from rather.text.policy import LanguagePolicy
 from rather.text.prompts import as_prompt
-from rather.text.settings import Sampling
-from rather.text.speaker import Speaker
+from rather.text.settings import SamplingSettings
 
 QUICK = {"batch": 4, "bfloat16": False, "quiet": True}
 train = partial(rather.text.train, steps=1, reply_tokens=4, least_variety=0, **QUICK)
@@ -72,7 +72,7 @@ def test_a_composite_model_trains_only_its_language_model(language, tmp_path, se
 
 def test_a_recurrent_model_samples_as_it_does_alone_and_trains(language, tmp_path):
     model = save_speller(tmp_path / "base", architecture="MambaForCausalLM", state_size=4)
-    policy = Speaker.load(model, Sampling(reply_tokens=4), "cpu")
+    policy = LanguagePolicy.load(model, SamplingSettings(reply_tokens=4), "cpu")
     for seed, found in enumerate(policy.sample([as_prompt("a"), as_prompt("the cat"), as_prompt("a")], range(3))):
         logits = policy.model(torch.tensor([found.context + found.tokens])).logits[0, len(found.context) - 1 : -1]
         draws = torch.tensor(np.random.default_rng(seed).random((len(logits), 1)))

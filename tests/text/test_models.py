@@ -7,14 +7,14 @@ import torch
 import transformers
 
 import rather
-from rather.text.choosing import Chooser
 from rather.text.data.entries import Entry
 from rather.text.measures import exact_and_f1, refuses, variety
-from rather.text.methods.ppo import advantages
+from rather.text.methods.ppo import gae
 from rather.text.methods.rloo import leave_one_out
+from rather.text.policy import LanguagePolicy
 from rather.text.prompts import as_prompt
-from rather.text.settings import Sampling
-from rather.text.speaker import Speaker
+from rather.text.selection import Chooser
+from rather.text.settings import SamplingSettings
 
 fit = partial(rather.text.reward, learning_rate=5e-3, batch=8, held_out=0.3, quiet=True)
 
@@ -30,17 +30,17 @@ def results(folder):
 def test_a_reward_is_learned_and_scores_alike_wherever_it_is_used(language, tmp_path, kind, settings):
     found = results(fit(language["pairs"], model=language[kind], out=tmp_path, max_tokens=64, **settings))
     assert found["interval"][0] < found["accuracy"] > 0.85 and 0.3 < found["longer_wins"] < 0.7
-    scorer, long = rather.text.load_reward(tmp_path), "the cat " * 300
-    (alone,) = scorer.score(["the film"], ["good"])
+    reward_model, long = rather.text.load_reward(tmp_path), "the cat " * 300
+    (alone,) = reward_model.score(["the film"], ["good"])
     prompts = [[{"role": "user", "content": "the film"}], "\n\nHuman: the film\n\nAssistant:", long, long, "a"]
-    beside = scorer.score(prompts, ["good", "good", "yes", "no", "dog " * 2000])
+    beside = reward_model.score(prompts, ["good", "good", "yes", "no", "dog " * 2000])
     assert beside[:2] == pytest.approx([alone] * 2, abs=1e-4) and beside[2] != beside[3] and np.isfinite(beside).all()
-    inputs = scorer.encode(as_prompt("the film"), "good")
+    inputs = reward_model.encode(as_prompt("the film"), "good")
     plain = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path)
     assert plain(**{name: torch.tensor([row]) for name, row in inputs.items()}).logits.item() == pytest.approx(
         alone, abs=1e-4
     )
-    assert inputs["input_ids"].count(scorer.tokenizer.bos_token_id) == (kind == "chat")
+    assert inputs["input_ids"].count(reward_model.tokenizer.bos_token_id) == (kind == "chat")
 
 
 def test_flipped_labels_teach_the_opposite(language, tmp_path):
@@ -61,20 +61,26 @@ def test_long_rankings_with_ties_are_learned(language, tmp_path):
 
 @pytest.mark.parametrize("kind", ["gpt2", "chat"])
 def test_replies_and_their_likelihoods_do_not_depend_on_padding(language, kind):
-    speaker = Speaker.load(language[kind], Sampling(reply_tokens=12), "cpu")
+    policy = LanguagePolicy.load(language[kind], SamplingSettings(reply_tokens=12), "cpu")
     prompts = [as_prompt("the cat " * n) for n in (1, 9, 200, 3) * 10]
-    turns = speaker.sample(prompts, range(40))
-    assert [speaker.sample([prompts[n]], [n])[0] for n in range(12)] == turns[:12]
-    assert {turn.finished for turn in turns} == {True, False} and min(len(turn.tokens) for turn in turns) < 3
-    assert turns[0].context.count(speaker.tokenizer.bos_token_id) == (kind == "chat")
-    for turn, found in zip(turns, speaker.likelihoods(turns), strict=True):
-        logits = speaker.model(torch.tensor([turn.context + turn.tokens])).logits[0, len(turn.context) - 1 : -1]
-        assert found == pytest.approx(logits.log_softmax(-1)[range(len(logits)), turn.tokens].sum().item(), abs=1e-4)
+    completions = policy.sample(prompts, range(40))
+    assert [policy.sample([prompts[n]], [n])[0] for n in range(12)] == completions[:12]
+    assert {completion.finished for completion in completions} == {True, False} and min(
+        len(completion.tokens) for completion in completions
+    ) < 3
+    assert completions[0].context.count(policy.tokenizer.bos_token_id) == (kind == "chat")
+    for completion, found in zip(completions, policy.likelihoods(completions), strict=True):
+        logits = policy.model(torch.tensor([completion.context + completion.tokens])).logits[
+            0, len(completion.context) - 1 : -1
+        ]
+        assert found == pytest.approx(
+            logits.log_softmax(-1)[range(len(logits)), completion.tokens].sum().item(), abs=1e-4
+        )
 
 
 def test_advantages_by_hand():
-    assert advantages(np.array([0.0, 1.0]), np.array([0.5, 0.25])) == pytest.approx([-0.25 + 0.95 * 0.75, 0.75])
-    assert advantages(np.array([2.0]), np.array([0.5])) == pytest.approx([1.5])
+    assert gae(np.array([0.0, 1.0]), np.array([0.5, 0.25])) == pytest.approx([-0.25 + 0.95 * 0.75, 0.75])
+    assert gae(np.array([2.0]), np.array([0.5])) == pytest.approx([1.5])
     assert leave_one_out(np.array([[1.0, 2, 6]])).tolist() == [[-3, -1.5, 4.5]]
 
 

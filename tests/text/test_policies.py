@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from tiny import goodness, repetition
 
 import rather
-from rather.api.text.use import in_use
+from rather.api.text.commands import inference_settings
 from rather.runs.metrics import read_metrics
 from rather.studies.jobs import Job
 
@@ -103,11 +103,11 @@ def test_two_processes_match_one(language, tmp_path):
     ]
     for name, command, _, settings in jobs:
         getattr(rather.text, command)(data, out=tmp_path / f"one-{name}", **settings)
-    team = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    distributed = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     workers = [
         subprocess.Popen(
             [sys.executable, "-c", TOGETHER, tmp_path, rank, repr(jobs)],
-            env=os.environ | team | {"RANK": rank, "LOCAL_RANK": rank},
+            env=os.environ | distributed | {"RANK": rank, "LOCAL_RANK": rank},
         )
         for rank in "01"
     ]
@@ -132,7 +132,11 @@ def test_the_best_of_many_is_better(language):
 def test_only_the_training_reward_reads_as_it_did_in_training(train, language, tmp_path):
     reward = rather.text.reward(language["pairs"], model=language["bert"], epochs=0.1, out=tmp_path / "rm", quiet=True)
     policy = train(reward=reward, reward_reads="reply", steps=0)
-    assert [in_use(policy, {}, each).reward_reads for each in (reward, "other", goodness)] == ["reply", "both", "both"]
+    assert [inference_settings(policy, {}, each).reward_reads for each in (reward, "other", goodness)] == [
+        "reply",
+        "both",
+        "both",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from tiny import goodness, save_rows, save_speller
 
 import rather
 from rather.runs.metrics import read_metrics
+from rather.text.policy import LanguagePolicy
 from rather.text.prompts import as_prompt
-from rather.text.settings import Sampling
-from rather.text.speaker import Speaker
+from rather.text.settings import SamplingSettings
 
 CODE = "    return x"
 TURNS = "{% for m in messages %}<{{ m.role }}>{{ '\\n' + m.content }}<end>{{ '\\n' }}{% endfor %}"
@@ -70,12 +70,12 @@ def test_a_warm_up_with_no_reply_known_to_be_good_is_refused(language, tmp_path,
     ids=["own ending", "both open a block", "one opens a block", "spaced"],
 )
 def test_training_text_is_what_the_template_makes_of_the_whole_conversation(tmp_path, template, reply, said):
-    policy, prompt = Speaker.load(save_speller(tmp_path, template), Sampling(), "cpu"), as_prompt("Why?")
-    given = policy.turn(prompt, reply, 99)
+    policy, prompt = LanguagePolicy.load(save_speller(tmp_path, template), SamplingSettings(), "cpu"), as_prompt("Why?")
+    given = policy.completion(prompt, reply, 99)
     whole = policy.tokenizer.apply_chat_template([*prompt, {"role": "assistant", "content": reply}], tokenize=False)
     assert policy.tokenizer.decode(given.context + given.tokens) == whole
     assert policy.tokenizer.decode(given.tokens) == said
-    assert policy.turn(prompt, "a <end> b", 99).tokens.count(policy.tokenizer.convert_tokens_to_ids("<end>")) == 1
+    assert policy.completion(prompt, "a <end> b", 99).tokens.count(policy.tokenizer.convert_tokens_to_ids("<end>")) == 1
 
 
 @pytest.mark.parametrize("template", [None, CHAT, SPACED], ids=["plain", "chat", "spaced"])

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rather.api.display import Display
+from rather.api.text.commands import inference_settings, trained_with
 from rather.api.text.train import REFERENCE, reward_of
-from rather.api.text.use import in_use, trained_with
 from rather.errors import RatherError
 from rather.runs.files import write_json
 from rather.runs.folder import PathLike, RunFolder
@@ -17,12 +17,12 @@ from rather.studies.report.tables import Table, Value
 from rather.studies.report.write import write_pages
 from rather.studies.statistics import Estimate
 from rather.text.data.reader import ColumnsLike, read
+from rather.text.distributed import Distributed
 from rather.text.evaluation import Comparison, compare
 from rather.text.models import located
+from rather.text.policy import LanguagePolicy
 from rather.text.prompts import plain
-from rather.text.scorer import Reward
-from rather.text.speaker import Speaker
-from rather.text.team import Team
+from rather.text.reward_model import Reward
 
 SHOWN = 50  # prompts in the report
 
@@ -55,14 +55,14 @@ def evaluate(
         )
     if target.holds_run:
         raise RatherError(f"{target.path} holds a run. Choose another --out.")
-    chosen, device = in_use(model, settings, judge), Team(device).device
+    chosen, device = inference_settings(model, settings, judge), Distributed(device).device
     entries = list(read(data, columns, Display(quiet=False).say))
     entries = [entries[n] for n in np.random.default_rng(seed).permutation(len(entries))[:prompts]]
-    scorer = reward_of(judge, chosen, device) if judge else None
-    policy, before = (Speaker.load(os.fspath(name), chosen, device) for name in (model, reference))
+    reward_model = reward_of(judge, chosen, device) if judge else None
+    policy, before = (LanguagePolicy.load(os.fspath(name), chosen, device) for name in (model, reference))
     if policy.tokenizer.get_vocab() != before.tokenizer.get_vocab():
         raise RatherError(f"{reference} has another vocabulary. Name the model that this one came from.")
-    found = compare(policy, before, entries, scorer, seed)
+    found = compare(policy, before, entries, reward_model, seed)
     results = {name: value for name, value in asdict(found).items() if name != "replies"}
     write_json(target.path / "results.json", results)
     tables, say = _tables(found, [plain(entry.prompt) for entry in entries]), Display(quiet).say

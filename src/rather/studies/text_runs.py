@@ -11,7 +11,7 @@ from rather.runs.files import read_json
 from rather.runs.metrics import read_metrics
 from rather.studies.jobs import Job, Resolved, Result
 from rather.studies.text_evaluation import evaluate
-from rather.text.settings import PolicySettings, RewardSettings, Scoring
+from rather.text.settings import PolicySettings, RewardSettings, ScoringSettings
 
 FILES = ("data", "test", "columns", "config")
 INPUTS = (
@@ -35,7 +35,7 @@ def check(settings: dict[str, Any]) -> Resolved:
 
 def perform(job: Job, folder: Path) -> Result:
     settings, common = job.settings, dict[str, Any](seed=job.settings["seed"], quiet=True)
-    reward_of(settings["eval"]["judge"], Scoring(), "cpu")  # or its absence would show only after the training
+    reward_of(settings["eval"]["judge"], ScoringSettings(), "cpu")  # or its absence would show only after the training
     scorer = reward(**settings["reward"], out=folder / "reward", **common)
     policy = train(**settings["train"], reward=scorer, out=folder / "policy", **common)
     found = evaluate(policy, **settings["eval"], prompts=job.episodes, **common)

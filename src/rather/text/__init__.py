@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from rather.lazy import exports
 
 if TYPE_CHECKING:
+    from rather.api.text.commands import ask, convert, demo
     from rather.api.text.label import label
     from rather.api.text.reward import reward
     from rather.api.text.train import train
-    from rather.api.text.use import ask, convert, demo
     from rather.studies.text_evaluation import evaluate
-    from rather.text.scorer import load_reward
+    from rather.text.reward_model import load_reward
 
 __all__ = ["ask", "convert", "demo", "evaluate", "label", "load_reward", "reward", "train"]
 __getattr__, __dir__ = exports(
@@ -19,8 +19,8 @@ __getattr__, __dir__ = exports(
         "api.text.label": ["label"],
         "api.text.reward": ["reward"],
         "api.text.train": ["train"],
-        "api.text.use": ["ask", "convert", "demo"],
+        "api.text.commands": ["ask", "convert", "demo"],
         "studies.text_evaluation": ["evaluate"],
-        "text.scorer": ["load_reward"],
+        "text.reward_model": ["load_reward"],
     },
 )

@@ -8,16 +8,16 @@ from scipy.stats import binomtest
 
 from rather.feedback.calls import Call, accuracy, calibration, chance_of
 from rather.text.data.entries import Entry
-from rather.text.scorer import Scorer
+from rather.text.reward_model import TextRewardModel
 
 
-def tested(scorer: Scorer, entries: Sequence[Entry], error: float) -> dict[str, Any]:
+def held_out_accuracy(reward_model: TextRewardModel, entries: Sequence[Entry], error: float) -> dict[str, Any]:
     """Over the pairs that are not ties. Those of one query share a weight of 1, and a draw counts half."""
     entries = [entry for entry in entries if any(entry.ranks)]
     if not entries:
         return {"queries": 0}
     texts = [(entry.prompt, reply) for entry in entries for reply in entry.replies]
-    scores, calls, longer = iter(scorer.score(*zip(*texts, strict=True))), [], 0.0
+    scores, calls, longer = iter(reward_model.score(*zip(*texts, strict=True))), [], 0.0
     for number, entry in enumerate(entries):
         own, pairs = [next(scores) for _ in entry.replies], list(entry.pairs())
         for i, j in pairs:

@@ -8,7 +8,7 @@ import numpy as np
 from rather.text.data.entries import Entry
 
 
-def drawn(entries: Sequence[Entry], step: int, count: int, seed: int) -> list[Entry]:
+def batch_at(entries: Sequence[Entry], step: int, count: int, seed: int) -> list[Entry]:
     """A step's batch. Each pass over the entries has its own order."""
     places = [divmod(n, len(entries)) for n in range(step * count, (step + 1) * count)]
     return [entries[shuffled(len(entries), seed, epoch)[place]] for epoch, place in places]

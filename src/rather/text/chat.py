@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any
 
-from rather.text.models import templated
+from rather.text.models import apply_template
 from rather.text.prompts import Prompt, plain, trimmed
 
 STAND_IN = "RatherReply"  # for a reply, to see what a template puts round it
@@ -20,7 +20,7 @@ class ChatFormat:
         if tokenizer.chat_template:
             prompt: Prompt = [{"role": "user", "content": ANCHOR}]
             before, _, after = self._whole(prompt, STAND_IN).rpartition(STAND_IN)
-            gap = before.removeprefix(templated(tokenizer, prompt, to_answer=True))
+            gap = before.removeprefix(apply_template(tokenizer, prompt, to_answer=True))
             self._gap, self._closes = gap if gap.isspace() else "", bool(after.strip())
             added = tokenizer.added_tokens_decoder
             closing = [n for n in self._encode(after) if n in added and added[n].content.strip()]
@@ -65,7 +65,7 @@ class ChatFormat:
         starts = [n for n, turn in enumerate(rest) if not n or turn["role"] == "user"] or [0]
         for start in starts[-self._room :]:
             turns = system + rest[start:]
-            if len(tokens := self._encode(templated(self._tokenizer, turns, to_answer=True))) <= self._room:
+            if len(tokens := self._encode(apply_template(self._tokenizer, turns, to_answer=True))) <= self._room:
                 break
         return turns, tokens
 
@@ -75,7 +75,7 @@ class ChatFormat:
         return tokens if len(tokens) <= room else tokens[: room // 4] + tokens[room // 4 - room :]
 
     def _whole(self, prompt: Prompt, reply: str) -> str:
-        return templated(self._tokenizer, [*prompt, {"role": "assistant", "content": reply}])
+        return apply_template(self._tokenizer, [*prompt, {"role": "assistant", "content": reply}])
 
     def _encode(self, text: str, literally: bool = False) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=literally))

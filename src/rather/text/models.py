@@ -18,7 +18,7 @@ from rather.errors import RatherError, import_extra, writing
 from rather.runs.folder import RunFolder
 from rather.text.adapters import Adapter
 from rather.text.prompts import Prompt
-from rather.text.settings import Training
+from rather.text.settings import TrainingSettings
 
 NO_LIMIT = 10**6
 CAUSAL = "Name one such as openai-community/gpt2."
@@ -62,7 +62,7 @@ def _pretrained(kind: Any, source: str, options: dict[str, Any]) -> tuple[Any, A
     return merged, tokenizer, set(found["missing_keys"]) - adapter.weights.keys()
 
 
-def templated(tokenizer: Any, turns: Prompt, to_answer: bool = False) -> str:
+def apply_template(tokenizer: Any, turns: Prompt, to_answer: bool = False) -> str:
     try:
         return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=to_answer))
     except TemplateError as error:
@@ -82,7 +82,7 @@ def token_limit(model: Any, tokenizer: Any) -> int:
     return int(min(tokenizer.model_max_length, positions or NO_LIMIT))
 
 
-def made_trainable(model: Any, settings: Training, task: str) -> Any:
+def made_trainable(model: Any, settings: TrainingSettings, task: str) -> Any:
     """All of it, its top layers, or adapters. A classifier's head is always trained."""
     text = model.config.get_text_config()
     first = max(0, text.num_hidden_layers - settings.layers) if settings.layers else 0
@@ -114,13 +114,13 @@ def save(model: Any, tokenizer: Any, folder: Path) -> None:
                 file.replace(folder / file.name)
 
 
-def pieces(work: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+def chunks(work: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
     return (work[start : start + size] for start in range(0, len(work), size))
 
 
 def by_length(lengths: Sequence[int], size: int) -> Iterator[Sequence[int]]:
     """Places in groups of like length, so that little of a pass is padding."""
-    return pieces(np.argsort(lengths, kind="stable").tolist(), size)
+    return chunks(np.argsort(lengths, kind="stable").tolist(), size)
 
 
 def padded(rows: Sequence[Sequence[Any]], value: Any, device: Any, left: bool = False) -> Tensor:

@@ -7,6 +7,8 @@ from rather.errors import RatherError
 
 
 class Message(TypedDict):
+    """One turn of a conversation."""
+
     role: str
     content: str
 

@@ -11,7 +11,9 @@ POLICY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_BATCH, MAX_TOKENS = 4096, 131_072
 
 
-class Training(Settings):
+class TrainingSettings(Settings):
+    """What a reward model's training and a policy's have in common."""
+
     lora: int = Field(0, ge=0, le=1024, description="if set, train only adapters of this rank")
     layers: int = Field(0, ge=0, description="if set, train only this many top layers, on a frozen trunk")
     piece: int = Field(
@@ -23,7 +25,9 @@ class Training(Settings):
     bfloat16: bool = Field(True, description="compute in it, where the hardware has it")
 
 
-class RewardSettings(Training):
+class RewardSettings(TrainingSettings):
+    """Of `rather text reward`."""
+
     model: str = Field(REWARD_MODEL, description="an encoder or a decoder, from the hub or a folder")
     loss: Literal["ranking", "classifier"] = Field("ranking", description="Plackett-Luce, or each reply alone")
     epochs: float = Field(2, gt=0, le=1000, description="passes over the labels")
@@ -45,19 +49,25 @@ class RewardSettings(Training):
         return {"least_steps": 1, **given} if "epochs" in given else given
 
 
-class Sampling(Settings):
+class SamplingSettings(Settings):
+    """How a policy samples completions."""
+
     prompt_tokens: int = Field(256, ge=1, le=MAX_TOKENS, description="a longer prompt is cut from the left")
     reply_tokens: int = Field(48, ge=1, le=32_768, description="a longer reply is cut off")
     temperature: float = Field(1, gt=0, description="of sampling, and of the log-probabilities")
     one_line: bool = Field(False, description="a line break ends a reply, for models that never stop")
 
 
-class Scoring(Settings):
+class ScoringSettings(Settings):
+    """How a classifier is read as a reward."""
+
     reward_label: str = Field("", description="of a classifier with several, the one that is good: by default its last")
     reward_reads: Literal["both", "reply"] = Field("both", description="the prompt and the reply, or the reply alone")
 
 
-class PolicySettings(Training, Sampling, Scoring):
+class PolicySettings(TrainingSettings, SamplingSettings, ScoringSettings):
+    """Of `rather text train`."""
+
     model: str = Field(POLICY_MODEL, description="a causal language model, from the hub or a folder")
     reward: str = Field("", description="a sequence classifier, or module:function")
     method: Literal["ppo", "rloo", "dpo"] = Field("ppo", description="DPO learns from the labels, with no reward")

@@ -15,18 +15,18 @@ from rather.api.display import Display
 from rather.api.hints import page_options, shell
 from rather.api.interrupts import deferred_interrupt
 from rather.api.lingering import linger
+from rather.api.text.commands import inference_settings
 from rather.api.text.train import reward_of
-from rather.api.text.use import in_use
 from rather.errors import RatherError
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, Progress, RunFolder
 from rather.settings import Settings, stated
-from rather.text.choosing import Chooser
 from rather.text.data.entries import Entry
 from rather.text.data.reader import ColumnsLike, read
-from rather.text.scorer import Reward
-from rather.text.speaker import Speaker
-from rather.text.team import Team
+from rather.text.distributed import Distributed
+from rather.text.policy import LanguagePolicy
+from rather.text.reward_model import Reward
+from rather.text.selection import Chooser
 from rather.web.address import Address
 from rather.web.server import serve
 from rather.web.site import Site
@@ -38,7 +38,9 @@ SPARE = 3  # queries kept ready
 OUTSTANDING = " It ends when the open queries are answered, some by a second rater, or when you press Ctrl-C."
 
 
-class Asking(Settings):
+class LabelSettings(Settings):
+    """What raters are asked, and how many answers are wanted."""
+
     ask: str = Field("", max_length=500)
     instructions: str = Field("", max_length=20_000)
     labels: int = Field(MORE, ge=1, le=1_000_000)
@@ -69,15 +71,15 @@ def label(
     Returns the folder of labels, which any command reads as data. Name it as `out` to add to it.
     With `keep_serving` it returns only once the page is closed, so that the last answers can still be changed.
     """
-    given = stated({name: settings.pop(name, None) for name in Asking.model_fields})
+    given = stated({name: settings.pop(name, None) for name in LabelSettings.model_fields})
     earlier, display = _earlier(RunFolder(out)) if out else {}, Display(quiet)
-    asking, chosen = Asking.parse(earlier | given), in_use(model, settings, reward)
-    address, device = Address(host, port, public_url, not no_browser), Team(device).device
+    asking, chosen = LabelSettings.parse(earlier | given), inference_settings(model, settings, reward)
+    address, device = Address(host, port, public_url, not no_browser), Distributed(device).device
     entries = list(read(data, columns, Display(quiet=False).say))
     if not model:
         asking = _for_replies_in(entries, asking, "k" in earlier | given, data)
-    scorer = reward_of(reward, chosen, device) if reward else None
-    speaker = Speaker.load(os.fspath(model), chosen, device) if model else None
+    reward_model = reward_of(reward, chosen, device) if reward else None
+    policy = LanguagePolicy.load(os.fspath(model), chosen, device) if model else None
     with ExitStack() as stack:
         socket = stack.enter_context(address.listen())
         folder = RunFolder(out) if out else RunFolder.numbered(KIND)
@@ -88,8 +90,8 @@ def label(
         folder.write_progress(Progress(labels=store.label_count(), total_labels=asking.labels))
         interrupted = stack.enter_context(deferred_interrupt())
         asked = {frozenset(store.query(n + 1).items) for n in range(store.query_count())}
-        chooser, rng, store.done = Chooser(asking.k, scorer, asked), np.random.default_rng(len(asked)), False
-        groups = chooser.from_policy(entries, speaker, rng) if speaker else chooser.from_file(entries)
+        chooser, rng, store.done = Chooser(asking.k, reward_model, asked), np.random.default_rng(len(asked)), False
+        groups = chooser.from_policy(entries, policy, rng) if policy else chooser.from_file(entries)
         again = {"model": model, "reward": reward, "columns": columns, **settings, **page_options(address, socket)}
         commands = _commands(data, folder, again)
         with serve(folder, store, address, socket, training=True, commands=commands) as site:
@@ -114,7 +116,7 @@ def _earlier(folder: RunFolder) -> dict[str, Any]:
     return {}
 
 
-def _for_replies_in(entries: Sequence[Entry], asking: Asking, k_is_set: bool, data: PathLike) -> Asking:
+def _for_replies_in(entries: Sequence[Entry], asking: LabelSettings, k_is_set: bool, data: PathLike) -> LabelSettings:
     """A query has all of a row's replies, unless k is set. It says so where some are not shown."""
     counts = [len(set(entry.replies)) for entry in entries]
     if max(counts) < 2:
@@ -145,7 +147,12 @@ def _commands(data: PathLike, folder: RunFolder, options: dict[str, Any]) -> dic
 
 
 def _collect(
-    folder: RunFolder, store: Store, groups: Iterator[Entry], asking: Asking, interrupted: Event, display: Display
+    folder: RunFolder,
+    store: Store,
+    groups: Iterator[Entry],
+    asking: LabelSettings,
+    interrupted: Event,
+    display: Display,
 ) -> int:
     """Asks until there are enough answers, or no more can come. Gives the store's revision at that time."""
     exhausted, written = False, None

@@ -5,15 +5,15 @@ from typing import Any
 
 from rather.api.display import Display
 from rather.api.keywords import gather_settings
-from rather.api.text.sitting import Sitting, with_stored
+from rather.api.text.session import TrainingSession, with_stored
 from rather.runs.files import write_json
 from rather.runs.folder import PathLike
 from rather.text import models
-from rather.text.accuracy import tested
+from rather.text.accuracy import held_out_accuracy
 from rather.text.data.reader import ColumnsLike, read
-from rather.text.fitting import Fitting, split
+from rather.text.distributed import Distributed
+from rather.text.reward_trainer import RewardTrainer, split
 from rather.text.settings import RewardSettings
-from rather.text.team import Team
 
 KIND = "text-reward"
 RESULTS = "results.json"
@@ -32,21 +32,22 @@ def reward(
     """Fits a reward model to the ranked replies in `data`, and returns its folder, which has `results.json`."""
     chosen = RewardSettings.parse(with_stored(out, KIND, gather_settings(config, **settings)))
     chosen = chosen.model_copy(update={"model": models.located(chosen.model)})
-    team = Team(chosen.device, chosen.bfloat16)
-    say, warn = Display(quiet or not team.leads).say, Display(not team.leads).say
+    distributed = Distributed(chosen.device, chosen.bfloat16)
+    say, warn = Display(quiet or not distributed.is_main).say, Display(not distributed.is_main).say
     entries = list(read(data, columns, warn, "ranks"))
     entries, held_out = (entries, list(read(test, columns, warn, "ranks"))) if test else split(entries, chosen.held_out)
-    sitting, fitting = Sitting(out, KIND, chosen, entries, team, say), Fitting(entries, chosen, team)
-    with sitting.folder() as folder:
-        trouble = sitting.train(fitting)
-        if team.leads:
-            models.save(fitting.scorer.model, fitting.scorer.tokenizer, folder.path)
-            results = {"labels": len(fitting.entries)} | tested(
-                fitting.scorer, [] if trouble else held_out, chosen.rater_error
+    session = TrainingSession(out, KIND, chosen, entries, distributed, say)
+    trainer = RewardTrainer(entries, chosen, distributed)
+    with session.folder() as folder:
+        failure = session.train(trainer)
+        if distributed.is_main:
+            models.save(trainer.reward_model.model, trainer.reward_model.tokenizer, folder.path)
+            results = {"labels": len(trainer.entries)} | held_out_accuracy(
+                trainer.reward_model, [] if failure else held_out, chosen.rater_error
             )
             write_json(folder.path / RESULTS, results)
-            say("" if trouble else _summary(results))
-        sitting.finish(fitting, trouble)
+            say("" if failure else _summary(results))
+        session.finish(trainer, failure)
     return folder.path
 
 

@@ -1,8 +1,8 @@
 """Ways to train a policy, behind one interface."""
 
-from rather.text.methods.base import Method
-from rather.text.methods.dpo import Dpo
-from rather.text.methods.ppo import Ppo
-from rather.text.methods.rloo import Rloo
+from rather.text.methods.base import PolicyTrainer
+from rather.text.methods.dpo import DpoTrainer
+from rather.text.methods.ppo import PpoTrainer
+from rather.text.methods.rloo import RlooTrainer
 
-METHODS: dict[str, type[Method]] = {"ppo": Ppo, "rloo": Rloo, "dpo": Dpo}
+METHODS: dict[str, type[PolicyTrainer]] = {"ppo": PpoTrainer, "rloo": RlooTrainer, "dpo": DpoTrainer}

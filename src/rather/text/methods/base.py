@@ -10,15 +10,15 @@ from torch import Tensor
 
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
-from rather.text.batches import drawn
+from rather.text.batches import batch_at
 from rather.text.data.entries import Entry
+from rather.text.distributed import Distributed, Optimiser, TrainingDiverged, array
 from rather.text.measures import NO_ANSWER, variety
-from rather.text.models import made_trainable, pieces
+from rather.text.models import chunks, made_trainable
+from rather.text.policy import Completion, LanguagePolicy
 from rather.text.prompts import Prompt, plain
-from rather.text.scorer import Reward, checked
+from rather.text.reward_model import Reward, checked_scores
 from rather.text.settings import PolicySettings
-from rather.text.speaker import Speaker, Turn
-from rather.text.team import Optimiser, Team, Trouble, array
 
 BASELINE = 48  # replies of the reference, at the least, by which rewards are scaled and variety is judged
 BRAKE = 3  # past its target, the price of KL rises as this power of it
@@ -26,8 +26,10 @@ VALUE_SPEED = 30  # the value head starts from zero, so it takes larger steps th
 
 
 @dataclass(frozen=True)
-class Sample:
-    turn: Turn
+class Rollout:
+    """A sampled completion, with its score and what a policy gradient needs."""
+
+    completion: Completion
     score: float
     # For each token of the reply:
     log_probabilities: np.ndarray
@@ -35,11 +37,13 @@ class Sample:
     values: np.ndarray
 
 
-class Method:
-    """Each step is a `look` at the policy as it stands, and then, if all is well, a `learn`."""
+class PolicyTrainer:
+    """What PPO, RLOO and DPO share. Each step, `monitor` samples the policy, then `train_step` updates it."""
 
-    def __init__(self, entries: Sequence[Entry], settings: PolicySettings, team: Team, reward: Reward | None) -> None:
-        self._entries, self._settings, self._team, self._reward = entries, settings, team, reward
+    def __init__(
+        self, entries: Sequence[Entry], settings: PolicySettings, distributed: Distributed, reward: Reward | None
+    ) -> None:
+        self._entries, self._settings, self._distributed, self._reward = entries, settings, distributed, reward
         self._demonstrations = demonstrations(entries) if settings.warm_up else []
         if settings.warm_up and not self._demonstrations:
             raise RatherError(
@@ -47,67 +51,72 @@ class Method:
                 "none: see what `rather text convert` reads in it."
             )
         torch.manual_seed(settings.seed)  # for new adapters
-        self.speaker = Speaker.load(settings.model, settings, team.device)
-        self.speaker.model = model = made_trainable(self.speaker.model, settings, "CAUSAL_LM")
+        self.policy = LanguagePolicy.load(settings.model, settings, distributed.device)
+        self.policy.model = model = made_trainable(self.policy.model, settings, "CAUSAL_LM")
         self._trained = {name: each for name, each in model.named_parameters() if each.requires_grad}
         width = model.get_output_embeddings().weight.shape[1]
-        self._value_head = torch.zeros(width + 1, device=team.device, requires_grad=True)
-        self._optimiser = Optimiser(team, [*self._trained.values(), self._value_head])
+        self._value_head = torch.zeros(width + 1, device=distributed.device, requires_grad=True)
+        self._optimiser = Optimiser(distributed, [*self._trained.values(), self._value_head])
         self._rate = settings.learning_rate or (3e-4 if settings.lora else 3e-5)
         # The reference is the same model with the trained weights as they were.
         self._reference: dict[str, Tensor] = {}
         self._baseline: dict[str, float] = {}
         self._kl_weight, self.step, self.steps = settings.kl, 0, settings.warm_up + settings.steps
 
-    def look(self) -> dict[str, float]:
+    def monitor(self) -> dict[str, float]:
         settings = self._settings
         if self.step < settings.warm_up:
             if self.step % settings.save_every == 0:
-                self.speaker.sample([self._entries[0].prompt], None)  # vouches for the checkpoint
+                self.policy.sample([self._entries[0].prompt], None)  # vouches for the checkpoint
             return {}
         if not self._reference:
             self._freeze_reference()
         if not self._samples_now():
             return {}
-        self._samples = self._team.map(self._sampled, self._work(self.step))
-        self._kl = kl = float(np.mean([sample.divergences.sum() for sample in self._samples]))
-        varied = variety(sample.turn.tokens for sample in self._samples) / self._baseline["variety"]
+        self._rollouts = self._distributed.map(self._roll_out, self._work(self.step))
+        self._kl = kl = float(np.mean([rollout.divergences.sum() for rollout in self._rollouts]))
+        varied = variety(rollout.completion.tokens for rollout in self._rollouts) / self._baseline["variety"]
         if varied < settings.least_variety:
-            example = self._samples[0].turn.text
-            raise Trouble(
+            example = self._rollouts[0].completion.text
+            raise TrainingDiverged(
                 f"the replies have collapsed to {varied:.0%} of their variety, as in {example!r:.80}. Raise --kl"
             )
         if not kl < settings.max_kl:
-            raise Trouble(f"KL has run away to {kl:.0f} nats. Raise --kl, or lower --learning-rate")
-        length = float(np.mean([len(sample.turn.tokens) for sample in self._samples]))
-        scored = {"reward": float(np.mean([sample.score for sample in self._samples]))} if self._reward else {}
+            raise TrainingDiverged(f"KL has run away to {kl:.0f} nats. Raise --kl, or lower --learning-rate")
+        length = float(np.mean([len(rollout.completion.tokens) for rollout in self._rollouts]))
+        scored = {"reward": float(np.mean([rollout.score for rollout in self._rollouts]))} if self._reward else {}
         return scored | {"kl": kl, "variety": varied, "length": length}
 
-    def learn(self) -> dict[str, float]:
-        learned = self._imitate() if self.step < self._settings.warm_up else self._improve()
+    def train_step(self) -> dict[str, float]:
+        learned = self._sft_step() if self.step < self._settings.warm_up else self._policy_step()
         self.step += 1
         return learned
 
-    def _improve(self) -> dict[str, float]:
+    def _policy_step(self) -> dict[str, float]:
         raise NotImplementedError
 
     def _samples_now(self) -> bool:
         return True
 
     def _prompts(self, step: int) -> list[Prompt]:
-        return [entry.prompt for entry in drawn(self._entries, step, self._settings.batch, self._settings.seed)]
+        return [entry.prompt for entry in batch_at(self._entries, step, self._settings.batch, self._settings.seed)]
 
-    def _imitate(self) -> dict[str, float]:
-        batch = drawn(self._demonstrations, self.step, self._settings.batch, self._settings.seed)
-        turns = [self.speaker.turn(entry.prompt, entry.replies[0], self._settings.given_tokens) for entry in batch]
-        tokens = sum(len(turn.tokens) for turn in turns)
-        losses = (-self._read(part)[0].sum() / tokens for part in pieces(self._team.share(turns), self._settings.piece))
-        return {"loss": self._optimiser.descend(losses, self._rate)}
+    def _sft_step(self) -> dict[str, float]:
+        batch = batch_at(self._demonstrations, self.step, self._settings.batch, self._settings.seed)
+        completions = [
+            self.policy.completion(entry.prompt, entry.replies[0], self._settings.given_tokens) for entry in batch
+        ]
+        tokens = sum(len(completion.tokens) for completion in completions)
+        losses = (
+            -self._forward(part)[0].sum() / tokens
+            for part in chunks(self._distributed.shard(completions), self._settings.piece)
+        )
+        return {"loss": self._optimiser.step(losses, self._rate)}
 
-    def _read(self, turns: Sequence[Turn], reference: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+    def _forward(self, completions: Sequence[Completion], reference: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """Log-probabilities, values and a mask."""
-        with self._team.precision():
-            log_probabilities, states, mask = self.speaker.read(turns, self._reference if reference else None)
+        with self._distributed.precision():
+            log_probabilities, states, mask = self.policy.forward(completions, self._reference if reference else None)
         # Scaled to unit length, so that one step size suits the head of any model.
         values = torch.nn.functional.normalize(states, dim=-1) @ self._value_head[1:] + self._value_head[0]
         return log_probabilities, VALUE_SPEED * values * mask, mask
@@ -118,44 +127,46 @@ class Method:
         seeds = np.random.default_rng([self._settings.seed, step]).integers(2**62, size=len(prompts)).tolist()
         return list(zip(prompts, seeds, strict=True))
 
-    def _scored(self, work: Sequence[tuple[Prompt, int]]) -> list[tuple[Turn, float]]:
+    def _scored(self, work: Sequence[tuple[Prompt, int]]) -> list[tuple[Completion, float]]:
         prompts = [prompt for prompt, _ in work]
-        with self._team.precision():
-            turns = self.speaker.sample(prompts, [seed for _, seed in work])
-        scores = checked(self._reward, prompts, [turn.text for turn in turns]) if self._reward else [0.0] * len(turns)
-        return list(zip(turns, scores, strict=True))
+        with self._distributed.precision():
+            completions = self.policy.sample(prompts, [seed for _, seed in work])
+        replies = [completion.text for completion in completions]
+        scores = checked_scores(self._reward, prompts, replies) if self._reward else [0.0] * len(replies)
+        return list(zip(completions, scores, strict=True))
 
     @torch.no_grad()
-    def _sampled(self, work: Sequence[tuple[Prompt, int]]) -> list[Sample]:
-        samples = []
-        for part in pieces(self._scored(work), self._settings.piece):
-            turns = [turn for turn, _ in part]
-            ours, values, _ = self._read(turns)
-            rows = array(torch.stack([ours, ours - self._read(turns, reference=True)[0], values], 1))
-            samples += [
-                Sample(turn, score, *row[:, : len(turn.tokens)]) for (turn, score), row in zip(part, rows, strict=True)
+    def _roll_out(self, work: Sequence[tuple[Prompt, int]]) -> list[Rollout]:
+        rollouts = []
+        for part in chunks(self._scored(work), self._settings.piece):
+            completions = [completion for completion, _ in part]
+            ours, values, _ = self._forward(completions)
+            rows = array(torch.stack([ours, ours - self._forward(completions, reference=True)[0], values], 1))
+            rollouts += [
+                Rollout(completion, score, *row[:, : len(completion.tokens)])
+                for (completion, score), row in zip(part, rows, strict=True)
             ]
-        return samples
+        return rollouts
 
     def _freeze_reference(self) -> None:
         self._reference = {name: each.detach().clone() for name, each in self._trained.items()}
         steps = range(self.step, self.step + math.ceil(BASELINE / self._settings.batch))
-        batches = [self._team.map(self._scored, self._work(step)) for step in steps]
+        batches = [self._distributed.map(self._scored, self._work(step)) for step in steps]
         scores = [score for batch in batches for _, score in batch]
-        varieties = [variety(turn.tokens for turn, _ in batch) for batch in batches]
+        varieties = [variety(completion.tokens for completion, _ in batch) for batch in batches]
         self._baseline = {
             "mean": float(np.mean(scores)),
             "spread": float(np.std(scores)) or 1.0,
             "variety": min(varieties),
         }
 
-    def _outcome(self, sample: Sample) -> float:
+    def _normalised_reward(self, rollout: Rollout) -> float:
         """Its score in the reference's standard deviations, less any penalty."""
-        standard = (sample.score - self._baseline["mean"]) / self._baseline["spread"]
-        return standard - self._settings.unfinished_penalty * (not sample.turn.finished)
+        standard = (rollout.score - self._baseline["mean"]) / self._baseline["spread"]
+        return standard - self._settings.unfinished_penalty * (not rollout.completion.finished)
 
     @property
-    def _kl_price(self) -> float:
+    def _kl_coefficient(self) -> float:
         """Of a nat in this batch. The weight moves 2% a step, and a policy can collapse in three, so this brakes."""
         return self._kl_weight * max(1, self._kl / (self._settings.kl_target or math.inf)) ** BRAKE
 
@@ -176,7 +187,9 @@ class Method:
 
     def restore(self, state: State) -> None:
         self.step, self._baseline, self._kl_weight = state["step"], state["baseline"], state["kl_weight"]
-        self._reference = {name: torch.tensor(x, device=self._team.device) for name, x in state["reference"].items()}
+        self._reference = {
+            name: torch.tensor(x, device=self._distributed.device) for name, x in state["reference"].items()
+        }
         self._optimiser.restore(state["optimiser"])
 
 

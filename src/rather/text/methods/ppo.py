@@ -6,43 +6,47 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rather.text.methods.base import Method, Sample
-from rather.text.models import padded, pieces
+from rather.text.methods.base import PolicyTrainer, Rollout
+from rather.text.models import chunks, padded
 
 LAMBDA, CLIP, VALUE_WEIGHT = 0.95, 0.2, 0.1
 
 
-class Ppo(Method):
-    def _improve(self) -> dict[str, float]:
-        gains = [advantages(self._rewards(sample), sample.values) for sample in self._samples]
-        every = np.concatenate(gains)
+class PpoTrainer(PolicyTrainer):
+    """The clipped surrogate objective, on whitened GAE advantages with a KL penalty at each token."""
+
+    def _policy_step(self) -> dict[str, float]:
+        advantages = [gae(self._rewards(rollout), rollout.values) for rollout in self._rollouts]
+        every = np.concatenate(advantages)
         work = [
-            (sample, (gain - every.mean()) / (every.std() + 1e-8), sample.values + gain)
-            for sample, gain in zip(self._samples, gains, strict=True)
+            (rollout, (advantage - every.mean()) / (every.std() + 1e-8), rollout.values + advantage)
+            for rollout, advantage in zip(self._rollouts, advantages, strict=True)
         ]
         for _ in range(self._settings.epochs):
-            losses = (self._loss(part) / len(every) for part in pieces(self._team.share(work), self._settings.piece))
-            loss = self._optimiser.descend(losses, self._rate)
+            losses = (
+                self._loss(part) / len(every) for part in chunks(self._distributed.shard(work), self._settings.piece)
+            )
+            loss = self._optimiser.step(losses, self._rate)
         return {"loss": loss} | self._adapt_kl_weight()
 
-    def _rewards(self, sample: Sample) -> np.ndarray:
+    def _rewards(self, rollout: Rollout) -> np.ndarray:
         """The KL penalty at each token, and the score at the last."""
-        rewards: np.ndarray = -self._kl_price * sample.divergences
-        rewards[-1] += self._outcome(sample)
+        rewards: np.ndarray = -self._kl_coefficient * rollout.divergences
+        rewards[-1] += self._normalised_reward(rollout)
         return rewards
 
-    def _loss(self, part: Sequence[tuple[Sample, np.ndarray, np.ndarray]]) -> Tensor:
-        now, values, mask = self._read([sample.turn for sample, _, _ in part])
-        columns = zip(*((sample.log_probabilities, *rest) for sample, *rest in part), strict=True)
-        before, gains, returns = (padded(column, 0, mask.device) for column in columns)
+    def _loss(self, part: Sequence[tuple[Rollout, np.ndarray, np.ndarray]]) -> Tensor:
+        now, values, mask = self._forward([rollout.completion for rollout, _, _ in part])
+        columns = zip(*((rollout.log_probabilities, *rest) for rollout, *rest in part), strict=True)
+        before, advantages, returns = (padded(column, 0, mask.device) for column in columns)
         ratios = (now - before).exp()
-        objective = torch.minimum(ratios * gains, ratios.clamp(1 - CLIP, 1 + CLIP) * gains)
+        objective = torch.minimum(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
         return (VALUE_WEIGHT * 0.5 * (values - returns).square() - objective).sum()
 
 
-def advantages(rewards: np.ndarray, values: np.ndarray) -> np.ndarray:
+def gae(rewards: np.ndarray, values: np.ndarray) -> np.ndarray:
     """GAE over one reply, with no discount. Nothing follows its last token, however it ended."""
-    gains = rewards + np.append(values[1:], values.dtype.type(0)) - values
-    for index in reversed(range(len(gains) - 1)):
-        gains[index] += LAMBDA * gains[index + 1]
-    return np.asarray(gains)
+    advantages = rewards + np.append(values[1:], values.dtype.type(0)) - values
+    for index in reversed(range(len(advantages) - 1)):
+        advantages[index] += LAMBDA * advantages[index + 1]
+    return np.asarray(advantages)

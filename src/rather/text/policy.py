@@ -13,16 +13,18 @@ from transformers import AutoModelForCausalLM
 
 from rather.errors import RatherError
 from rather.text.chat import ChatFormat
-from rather.text.models import CAUSAL, by_length, load, padded, pieces, token_limit
+from rather.text.distributed import TrainingDiverged
+from rather.text.models import CAUSAL, by_length, chunks, load, padded, token_limit
 from rather.text.prompts import Prompt
-from rather.text.settings import Sampling
-from rather.text.team import Trouble
+from rather.text.settings import SamplingSettings
 
 PIECE = 32  # replies sampled at once
 
 
 @dataclass(frozen=True)
-class Turn:
+class Completion:
+    """A reply to a prompt, as text and as tokens."""
+
     prompt: Prompt
     context: list[int]
     tokens: list[int]  # the reply's, with the one that ended it
@@ -30,8 +32,10 @@ class Turn:
     finished: bool
 
 
-class Speaker:
-    def __init__(self, model: Any, tokenizer: Any, sampling: Sampling) -> None:
+class LanguagePolicy:
+    """A causal language model with its tokenizer, which samples completions and gives their log-probabilities."""
+
+    def __init__(self, model: Any, tokenizer: Any, sampling: SamplingSettings) -> None:
         self.model, self.tokenizer, self._sampling = model, tokenizer, sampling
         room = min(sampling.prompt_tokens, token_limit(model, tokenizer) - sampling.reply_tokens)
         if room < 1:
@@ -41,7 +45,7 @@ class Speaker:
         self._caches = _resumes_from_cache(model)
 
     @classmethod
-    def load(cls, name: str, sampling: Sampling, device: str) -> Self:
+    def load(cls, name: str, sampling: SamplingSettings, device: str) -> Self:
         model, tokenizer, new = load(AutoModelForCausalLM, name, device)
         if new or (not getattr(model.config, "is_decoder", True) and tokenizer.sep_token):
             raise RatherError(f"{name} is no causal language model. {CAUSAL}")
@@ -49,40 +53,40 @@ class Speaker:
             raise RatherError(f"{name} does not ignore padding, so its replies cannot be sampled in batches. {CAUSAL}")
         return cls(model, tokenizer, sampling)
 
-    def turn(self, prompt: Prompt, reply: str, limit: int) -> Turn:
+    def completion(self, prompt: Prompt, reply: str, limit: int) -> Completion:
         """A given reply, as the model would have had to say it."""
         context, tokens = self._format.encode(prompt, reply)
         limit = min(limit, token_limit(self.model, self.tokenizer) - len(context))
         if len(tokens) > limit:
             warnings.warn("Some replies in the data are cut short, by given_tokens or the model's limit.", stacklevel=1)
-        return Turn(prompt, context, tokens[:limit], reply, len(tokens) <= limit)
+        return Completion(prompt, context, tokens[:limit], reply, len(tokens) <= limit)
 
-    def sample(self, prompts: Sequence[Prompt], seeds: Sequence[int] | None) -> list[Turn]:
+    def sample(self, prompts: Sequence[Prompt], seeds: Sequence[int] | None) -> list[Completion]:
         """Each reply follows from its own seed, whatever it is batched with. With none, the likeliest tokens.
 
         The model's generation config is not used: top-k and the like would not match the log-probabilities.
         """
-        contexts, turns, length = (
-            list(map(self._format.context, prompts)),
-            dict[int, Turn](),
-            self._sampling.reply_tokens,
-        )
+        contexts, length = list(map(self._format.context, prompts)), self._sampling.reply_tokens
+        completions: dict[int, Completion] = {}
         for places in by_length(list(map(len, contexts)), PIECE):
             draws = np.array([np.random.default_rng(seeds[n]).random(length) for n in places]) if seeds else None
             for n, tokens in zip(places, self._continued([contexts[n] for n in places], draws), strict=True):
-                turns[n] = Turn(prompts[n], contexts[n], tokens, self._format.decode(tokens), self._finished(tokens))
-        return [turns[n] for n in range(len(prompts))]
+                text = self._format.decode(tokens)
+                completions[n] = Completion(prompts[n], contexts[n], tokens, text, self._finished(tokens))
+        return [completions[n] for n in range(len(prompts))]
 
-    def read(self, turns: Sequence[Turn], weights: dict[str, Tensor] | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        """For [turns, tokens] of the replies: log-probabilities, the states that they came from, and a mask.
+    def forward(
+        self, completions: Sequence[Completion], weights: dict[str, Tensor] | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """For [completions, tokens]: log-probabilities, the states that they came from, and a mask.
 
         `weights` stand in for the model's own.
         """
         pad, device = self.tokenizer.pad_token_id, self.model.device
         # By position, not by id: padding may be the very token that ends a reply.
-        mask = padded([[1] * len(turn.tokens) for turn in turns], 0, device)
-        tokens = padded([turn.tokens for turn in turns], pad, device)
-        context, seen = self._left([turn.context for turn in turns])
+        mask = padded([[1] * len(completion.tokens) for completion in completions], 0, device)
+        tokens = padded([completion.tokens for completion in completions], pad, device)
+        context, seen = self._left([completion.context for completion in completions])
         inputs = _inputs(torch.cat([context, tokens[:, :-1]], 1), torch.cat([seen, mask[:, :-1]], 1))
         # Places, and not their count: a frozen output layer is several times slower on the slice that a count gives.
         places = torch.arange(-mask.shape[1], 0, device=device)
@@ -93,8 +97,8 @@ class Speaker:
         return log_probabilities.view_as(mask) * mask, output.hidden_states[-1][:, places].float(), mask
 
     @torch.no_grad()
-    def likelihoods(self, turns: Sequence[Turn], piece: int = 16) -> np.ndarray:
-        return np.array([x for part in pieces(turns, piece) for x in self.read(part)[0].sum(1).tolist()])
+    def likelihoods(self, completions: Sequence[Completion], piece: int = 16) -> np.ndarray:
+        return np.array([x for part in chunks(completions, piece) for x in self.forward(part)[0].sum(1).tolist()])
 
     def _tempered(self, logits: Tensor) -> Tensor:
         return logits.float() / self._sampling.temperature if self._sampling.temperature != 1 else logits.float()
@@ -163,7 +167,7 @@ def _picks(logits: Tensor, draws: np.ndarray | None) -> list[int]:
     """The token at each draw's quantile or, with no draws, the likeliest."""
     chances = logits.softmax(-1).cpu()
     if not chances.isfinite().all():
-        raise Trouble("the model's outputs are NaN. Lower --learning-rate")
+        raise TrainingDiverged("the model's outputs are NaN. Lower --learning-rate")
     if draws is None:
         return chances.argmax(-1).tolist()
     totals = chances.cumsum(-1, dtype=torch.float64)

@@ -11,9 +11,9 @@ from transformers import AutoModelForSequenceClassification
 
 from rather.errors import RatherError, unknown
 from rather.runs.folder import PathLike
-from rather.text.models import by_length, load, padded, templated, token_limit
+from rather.text.distributed import TrainingDiverged, array
+from rather.text.models import apply_template, by_length, load, padded, token_limit
 from rather.text.prompts import Prompt, PromptLike, as_prompt, as_text, plain
-from rather.text.team import Trouble, array
 
 Reward: TypeAlias = Callable[[list[Prompt], list[str]], Sequence[float] | np.ndarray]
 Encoded: TypeAlias = dict[str, list[int]]
@@ -22,7 +22,9 @@ MARKERS = 8  # tokens set aside for what a tokenizer or a template adds
 CHARACTERS = 40  # for each token, more than any text has
 
 
-class Scorer:
+class TextRewardModel:
+    """A sequence classifier with its tokenizer, which gives each reply to a prompt one score."""
+
     def __init__(self, model: Any, tokenizer: Any, label: int = 0, reads: str = "both") -> None:
         self.model, self.tokenizer, self._label, self._reads = model, tokenizer, label, reads
 
@@ -52,7 +54,7 @@ class Scorer:
         reply = reply[: spans["offset_mapping"][:room][-1][1]] if spans["input_ids"] else ""
         options = {"max_length": limit, "truncation": "only_first", "return_attention_mask": True}
         if tokenizer.chat_template:
-            whole = templated(tokenizer, [*prompt, {"role": "assistant", "content": reply}])
+            whole = apply_template(tokenizer, [*prompt, {"role": "assistant", "content": reply}])
             return dict(tokenizer(whole, add_special_tokens=False, **options))
         texts = (text, reply) if tokenizer.sep_token and text and reply else (f"{text} {reply}",)
         return dict(tokenizer(*texts, split_special_tokens=True, **options))
@@ -69,7 +71,7 @@ class Scorer:
 
 def load_reward(
     path: PathLike, *, label: str = "", reads: Literal["both", "reply"] = "both", device: str = "cpu"
-) -> Scorer:
+) -> TextRewardModel:
     """What `rather text reward` made, or any sequence classifier. Of several classes, it scores the odds of `label`."""
     model, tokenizer, new = load(AutoModelForSequenceClassification, os.fspath(path), device)
     if new:
@@ -77,15 +79,15 @@ def load_reward(
     labels = {name.lower(): index for index, name in model.config.id2label.items()}
     if label and label.lower() not in labels:
         raise RatherError(unknown("class", label, labels))
-    return Scorer(model, tokenizer, labels[label.lower()] if label else len(labels) - 1, reads)
+    return TextRewardModel(model, tokenizer, labels[label.lower()] if label else len(labels) - 1, reads)
 
 
-def checked(reward: Reward, prompts: Sequence[Prompt], replies: Sequence[str]) -> list[float]:
+def checked_scores(reward: Reward, prompts: Sequence[Prompt], replies: Sequence[str]) -> list[float]:
     given = reward(list(prompts), list(replies)) if replies else []
     try:
         scores = np.asarray(array(given) if isinstance(given, Tensor) else given, float).reshape(len(replies))
     except (TypeError, ValueError):
         raise RatherError(f"The reward returned {given!r:.80}. It must return one number for each reply.") from None
     if not np.isfinite(scores).all():
-        raise Trouble("the reward is NaN or infinite")
+        raise TrainingDiverged("the reward is NaN or infinite")
     return list(map(float, scores))

@@ -13,10 +13,10 @@ from rather.settings import stated
 from rather.text.data.entries import Entry
 from rather.text.data.reader import ColumnsLike, read
 from rather.text.prompts import PromptLike, as_prompt
-from rather.text.settings import Sampling, Scoring
+from rather.text.settings import SamplingSettings, ScoringSettings
 
 if TYPE_CHECKING:
-    from rather.text.scorer import Reward
+    from rather.text.reward_model import Reward
 
 MAX_SAMPLES = 1024
 THINGS = "film hotel meal book concert trip lecture phone game service play album"
@@ -55,24 +55,30 @@ def ask(
 ) -> str:
     """A sampled reply, or the one of `best_of` that the reward scores highest."""
     from rather.api.text.train import reward_of  # these import PyTorch, which `convert` does without
-    from rather.text.scorer import checked
-    from rather.text.speaker import Speaker
-    from rather.text.team import Team
+    from rather.text.distributed import Distributed
+    from rather.text.policy import LanguagePolicy
+    from rather.text.reward_model import checked_scores
 
     if not 1 <= best_of <= MAX_SAMPLES or (best_of > 1 and not reward) or seed < 0:
         raise RatherError(f"--best-of takes 1 to {MAX_SAMPLES:,}, and above 1 it needs --reward. --seed starts at 0.")
-    chosen, device = in_use(model, settings, reward), Team(device).device
+    chosen, device = inference_settings(model, settings, reward), Distributed(device).device
     prompts = [Entry(as_prompt(prompt)).prompt] * best_of
-    scorer = reward_of(reward, chosen, device) if reward else None
-    turns = Speaker.load(os.fspath(model), chosen, device).sample(prompts, range(seed * best_of, (seed + 1) * best_of))
-    replies = [turn.text for turn in turns]
-    return max(zip(checked(scorer, prompts, replies), replies, strict=True))[1] if scorer else replies[0]
+    reward_model = reward_of(reward, chosen, device) if reward else None
+    completions = LanguagePolicy.load(os.fspath(model), chosen, device).sample(
+        prompts, range(seed * best_of, (seed + 1) * best_of)
+    )
+    replies = [completion.text for completion in completions]
+    return (
+        max(zip(checked_scores(reward_model, prompts, replies), replies, strict=True))[1]
+        if reward_model
+        else replies[0]
+    )
 
 
 def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -> Path:
     """Teaches a small model to be cheerful, and prints its replies to new openings before and after."""
     from rather.api.text.train import train
-    from rather.text.speaker import Speaker
+    from rather.text.policy import LanguagePolicy
 
     chosen: dict[str, Any] = DEMO | stated(settings)
     openings = [opening.format(thing) for thing, opening in product(THINGS.split(), OPENINGS)]
@@ -82,13 +88,19 @@ def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -
         for opening, thing in zip(OPENINGS, ("coffee", "show", "city", "match", "museum"), strict=True)
     ]
     for title, name in (("Before", chosen["model"]), ("After", str(folder))):
-        turns = Speaker.load(name, in_use(folder, {}), "cpu").sample(prompts, range(len(prompts)))
-        print(title, *(f"  {turn.prompt[0]['content']} {' '.join(turn.text.split())}" for turn in turns), sep="\n")
+        completions = LanguagePolicy.load(name, inference_settings(folder, {}), "cpu").sample(
+            prompts, range(len(prompts))
+        )
+        print(
+            title,
+            *(f"  {completion.prompt[0]['content']} {' '.join(completion.text.split())}" for completion in completions),
+            sep="\n",
+        )
     return folder
 
 
-class InUse(Sampling, Scoring):
-    pass
+class InferenceSettings(SamplingSettings, ScoringSettings):
+    """For using a trained policy, and a reward with it."""
 
 
 def trained_with(model: PathLike) -> dict[str, Any]:
@@ -96,11 +108,13 @@ def trained_with(model: PathLike) -> dict[str, Any]:
     return dict(RunFolder(model).read_manifest()["config"]) if RunFolder(model, holds_model=True).holds_run else {}
 
 
-def in_use(model: PathLike | None, given: dict[str, Any], reward: "PathLike | Reward | None" = None) -> InUse:
+def inference_settings(
+    model: PathLike | None, given: dict[str, Any], reward: "PathLike | Reward | None" = None
+) -> InferenceSettings:
     """A policy samples as it did in training, and its training reward reads as it did, unless told otherwise."""
     from rather.text.models import located
 
     trained = trained_with(model) if model else {}
     same = reward and not callable(reward) and located(os.fspath(reward)) == trained.get("reward")
-    kept = (InUse if same else Sampling).model_fields
-    return InUse.parse({name: value for name, value in trained.items() if name in kept} | stated(given))
+    kept = (InferenceSettings if same else SamplingSettings).model_fields
+    return InferenceSettings.parse({name: value for name, value in trained.items() if name in kept} | stated(given))

@@ -1,4 +1,4 @@
-"""One sitting of a model's training: its folder, checkpoints and metrics, from start to finish or Ctrl-C."""
+"""One session of a model's training: its folder, checkpoints and metrics, from start to finish or Ctrl-C."""
 
 import hashlib
 import json
@@ -17,117 +17,119 @@ from rather.runs.checkpoints import Stateful, load_state, save_state
 from rather.runs.folder import PathLike, Progress, RunFolder
 from rather.runs.metrics import Metrics
 from rather.text.data.entries import Entry
-from rather.text.settings import Training
-from rather.text.team import Team, Trouble
+from rather.text.distributed import Distributed, TrainingDiverged
+from rather.text.settings import TrainingSettings
 
 MAY_CHANGE = {"steps", "device", "piece", "save_every", "bfloat16", "max_kl", "least_variety"}
 NAMED_AGAIN = {"reward", "device"}  # a folder never causes an import, and may be on another machine
 VERSIONS = "version of a model"
 
 
-class Learner(Stateful, Protocol):
+class Trainer(Stateful, Protocol):
+    """A reward model's trainer or a policy's, as a session drives it."""
+
     step: int
     steps: int
 
-    def look(self) -> dict[str, float]: ...
+    def monitor(self) -> dict[str, float]: ...
 
-    def learn(self) -> dict[str, float]: ...
+    def train_step(self) -> dict[str, float]: ...
 
 
-class Sitting:
-    """A folder that holds this very training is resumed."""
+class TrainingSession:
+    """Runs a trainer in a run folder. One that holds this very training is resumed."""
 
     def __init__(
         self,
         out: PathLike | None,
         kind: str,
-        settings: Training,
+        settings: TrainingSettings,
         entries: Sequence[Entry],
-        team: Team,
+        distributed: Distributed,
         say: Callable[[str], None],
     ) -> None:
-        self._out, self._settings, self._team, self._say = out, settings, team, say
+        self._out, self._settings, self._distributed, self._say = out, settings, distributed, say
         self._entries, self._said_at = entries, 0.0
         self._manifest: dict[str, Any] = {"kind": kind, "config": settings.model_dump(), "data": _digest(entries)}
         self._manifest[VERSIONS] = [_weights_digest(getattr(settings, name, "")) for name in ("model", "reward")]
         if out:
             self._check(RunFolder(out, holds_model=True))
-        elif team.size > 1:
+        elif distributed.size > 1:
             raise RatherError("Several processes need --out, to agree on a folder.")
 
     @contextmanager
     def folder(self) -> Iterator[RunFolder]:
         """Made only once all else is known to work."""
         self._folder = RunFolder(self._out or RunFolder.numbered(self._manifest["kind"]).path, holds_model=True)
-        self._team.wait()
-        with self._folder.training() if self._team.leads else nullcontext():
-            if self._team.leads:
+        self._distributed.wait()
+        with self._folder.training() if self._distributed.is_main else nullcontext():
+            if self._distributed.is_main:
                 self._check(self._folder)
                 self._folder.write_manifest(self._manifest)
             self._say(f"Run folder: {self._folder.path}")
             yield self._folder
 
-    def train(self, learner: Learner, on_step: Callable[[], None] = lambda: None) -> str | None:
+    def train(self, trainer: Trainer, on_step: Callable[[], None] = lambda: None) -> str | None:
         """To the end, or back to the last good checkpoint. Gives what went wrong in that case."""
-        size = self._restore(learner)
-        if learner.step > learner.steps:
+        size = self._restore(trainer)
+        if trainer.step > trainer.steps:
             raise RatherError(
-                f"{self._folder.path} has made {learner.step} steps, and this asks for {learner.steps} in all. "
+                f"{self._folder.path} has made {trainer.step} steps, and this asks for {trainer.steps} in all. "
                 "Ask for more, or choose another --out."
             )
-        self._team.wait()
-        metrics = Metrics(self._folder.path, size, learner.step - 1) if self._team.leads else None
+        self._distributed.wait()
+        metrics = Metrics(self._folder.path, size, trainer.step - 1) if self._distributed.is_main else None
         try:
             with deferred_interrupt() as interrupted:
                 last = False
                 while not last:
-                    seen, step, stopping = learner.look(), learner.step, self._team.any(interrupted.is_set())
-                    last = step == learner.steps
+                    seen, step, stopping = trainer.monitor(), trainer.step, self._distributed.any(interrupted.is_set())
+                    last = step == trainer.steps
                     on_step()
                     if metrics and (step % self._settings.save_every == 0 or last or stopping):
-                        self._save(learner, metrics)
+                        self._save(trainer, metrics)
                     if stopping:
                         self._say("Stopped, and saved. To go on, repeat the command with this folder as --out.")
                         raise KeyboardInterrupt
-                    seen |= {} if last else learner.learn()
+                    seen |= {} if last else trainer.train_step()
                     if metrics:
                         metrics.log(step, seen)
-                    self._report(f"step {step}/{learner.steps}", seen, last)
+                    self._report(f"step {step}/{trainer.steps}", seen, last)
             return None
-        except Trouble as trouble:
-            failed = learner.step
-            self._team.wait()
-            self._restore(learner)
-            kept = f"The model is the last good one, from step {learner.step}."
-            return f"Training stopped at step {failed}: {trouble}. {kept}"
+        except TrainingDiverged as failure:
+            failed = trainer.step
+            self._distributed.wait()
+            self._restore(trainer)
+            kept = f"The model is the last good one, from step {trainer.step}."
+            return f"Training stopped at step {failed}: {failure}. {kept}"
 
-    def finish(self, learner: Learner, trouble: str | None) -> None:
+    def finish(self, trainer: Trainer, failure: str | None) -> None:
         """Once the model is saved."""
-        if self._team.leads:
-            notices = [trouble] if trouble else []
+        if self._distributed.is_main:
+            notices = [failure] if failure else []
             self._folder.write_progress(
-                Progress(steps=learner.step, total_steps=learner.steps, finished=not trouble, notices=notices)
+                Progress(steps=trainer.step, total_steps=trainer.steps, finished=not failure, notices=notices)
             )
-        self._team.wait()
-        if trouble:
-            raise RatherError(trouble)
+        self._distributed.wait()
+        if failure:
+            raise RatherError(failure)
 
     def _report(self, place: str, seen: dict[str, float], last: bool) -> None:
         if last or time.monotonic() > self._said_at + LINE_SECONDS:
             self._say(", ".join([place, *(f"{name} {value:.3g}" for name, value in seen.items())]))
             self._said_at = time.monotonic()
 
-    def _save(self, learner: Learner, metrics: Metrics) -> None:
-        progress = Progress(steps=learner.step, total_steps=learner.steps)
+    def _save(self, trainer: Trainer, metrics: Metrics) -> None:
+        progress = Progress(steps=trainer.step, total_steps=trainer.steps)
         beside = {"metrics_size": metrics.size, "progress": progress.model_dump()}
-        save_state(self._folder.checkpoint, learner.state() | beside)
+        save_state(self._folder.checkpoint, trainer.state() | beside)
         self._folder.write_progress(progress)
 
-    def _restore(self, learner: Learner) -> int:
+    def _restore(self, trainer: Trainer) -> int:
         if not self._folder.checkpoint.exists():
             return 0
         state = load_state(self._folder.checkpoint)
-        learner.restore(state)
+        trainer.restore(state)
         return int(state["metrics_size"])
 
     def _check(self, folder: RunFolder) -> None:

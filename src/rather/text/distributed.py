@@ -22,14 +22,16 @@ EPSILON = 1e-5  # with less, Adam takes whole steps on what is only rounding
 SHORT = 160  # tokens, up to which a CPU trains plain attention faster than fused, in bfloat16
 
 
-class Trouble(RatherError):
+class TrainingDiverged(RatherError):
     """Training has gone wrong, and should stop with the last good checkpoint."""
 
 
-class Team:
+class Distributed:
+    """Data-parallel training under Accelerate: this process's device and shard, and the gathering of results."""
+
     def __init__(self, device: str = "auto", bfloat16: bool = False) -> None:
         self._state = PartialState(cpu=device == "cpu")
-        self.size, self.leads = int(self._state.num_processes), bool(self._state.is_main_process)
+        self.size, self.is_main = int(self._state.num_processes), bool(self._state.is_main_process)
         self.device = str(self._state.device) if device == "auto" or self.size > 1 else device
         check_device(self.device)
         self._kind = torch.device(self.device).type
@@ -42,19 +44,19 @@ class Team:
         with torch.autocast(self._kind, torch.bfloat16, enabled=self._fast), attention:
             yield
 
-    def share(self, work: Sequence[T]) -> Sequence[T]:
+    def shard(self, work: Sequence[T]) -> Sequence[T]:
         rank = self._state.process_index
         return work[len(work) * rank // self.size : len(work) * (rank + 1) // self.size]
 
     def map(self, function: Callable[[Sequence[T]], list[U]], work: Sequence[T]) -> list[U]:
-        """Everyone's results, in order. One's trouble is everyone's, or the others would wait for ever."""
+        """Everyone's results, in order. One's failure is everyone's, or the others would wait for ever."""
         try:
-            mine: list[Any] = function(self.share(work))
-        except Trouble as trouble:
-            mine = [trouble]
+            mine: list[Any] = function(self.shard(work))
+        except TrainingDiverged as failure:
+            mine = [failure]
         results = list(gather_object(mine))
-        for trouble_ in (each for each in results if isinstance(each, Trouble)):
-            raise trouble_
+        for failed in (each for each in results if isinstance(each, TrainingDiverged)):
+            raise failed
         return results
 
     def any(self, flag: bool) -> bool:
@@ -68,24 +70,26 @@ class Team:
 
 
 class Optimiser:
-    def __init__(self, team: Team, parameters: Iterable[Tensor], weight_decay: float = 0) -> None:
-        self._team, self.parameters = team, [each for each in parameters if each.requires_grad]
+    """AdamW on clipped gradients, which are summed over the processes."""
+
+    def __init__(self, distributed: Distributed, parameters: Iterable[Tensor], weight_decay: float = 0) -> None:
+        self._distributed, self.parameters = distributed, [each for each in parameters if each.requires_grad]
         self._adam = torch.optim.AdamW(self.parameters, weight_decay=weight_decay, eps=EPSILON, fused=True)
 
-    def descend(self, losses: Iterable[Tensor], learning_rate: float) -> float:
+    def step(self, losses: Iterable[Tensor], learning_rate: float) -> float:
         """One step on the sum of everyone's losses. Each is let go before the next is made."""
-        total = torch.zeros((), device=self._team.device)
+        total = torch.zeros((), device=self._distributed.device)
         for loss in losses:
             loss.backward()
             total += loss.detach()
         for each in self.parameters:
-            each.grad = self._team.total(torch.zeros_like(each) if each.grad is None else each.grad)
+            each.grad = self._distributed.total(torch.zeros_like(each) if each.grad is None else each.grad)
         if not torch.nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM).isfinite():
-            raise Trouble("the gradients are NaN. Lower --learning-rate")
+            raise TrainingDiverged("the gradients are NaN. Lower --learning-rate")
         self._adam.param_groups[0]["lr"] = learning_rate
         self._adam.step()
         self._adam.zero_grad()
-        return float(self._team.total(total))
+        return float(self._distributed.total(total))
 
     def state(self) -> State:
         moments = [{name: array(each) for name, each in self._adam.state.get(p, {}).items()} for p in self.parameters]

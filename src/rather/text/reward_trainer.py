@@ -14,55 +14,63 @@ from transformers import AutoModelForSequenceClassification
 from rather.errors import RatherError
 from rather.feedback.answers import Choice, Ranking
 from rather.runs.checkpoints import State
-from rather.text.batches import drawn, shuffled
+from rather.text.batches import batch_at, shuffled
 from rather.text.data.entries import Entry, dense_ranks
-from rather.text.models import load, made_trainable, pieces, token_limit
-from rather.text.scorer import Encoded, Scorer, checked
+from rather.text.distributed import Distributed, Optimiser
+from rather.text.models import chunks, load, made_trainable, token_limit
+from rather.text.reward_model import Encoded, TextRewardModel, checked_scores
 from rather.text.settings import RewardSettings
-from rather.text.team import Optimiser, Team
 
 MOST_RANKED = 6  # at once, since the likelihood has an outcome for each order
 RISE = 0.1  # of the steps, over which the step size rises before it falls to 0
 
 
-class Fitting:
-    def __init__(self, entries: Sequence[Entry], settings: RewardSettings, team: Team) -> None:
-        self._settings, self._team, self.entries = settings, team, degraded(entries, settings)
+class RewardTrainer:
+    """Fine-tunes a reward model on preferences, with a Bradley-Terry, Plackett-Luce or classifier loss."""
+
+    def __init__(self, entries: Sequence[Entry], settings: RewardSettings, distributed: Distributed) -> None:
+        self._settings, self._distributed, self.entries = (
+            settings,
+            distributed,
+            subsampled_and_flipped(entries, settings),
+        )
         torch.manual_seed(settings.seed)  # for the new head
         head = {"num_labels": 1, "problem_type": None, "ignore_mismatched_sizes": True}
-        model, tokenizer, _ = load(AutoModelForSequenceClassification, settings.model, team.device, **head)
+        model, tokenizer, _ = load(AutoModelForSequenceClassification, settings.model, distributed.device, **head)
         tokenizer.model_max_length = min(settings.max_tokens, token_limit(model, tokenizer))  # and is saved with it
-        self.scorer = Scorer(made_trainable(model, settings, "SEQ_CLS"), tokenizer)
-        self._optimiser = Optimiser(team, self.scorer.model.parameters(), weight_decay=0.01)
+        self.reward_model = TextRewardModel(made_trainable(model, settings, "SEQ_CLS"), tokenizer)
+        self._optimiser = Optimiser(distributed, self.reward_model.model.parameters(), weight_decay=0.01)
         width = model.config.get_text_config().hidden_size
-        self._rate = settings.learning_rate or (3e-4 if settings.lora else rate_for(width))
+        self._rate = settings.learning_rate or (3e-4 if settings.lora else default_learning_rate(width))
         steps = math.ceil(settings.epochs * len(self.entries) / settings.batch)
         self.step, self.steps = 0, max(settings.least_steps, steps)
 
-    def look(self) -> dict[str, float]:
+    def monitor(self) -> dict[str, float]:
         if self.step % self._settings.save_every == 0 or self.step == self.steps:
-            checked(self.scorer, [self.entries[0].prompt], self.entries[0].replies[:1])
+            checked_scores(self.reward_model, [self.entries[0].prompt], self.entries[0].replies[:1])
         return {}
 
-    def learn(self) -> dict[str, float]:
+    def train_step(self) -> dict[str, float]:
         settings, rng = self._settings, np.random.default_rng([self._settings.seed, self.step])
-        batch = [self._trimmed(entry, rng) for entry in drawn(self.entries, self.step, settings.batch, settings.seed)]
+        batch = [
+            self._trimmed(entry, rng) for entry in batch_at(self.entries, self.step, settings.batch, settings.seed)
+        ]
         mine = sorted(
-            self._team.share([(self._encoded(entry), entry) for entry in batch]), key=lambda each: _size(each[0])
+            self._distributed.shard([(self._encoded(entry), entry) for entry in batch]), key=lambda each: _size(each[0])
         )
-        losses = (self._loss(part) / len(batch) for part in pieces(mine, max(1, settings.piece // 2)))
+        losses = (self._loss(part) / len(batch) for part in chunks(mine, max(1, settings.piece // 2)))
         done = (self.step + 0.5) / self.steps
-        loss = self._optimiser.descend(losses, self._rate * min(done / RISE, (1 - done) / (1 - RISE)))
+        loss = self._optimiser.step(losses, self._rate * min(done / RISE, (1 - done) / (1 - RISE)))
         self.step += 1
         return {"loss": loss}
 
     def _encoded(self, entry: Entry) -> list[Encoded]:
-        return [self.scorer.encode(entry.prompt, reply) for reply in entry.replies]
+        return [self.reward_model.encode(entry.prompt, reply) for reply in entry.replies]
 
     def _loss(self, part: Sequence[tuple[list[Encoded], Entry]]) -> Tensor:
         together = [text for texts, _ in part for text in texts]
-        with self._team.precision(_size(together)):
-            scores = self.scorer.forward(together, -(-self._settings.piece // 2))
+        with self._distributed.precision(_size(together)):
+            scores = self.reward_model.forward(together, -(-self._settings.piece // 2))
         each = zip(scores.split([len(texts) for texts, _ in part]), (entry for _, entry in part), strict=True)
         return torch.stack([self._query_loss(*pair) for pair in each]).sum()
 
@@ -95,7 +103,7 @@ class Fitting:
         self._optimiser.restore(state["optimiser"])
 
 
-def rate_for(width: int) -> float:
+def default_learning_rate(width: int) -> float:
     """Through what was tuned for MiniLM, 384 wide, and BERT's customary 5e-5 at 768."""
     return 2e-4 * min(1, 384 / width) ** 2
 
@@ -108,7 +116,7 @@ def split(entries: Sequence[Entry], share: float) -> tuple[list[Entry], list[Ent
     return (rest, test) if rest else (test, rest)
 
 
-def degraded(entries: Sequence[Entry], settings: RewardSettings) -> list[Entry]:
+def subsampled_and_flipped(entries: Sequence[Entry], settings: RewardSettings) -> list[Entry]:
     """A share of them, of which a share is flipped."""
     kept = [entries[n] for n in shuffled(len(entries), settings.seed, -1)[: math.ceil(settings.share * len(entries))]]
     for place, entry in enumerate(kept[: round(settings.flip * len(kept))]):
