@@ -24,7 +24,9 @@ export function video(src, label, properties = {}) {
 /** The properties of a video that plays by itself, or on request if the viewer has asked for less motion. */
 export function looping() {
   const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-  return { autoplay: !still, controls: still, onended: ({ target }) => replay(target) }; // `loop` freezes WebKitGTK
+  const start = ({ target }) => target.play().catch(() => {});
+  // In WebKitGTK `autoplay` may never start, and `loop` freezes.
+  return { controls: still, onloadedmetadata: still ? null : start, onended: ({ target }) => replay(target) };
 }
 
 export function replay(video) {
