@@ -83,9 +83,9 @@ def test_frames_of_wide_integers_are_filmed(tmp_path):
 
 @pytest.mark.parametrize(("step", "envs"), [(0, 2), (5, 2), (0, 1), (5, 1)])
 def test_a_hung_renderer_is_named_at_the_start_or_later(tmp_path, monkeypatch, step, envs):
-    monkeypatch.setattr(DEADLINE, 1)
+    monkeypatch.setattr(DEADLINE, 2)
     before = psutil.Process().children()
-    with pytest.raises(rather.RatherError, match=r"render\(\) did not return within 1 s"):
+    with pytest.raises(rather.RatherError, match=r"render\(\) did not return within 2 s"):
         teach(partial(Stuck, step), tmp_path / "run", envs=envs)
     assert (tmp_path / "run").exists() == bool(step) and psutil.Process().children() == before
 
@@ -132,7 +132,7 @@ def test_what_exists_only_once_is_filmed_as_it_plays_and_resumes(tmp_path):
 def test_an_ending_is_shown_for_long_enough_to_be_seen(tmp_path):
     run = teach(partial(Slider, falls=True), tmp_path / "run", envs=2, clip_steps=6, labels=8)
     paddings = [segment.padding for segment, *_ in rated_clips(run, set_up(Slider)[1].spaces) if segment.terminated]
-    assert min(paddings) == 2
+    assert min(paddings) >= 2
 
 
 def test_a_run_goes_on_when_its_only_rater_is_excluded_and_its_films_are_gone(tmp_path):

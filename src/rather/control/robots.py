@@ -24,7 +24,7 @@ VIEWS = {
     "Walker2dEnv": TRACKING | {"distance": 2.8, "elevation": -10},
 }
 # For whole families, by their base class. By default a maze's walls hide its ball, and Meta-World's arm its table.
-SCENES = {
+SCENES: dict[str, dict[str, Any]] = {
     "PointMazeEnv": {"elevation": -90},
     "SawyerXYZEnv": {"distance": 1.15, "azimuth": 215, "elevation": -25, "lookat": np.array([0, 0.65, 0.12])},
 }

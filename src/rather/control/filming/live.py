@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import gymnasium as gym
@@ -28,7 +28,7 @@ class OpenEnvironment(Environment):
 
     @classmethod
     def of(cls, environment: Environment, env: Env) -> Self:
-        return cls(**vars(environment) | {"factory": lambda: env, "exclusive": True})
+        return replace(cls(**vars(environment)), factory=lambda: env, exclusive=True)
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
         return self.factory()
@@ -116,7 +116,7 @@ class LiveCamera(Camera):
         length, sizes = self._config.clip_steps, np.array([len(steps) for steps in episodes])
         steps = episodes[self._rng.choice(len(episodes), p=sizes / sizes.sum())]
         start = self._rng.integers(max(0, len(steps) - (length // 2 if steps[-1].terminated else length)) + 1)
-        return steps[min(start, len(steps) - 1) :][:length]
+        return steps[min(int(start), len(steps) - 1) :][:length]
 
     def _segment(self, steps: list[Step]) -> Segment:
         observations, ended = np.array([steps[0].before, *(step.after for step in steps)]), steps[-1].terminated

@@ -38,7 +38,8 @@ class Renderer:
             self._shots = self._substeps.count
         self.frame_rate = config.steps_per_second * self._shots / self.stride
         self._actions, self._read_mask, self._rng = environment.spaces.action, MaskReader(env), np.random.default_rng(0)
-        set_stage(env.unwrapped)
+        if not environment.spaces.observation.images:  # which may be drawn on the same stage
+            set_stage(env.unwrapped)
 
     def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         with self._deadline("reset()"):
