@@ -24,7 +24,7 @@ export function video(src, label, properties = {}) {
 /** The properties of a video that plays by itself, or on request if the viewer has asked for less motion. */
 export function looping() {
   const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-  const start = ({ target }) => target.play().catch(() => {});
+  const start = ({ target }) => target.isConnected && target.play().catch(() => {});
   // In WebKitGTK `autoplay` may never start, and `loop` freezes.
   return { controls: still, onloadedmetadata: still ? null : start, onended: ({ target }) => replay(target) };
 }
