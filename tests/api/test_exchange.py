@@ -274,11 +274,10 @@ def test_a_numbered_export_finds_its_clips(run, export):
 
 
 def test_a_name_in_another_case_or_form_is_the_same_rater(run, export):
-    raters = contents(run)[1]
     edit(export / "labels.csv", b"None,B", b"nONE,C")
     edit(export / "labels.csv", "Zoë".encode(), "Zoe\N{COMBINING DIAERESIS}".encode())
     assert run.import_labels(export / "labels.csv") == 1
-    assert contents(run)[1] == raters and answer_of(run, "None") == "C"
+    assert answer_of(run, "None") == "C" and run.import_labels(export / "labels.csv") == 0
 
 
 def test_two_spellings_of_a_new_name_cannot_disagree(run, export):

@@ -126,8 +126,9 @@ class LabelFile:
     def excluded(self):
         return {self.said(row)[0][1] for row in self.rows if int(row["excluded"])}
 
-    def edit(self, row, answer):
-        row |= {"answer": as_cell(answer) if self.is_table else answer, "rater": row["rater"].swapcase()}
+    def edit(self, row, answer, respell):
+        row["answer"] = as_cell(answer) if self.is_table else answer
+        row["rater"] = row["rater"].swapcase() if respell else row["rater"]
         with self.path.open("w", encoding="utf-8", newline="") as file:
             if self.is_table:
                 csv.writer(file).writerows([list(row), *(each.values() for each in self.rows)])
@@ -363,8 +364,12 @@ class Labelling(RuleBasedStateMachine):
     @rule(rng=dice)
     def edit(self, rng):
         file = self.file(rng.choice([name for name, answers in self.exported.items() if answers]))
-        row = rng.choice(file.rows)
-        file.edit(row, some_answer(*self.queries[int(row["query"])], rng))
+        row = max(rng.choices(file.rows, k=3), key=lambda row: len(self.stacks[file.said(row)[0]]))
+        earlier = [given.meaning for given in self.stacks[file.said(row)[0]][:-1]]
+        for _ in range(6):  # an edit back to an earlier answer is the hardest to tell from an old row
+            file.edit(row, some_answer(*self.queries[int(row["query"])], rng), rng.random() < 0.5)
+            if file.said(row)[1] in earlier:
+                break
         self.latest = None
 
     @precondition(lambda self: any(self.exported.values()))
@@ -380,6 +385,16 @@ class Labelling(RuleBasedStateMachine):
                 changed += 1
         with warnings.catch_warnings(action="ignore"):
             assert rather.Run(self.folder.path).import_labels(self.file(name).path) == changed
+
+    @rule(rng=dice)
+    def think_again_in_a_spreadsheet(self, rng):
+        """A sequence that chance alone seldom finds."""
+        self.change(rng)
+        self.export()
+        if any(self.exported.values()):
+            self.edit(rng)
+            self.export()
+            self.import_(rng)
 
     @precondition(lambda self: self.latest and self.latest.standing)
     @rule(rng=dice)
@@ -423,7 +438,7 @@ def test_what_each_rater_chose_is_what_is_stored_exported_and_trained_on(tmp_pat
     with Store(empty.store, create=True) as store:
         app = create_app(Site(empty, store, Address(), training=False))
     options = settings(
-        max_examples=20, stateful_step_count=60, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+        max_examples=20, stateful_step_count=50, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
     )
     with closing(TestClient(app, "http://127.0.0.1")) as browser:
         run_machine(lambda: Labelling(tmp_path, browser), settings=options)

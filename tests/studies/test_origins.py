@@ -29,17 +29,13 @@ def perform(job, folder):
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     """Jobs run in this process, where a test can change a default."""
-    monkeypatch.setattr(runner, "perform_locally", lambda jobs, _: ((f, j.perform(f)) for f, j in _pairs(jobs)))
+    monkeypatch.setattr(runner, "perform_locally", lambda jobs, _: ((f, j.perform(f)) for f, j in jobs))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     module = f"kind_{tmp_path.name}"
     Path(f"{module}.py").write_text(KIND)
     Path("study.toml").write_text(f'kind = "{module}:perform"\nseeds = 1\nepisodes = 2\n')
     return Path(f"{module}.py")
-
-
-def _pairs(jobs):
-    return jobs.items() if isinstance(jobs, dict) else jobs
 
 
 def study(**options):
