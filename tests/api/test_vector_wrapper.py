@@ -96,9 +96,10 @@ def envpool(name, **options):
         (partial(envpool, "CartPole-v1"), AutoresetMode.DISABLED),  # the learner resets the copies that end
         (lambda: RecordEpisodeStatistics(envpool("CartPole-v1")), AutoresetMode.NEXT_STEP),
         (partial(gym.make_vec, "CartPole-v1", 3, "vector_entry_point"), AutoresetMode.NEXT_STEP),
+        (partial(gym.make_vec, "CartPole-v1", 3, "sync"), AutoresetMode.NEXT_STEP),
         (partial(gym.make_vec, "CartPole-v1", 3, "async", {"context": "spawn"}), AutoresetMode.NEXT_STEP),
     ],
-    ids=["envpool", "envpool-reset", "envpool-wrapped", "native", "async"],
+    ids=["envpool", "envpool-reset", "envpool-wrapped", "native", "sync", "async"],
 )
 def test_each_kind_of_vector_environment_gives_real_transitions(make, mode):
     with rather.VectorPreferenceWrapper(make(), teacher=judge(clips := []), **BRIEF) as env:

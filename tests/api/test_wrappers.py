@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from gymnasium.envs.toy_text import TaxiEnv
 from gymnasium.utils.env_checker import check_env
-from gymnasium.vector import SyncVectorEnv
 from harness import until
 from stable_baselines3 import PPO
 from toys import Slider
@@ -105,7 +104,7 @@ class Unique(Slider):
         partial(rather.PreferenceWrapper, Slider()),
         partial(rather.PreferenceWrapper, Wired()),
         partial(rather.PreferenceWrapper, Unique("rgb_array"), exclusive=True),
-        lambda **settings: rather.VectorPreferenceWrapper(SyncVectorEnv([Slider] * 2), **settings),
+        lambda **settings: rather.VectorPreferenceWrapper(gym.make_vec("Slider-v0", 2), **settings),
     ],
     ids=["copied", "uncopyable", "exclusive", "vector"],
 )

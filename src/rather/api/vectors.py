@@ -1,6 +1,6 @@
 """Reads a vector environment copy by copy, be it Gymnasium's, EnvPool's or another library's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, iterate
 
+from rather.api.copying import copier
 from rather.control.environments import DEFAULT_RATE, Env, Environment
 from rather.control.masks import METHOD
 from rather.control.spaces import Spaces
@@ -33,7 +34,7 @@ class Unbatcher:
 
 def autoreset_mode(envs: VectorEnv) -> AutoresetMode:
     if isinstance(base := envs.unwrapped, SyncVectorEnv | AsyncVectorEnv):
-        return base.autoreset_mode  # in Gymnasium 1.1 their metadata is the copies' class's, which others overwrite
+        return base.autoreset_mode  # before Gymnasium 1.4 they share their metadata, and overwrite it
     return AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
 
 
@@ -81,7 +82,9 @@ def one_of(envs: VectorEnv) -> Environment:
         rate = envs.metadata.get("render_fps") or DEFAULT_RATE
         return Environment(name, unavailable, spaces, getattr(limits, "max_episode_steps", None), rate)
     if isinstance(base, SyncVectorEnv):
-        copy = Environment.describing(base.envs[0], name, base.env_fns[0])
+        # Before Gymnasium 1.4, `make_vec` leaves a spent generator in place of the factories.
+        factory = base.env_fns[0] if isinstance(base.env_fns, Sequence) else copier(base.envs[0])
+        copy = Environment.describing(base.envs[0], name, factory)
     else:
         with closing(base.env_fns[0]()) as sample:
             copy = Environment.describing(sample, name, base.env_fns[0])

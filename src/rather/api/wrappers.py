@@ -1,17 +1,16 @@
 """The loop behind the Gymnasium API, for learners that know nothing of Rather."""
 
-import pickle
 from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
-import cloudpickle
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from rather.api.collector import Collector
+from rather.api.copying import can_copy, copier
 from rather.api.loading import load_reward
 from rather.api.vectors import Infos, Unbatcher, autoreset_mode, info_of, mask_method, one_of
 from rather.control.environments import Env, Environment
@@ -67,8 +66,8 @@ class PreferenceWrapper(RewardReplacer, Learning):
         )
         gym.Wrapper.__init__(self, env)
         name = env.unwrapped.spec.id if env.unwrapped.spec else f"python:{type(env.unwrapped).__name__}"
-        environment = Environment.describing(env, name, factory or (lambda: pickle.loads(cloudpickle.dumps(env))))
-        if exclusive := exclusive or not (factory or _can_copy(env)):
+        environment = Environment.describing(env, name, factory or copier(env))
+        if exclusive := exclusive or not (factory or can_copy(env)):
             environment = OpenEnvironment.of(environment, env)
         self._collector = Collector(environment, 1, **settings)
         self._played = self._collector.environment.make(0) if exclusive else env  # for a person, by way of the camera
@@ -182,11 +181,3 @@ class LearnedRewardWrapper(RewardReplacer):
         observation, own, terminated, truncated, info = self.env.step(action)
         learned, self._last = self._model(self._last, action, observation, terminated), deepcopy(observation)
         return observation, self._weight * learned + self._env_weight * float(own), terminated, truncated, info
-
-
-def _can_copy(env: Env) -> bool:
-    try:
-        cloudpickle.dumps(env)
-    except Exception:  # an open file, a lock, a socket and a pointer each raise their own kind
-        return False
-    return True
