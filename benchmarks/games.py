@@ -12,10 +12,10 @@ import numpy as np
 from scipy.stats import bootstrap
 
 import rather
-from rather.api.session import open_copies
-from rather.control.experience import Experience
-from rather.control.nets import computing
-from rather.control.rollout import Rollout
+from rather.api.session import open_vector_env
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.rollout import Rollout
+from rather.control.nets.tensors import computing
 
 GAMES = ("BeamRider", "Breakout", "Enduro", "Qbert", "Seaquest", "SpaceInvaders")
 BRIEF = {"labels": 400, "steps": 16_000, "schedule": {"rounds": 2, "first_share": 0.4}, "reward": {"first_epochs": 3}}
@@ -27,8 +27,10 @@ def new_clips(run):
     policy, model = rather.load_policy(run), rather.load_reward(run)
     config = run.config.model_copy(update={"seed": 1000})
     environment, found = config.training_environment(config.env), []
-    with closing(open_copies(environment, config)) as copies, computing():
-        rollout = Rollout(copies, Experience(environment.spaces, config), np.random.default_rng(config.seed))
+    with closing(open_vector_env(environment, config)) as copies, computing():
+        rollout = Rollout(
+            copies, EpisodeBuffer(environment.spaces, config.buffer_settings), np.random.default_rng(config.seed)
+        )
         for _ in range(CLIPS):
             steps, true = rollout.collect(policy, config.clip_steps)
             found.append(

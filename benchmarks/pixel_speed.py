@@ -9,9 +9,9 @@ import stable_baselines3 as sb3
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import rather
-from rather.control.config import Config
-from rather.control.pixels.games import ATARI
-from rather.control.pixels.screen import Screen
+from rather.control.config.config import Config
+from rather.control.envs.preprocessing import Screen
+from rather.control.envs.suites.games import ATARI
 
 COPIES, HORIZON, BATCH, EPOCHS = 8, 64, 256, 3
 OUR_ROLLOUTS = 8

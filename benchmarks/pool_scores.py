@@ -5,14 +5,14 @@ import sys
 import numpy as np
 
 import rather
-from rather.control.pool import PoolCopies
+from rather.control.envs.vector.envpool import EnvPoolVectorEnv
 
 EPISODES = 50
 
 
 def pooled(run):
     config = run.config.model_copy(update={"envs": EPISODES, "seed": 10**6})
-    policy, copies = rather.load_policy(run), PoolCopies(config)
+    policy, copies = rather.load_policy(run), EnvPoolVectorEnv(config)
     seen = np.array([copies.reset(copy, seed=0) for copy in range(EPISODES)])
     returns, going = np.zeros(EPISODES), np.ones(EPISODES, bool)
     while going.any():

@@ -3,7 +3,7 @@
 import sys
 
 import rather
-from rather.control.evaluation import evaluate
+from rather.control.diagnostics.evaluation import evaluate
 
 TRACKS, FRAMES = 100, 500
 AS_PUBLISHED = {"shaped": True, "sketch": False}

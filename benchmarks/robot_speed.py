@@ -11,7 +11,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rather
-from rather.control.defaults import steps_for
+from rather.control.config.defaults import steps_for
 
 ENV, LABELS = "HalfCheetah-v5", 700
 STEPS, PEER_STEPS = 409_600, 81_920  # ours pays for starting, which a short run would overstate

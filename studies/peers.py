@@ -10,9 +10,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rather
-from rather.control.config import Config
-from rather.control.environments import Environment
-from rather.control.evaluation import evaluate
+from rather.control.config.config import Config
+from rather.control.diagnostics.evaluation import evaluate
+from rather.control.envs.environments import Environment
 from rather.studies import control_runs
 
 # Budgets that leave room to differ, on tasks that each learner can solve.

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from rather.control.config import Config
-from rather.feedback.teachers import SimulatedRater
+from rather.control.config.config import Config
+from rather.feedback.simulated import SimulatedRater
 from rather.settings import Settings
 from rather.text.settings import PolicySettings, RewardSettings
 

@@ -11,8 +11,8 @@ from harness import RATHER
 
 import rather
 from rather import RatherError
-from rather.control.config import Config
-from rather.control.plan import Plan
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
 from rather.feedback.exchange import spreadsheet
 from rather.settings import read_toml
 

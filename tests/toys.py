@@ -7,13 +7,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rather.control.config import Config
-from rather.control.copies import LocalCopies
-from rather.control.environments import Environment
-from rather.control.experience import Experience
-from rather.control.learners import LEARNERS
-from rather.control.plan import Plan
-from rather.control.rollout import Rollout
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.rollout import Rollout
+from rather.control.envs.environments import Environment
+from rather.control.envs.vector.base import LocalVectorEnv
 from rather.feedback.records import Item
 
 
@@ -155,9 +154,9 @@ def start(env, **settings):
     """A new learner, and a rollout for it."""
     plan, environment = set_up(env, **settings)
     config, rng = plan.config, np.random.default_rng(0)
-    copies = LocalCopies(environment, config.envs, config.max_episode_steps)
-    learner = LEARNERS[config.learner](environment.spaces, config, rng)
-    return learner, Rollout(copies, Experience(environment.spaces, config), rng)
+    copies = LocalVectorEnv(environment, config.envs, config.max_episode_steps)
+    learner = config.make_learner(config.task(environment.spaces, rng))
+    return learner, Rollout(copies, EpisodeBuffer(environment.spaces, config.buffer_settings), rng)
 
 
 def ask(store, kind="choice", k=2, **options):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rather.api.run import Run
     from rather.api.teach import teach
     from rather.api.wrappers import LearnedRewardWrapper, PreferenceWrapper, VectorPreferenceWrapper
-    from rather.control.clips import Clip
+    from rather.control.data.segments import Clip
     from rather.errors import RatherError
     from rather.studies.classify import classify
     from rather.studies.report.write import report
@@ -47,7 +47,7 @@ __getattr__, __dir__ = exports(
         "api.run": ["Run"],
         "api.teach": ["teach"],
         "api.wrappers": ["LearnedRewardWrapper", "PreferenceWrapper", "VectorPreferenceWrapper"],
-        "control.clips": ["Clip"],
+        "control.data.segments": ["Clip"],
         "errors": ["RatherError"],
         "studies.classify": ["classify"],
         "studies.report.write": ["report"],

@@ -9,7 +9,7 @@ import pytest
 import rather
 from rather import RatherError
 from rather.api.labels import read_labels, write_labels
-from rather.control.spaces import Spaces
+from rather.control.envs.spaces import Spaces
 from rather.feedback.answers import Choice, Ranking
 from rather.feedback.exchange import spreadsheet
 from rather.feedback.store import Store

@@ -15,7 +15,7 @@ import rather
 from rather import RatherError
 from rather.api.hints import command
 from rather.control import journal
-from rather.control.config import Config
+from rather.control.config.config import Config
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 

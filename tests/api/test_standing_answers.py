@@ -8,7 +8,7 @@ from test_runs import Crash, crash_at
 from toys import Slider
 
 import rather
-from rather.control.plan import Plan
+from rather.control.config.plan import Plan
 from rather.control.teachers.base import Teacher
 from rather.control.tutor import Tutor
 from rather.feedback.answers import Choice

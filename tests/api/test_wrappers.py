@@ -15,7 +15,7 @@ from stable_baselines3 import PPO
 from toys import Slider
 
 import rather
-from rather.control.evaluation import evaluate
+from rather.control.diagnostics.evaluation import evaluate
 from rather.feedback.store import Store
 
 
@@ -128,7 +128,7 @@ def test_a_person_paces_the_outside_learner(tmp_path, capsys, wrap):
 
     # What was filmed is what the learner did.
     tutor = env._collector.tutor
-    seen = {float(step[0]) for episode in tutor.experience._played for step in episode.observations}
+    seen = {float(step[0]) for episode in tutor.buffer._played for step in episode.observations}
     assert all(seen.issuperset(clip.observations[:, 0].tolist()) for clip in tutor.segments.values())
     env.close()
     with Store(tmp_path / "labels.db") as store:

@@ -12,16 +12,16 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 from scenes import Redrawn, Rig, Turnstile, decode, told
 from toys import Counter, Slider, set_up, start
 
-from rather.control.copies import LocalCopies
-from rather.control.experience import Experience
-from rather.control.filming import footage
-from rather.control.filming.base import Take
-from rather.control.filming.captions import HEIGHT, caption_band
-from rather.control.filming.opening import open_camera
-from rather.control.filming.pictures import as_rgb
-from rather.control.filming.replay import Replayer
-from rather.control.filming.studio import Studio
-from rather.control.rollout import Rollout
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.rollout import Rollout
+from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.video import footage
+from rather.control.video.camera import Take
+from rather.control.video.captions import HEIGHT, caption_band
+from rather.control.video.opening import open_camera
+from rather.control.video.pictures import as_rgb
+from rather.control.video.process import CameraProcess
+from rather.control.video.replay import Replayer
 from rather.errors import RatherError
 
 
@@ -29,7 +29,7 @@ def prepare(env, count=5):
     plan, environment = set_up(env, envs=1)
     learner, rollout = start(env, envs=1)
     rollout.collect(learner.policy, 200)
-    windows = rollout.experience.recent_windows(count, np.random.default_rng(0))
+    windows = rollout.buffer.recent_windows(count, np.random.default_rng(0))
     return (environment, plan.config), learner.policy, list(map(Take.of, windows))
 
 
@@ -64,7 +64,7 @@ def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(name, raising=False)
     setup, policy, takes = prepare("Hopper-v5")
-    with Studio(*setup) as studio:
+    with CameraProcess(*setup) as studio:
         segment, film = studio.film_clip(takes[0], policy)
     frames, seconds = decode(film)
     assert (setup[1].steps_per_second, setup[1].clip_steps) == (125, 188)
@@ -78,7 +78,7 @@ def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
 
 def test_memory_levels_off_over_500_clips():
     setup, policy, takes = prepare(lambda: Slider(falls=True), 500)
-    with Studio(*setup) as studio:
+    with CameraProcess(*setup) as studio:
         sizes = []
         for take in takes:
             studio.film_clip(take, policy)
@@ -89,18 +89,18 @@ def test_memory_levels_off_over_500_clips():
 @pytest.mark.parametrize(("teacher", "advice"), [("human", "simulated --teacher"), ("oracle", r'"rgb_array"\.$')])
 def test_an_environment_with_no_renderer_is_explained(teacher, advice):
     plan, environment = set_up(Counter, teacher=teacher)
-    with pytest.raises(RatherError, match=f"cannot be filmed.*{advice}"), Studio(environment, plan.config):
+    with pytest.raises(RatherError, match=f"cannot be filmed.*{advice}"), CameraProcess(environment, plan.config):
         pass
 
 
 def test_a_factory_that_cannot_travel_is_explained():
     lock = threading.Lock()
     with pytest.raises(RatherError, match="cannot be sent"):
-        Studio(*prepare(lambda: lock and Slider())[0])
+        CameraProcess(*prepare(lambda: lock and Slider())[0])
 
 
 def test_the_camera_ends_with_its_parents_pipe():
-    with Studio(*prepare(Slider)[0]) as studio:
+    with CameraProcess(*prepare(Slider)[0]) as studio:
         os.dup2(os.open(os.devnull, os.O_WRONLY), studio._process.stdin.fileno())
         assert studio._process.wait(10) == 0
 
@@ -177,9 +177,9 @@ def test_a_crash_breaks_the_lander_up_and_a_landing_leaves_it_standing():
 
 
 def play_alone(environment, config, policy, steps):
-    experience, rng = Experience(environment.spaces, config), np.random.default_rng(0)
-    Rollout(LocalCopies(environment, 1, config.max_episode_steps), experience, rng).collect(policy, steps)
-    return list(map(Take.of, experience.recent_windows(12, rng)))
+    buffer, rng = EpisodeBuffer(environment.spaces, config.buffer_settings), np.random.default_rng(0)
+    Rollout(LocalVectorEnv(environment, 1, config.max_episode_steps), buffer, rng).collect(policy, steps)
+    return list(map(Take.of, buffer.recent_windows(12, rng)))
 
 
 @pytest.mark.parametrize(("falls", "rate"), [(False, 20), (True, 20), (False, 100)])

@@ -6,8 +6,9 @@ import torch
 from toys import Slider, Switchboard, start
 
 from rather.control.learners.on_policy import Batch
-from rather.control.nets import ACTIVATIONS, Adam, Mlp
-from rather.control.policy import LOG_STD_RANGE
+from rather.control.nets.mlp import ACTIVATIONS, Mlp
+from rather.control.nets.optimiser import Adam
+from rather.control.policies.policy import LOG_STD_RANGE
 
 
 def normal(*shape):

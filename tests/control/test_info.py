@@ -12,7 +12,7 @@ from toys import Slider, Spot, start
 
 import rather
 from rather.cli import results
-from rather.control.evaluation import evaluate
+from rather.control.diagnostics.evaluation import evaluate
 from rather.runs.checkpoints import load_state
 
 TINY = {"labels": 12, "steps": 600, "envs": 2, "clip_steps": 5, "reward": {"updates": 2}, "quiet": True}
@@ -80,7 +80,7 @@ def test_a_run_with_a_judge_that_reads_info_resumes_exactly(tmp_path):
 def test_no_info_is_kept_without_a_judge():
     learner, rollout = start(Telling, envs=2)
     rollout.collect(learner.policy, 3)
-    assert [episode.notes for episode in rollout.experience.playing.values()] == [None, None]
+    assert [episode.notes for episode in rollout.buffer.playing.values()] == [None, None]
 
 
 @pytest.mark.parametrize(("key", "rate"), [("success", 0.5), ("is_success", 0), ("other", None)])

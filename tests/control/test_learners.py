@@ -8,9 +8,9 @@ from toys import Constant, Counter, Slider, Switchboard, start
 import rather
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import advantages
-from rather.control.learners.replay import Replay
+from rather.control.learners.replay import ReplayBuffer
 from rather.control.learners.sac import settling, staged
-from rather.control.nets import computing
+from rather.control.nets.tensors import computing
 
 
 @pytest.mark.parametrize("terminates", [False, True])
@@ -20,8 +20,8 @@ def test_nothing_spans_a_reset(terminates):
     assert steps.observations[:, 0, 0].tolist() == [0, 1, 2, 0, 1, 2, 0]
     assert steps.next_observations[:, 0, 0].tolist() == [1, 2, 3, 1, 2, 3, 1]
     assert np.flatnonzero((steps.terminated if terminates else steps.truncated)[:, 0]).tolist() == [2, 5]
-    assert [episode.true_return for episode in rollout.experience.recent_episodes()] == [3, 3]
-    for window in rollout.experience.recent_windows(20, np.random.default_rng(0)):
+    assert [episode.true_return for episode in rollout.buffer.recent_episodes()] == [3, 3]
+    for window in rollout.buffer.recent_windows(20, np.random.default_rng(0)):
         segment = window.segment
         assert (np.diff(segment.observations[:, 0]) == 1).all()
         assert (segment.terminated, segment.padding) == (terminates, 5 - segment.steps if terminates else 0)
@@ -77,7 +77,7 @@ def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
 @pytest.mark.parametrize("rounds", [1, 4000])
 def test_a_stretch_stops_at_the_end_of_its_episode_and_at_the_newest_step(terminates, rounds):
     learner, rollout = start(partial(Counter, 4, terminates), envs=3, clip_steps=4)
-    replay = Replay(learner.policy.spaces, megabytes=1, copies=3)
+    replay = ReplayBuffer(learner.policy.spaces, megabytes=1, copies=3)
     whole = rollout.collect(learner.policy, 4)
     for _ in range(rounds):
         replay.add(*whole)

@@ -6,19 +6,19 @@ import pytest
 from gymnasium import spaces
 from toys import Constant, Slider, set_up
 
-from rather.control.config import Config
-from rather.control.copies import LocalCopies
-from rather.control.exploitation import Watchdog
+from rather.control.config.config import Config
+from rather.control.diagnostics.reward_hacking import RewardHackingDetector
+from rather.control.envs.vector.base import LocalVectorEnv
 from rather.control.loop import Loop
-from rather.control.nets import computing
+from rather.control.nets.tensors import computing
 from rather.control.teachers.simulated import Simulated
-from rather.feedback.calls import Call
+from rather.feedback.predictions import Prediction
 from rather.feedback.store import Store
 
 
 def finish(store, env, judge=None, meddle=lambda loop: None, **settings):
     plan, environment = set_up(env, **{"labels": 10, "steps": 2000, "reward": {"updates": 10}} | settings)
-    loop = Loop(plan, LocalCopies(environment, 16, plan.config.max_episode_steps), Simulated(plan, store, judge))
+    loop = Loop(plan, LocalVectorEnv(environment, 16, plan.config.max_episode_steps), Simulated(plan, store, judge))
     with computing():
         for _ in loop.turns():
             meddle(loop)
@@ -70,7 +70,7 @@ def test_overlap_sends_a_query_to_two_simulated_raters(store):
 
 def test_after_a_warning_it_asks_about_the_suspect_clips(store):
     def alarm(loop):
-        loop.tutor.watchdog.predicted, loop.tutor.watchdog._diverging = 9, 9
+        loop.tutor.detector.predicted, loop.tutor.detector._diverging = 9, 9
 
     finish(store, Slider, meddle=alarm)
     assert [label.query.suspect for label in store.labels()] == [False, False, *[True, False] * 4]
@@ -80,20 +80,20 @@ def test_after_a_warning_it_asks_about_the_suspect_clips(store):
     ("predicted", "newest", "warned"), [(2, 0.05, True), (0, 0.05, False), (2, 0.45, False), (2, 0.9, False)]
 )
 def test_contradiction_needs_a_climb_and_confident_misses(predicted, newest, warned):
-    watchdog = Watchdog()
-    watchdog.predicted = predicted
-    watchdog.review([Call(query, "a", 0.9 if query < 30 else newest, 1) for query in range(40)])
-    assert (watchdog.warning is not None) == warned
+    detector = RewardHackingDetector()
+    detector.predicted = predicted
+    detector.review([Prediction(query, "a", 0.9 if query < 30 else newest, 1) for query in range(40)])
+    assert (detector.warning is not None) == warned
 
 
 @pytest.mark.parametrize(("doubted", "warned"), [(slice(5), True), (slice(5, 20), False)])
 def test_members_may_differ_on_the_worth_of_an_ending_but_not_of_steps(doubted, warned):
-    outputs, watchdog = np.full((2, 20), 4.0), Watchdog()
+    outputs, detector = np.full((2, 20), 4.0), RewardHackingDetector()
     outputs[0, doubted] += 3
     model = SimpleNamespace(step_outputs=lambda segments: [outputs], normalised=lambda outputs: outputs)
     for _ in range(3):
-        watchdog.survey(model, [SimpleNamespace(steps=5, padding=15)])
-    assert (watchdog.warning is not None) == warned
+        detector.survey(model, [SimpleNamespace(steps=5, padding=15)])
+    assert (detector.warning is not None) == warned
 
 
 class Cluttered(Slider):

@@ -11,8 +11,8 @@ from gymnasium import spaces
 from toys import start
 
 import rather
-from rather.control.evaluation import evaluate, random_policy
-from rather.control.onnx_export import to_onnx
+from rather.control.diagnostics.evaluation import evaluate, random_policy
+from rather.control.policies.onnx_export import to_onnx
 
 
 class Doors(gym.Env):
@@ -140,7 +140,7 @@ def test_a_bad_mask_is_refused(mask, message):
 def test_a_policy_whose_likeliest_action_loops_arrives_as_it_did_in_training():
     policy = practise(Corridor, 1)[0].policy
     policy.layers[-1][0][:], policy.layers[-1][1][:] = 0, np.log([0.6, 0.4])
-    policy = type(policy).from_state(policy.state())
+    policy = type(policy).from_state_dict(policy.state_dict())
     scored = evaluate(policy, Corridor(), 20, seed=3)
     assert scored.mean_return == 1 and len(set(scored.lengths)) > 1
     assert evaluate(policy, Corridor(), 20, seed=3) == scored

@@ -11,15 +11,15 @@ from gymnasium import spaces
 from toys import Slider, set_up, start
 
 import rather
-from rather.control.clips import Segment
-from rather.control.moments import Moments
-from rather.control.onnx_export import to_onnx
-from rather.control.pixels.eyes import Eyes
-from rather.control.pixels.settings import EyesSettings
-from rather.control.policy import Policy
-from rather.control.reward import RewardModel
-from rather.control.spaces import Spaces
+from rather.control.data.segments import Segment
+from rather.control.envs.spaces import Spaces
+from rather.control.nets.cnn import CnnEncoder
+from rather.control.nets.settings import CnnSettings
+from rather.control.policies.onnx_export import to_onnx
+from rather.control.policies.policy import Policy
+from rather.control.rewards.ensemble import RewardEnsemble
 from rather.formats.models import upgrade
+from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import load_state
 
 TINY = {"labels": 4, "steps": 200, "envs": 2, "clip_steps": 4, "reward": {"updates": 2}, "quiet": True}
@@ -139,7 +139,7 @@ def test_units_make_no_difference(units, tmp_path):
 
 
 def test_rounding_is_not_magnified():
-    moments, noise = Moments((4,)), np.random.default_rng(0).normal(size=(1000, 1))
+    moments, noise = RunningMeanStd((4,)), np.random.default_rng(0).normal(size=(1000, 1))
     moments.update([0, 0, 0, 0.3] + noise * [1, 1e-7, 1e-16, 1e-8])
     assert moments.spread == pytest.approx([1, 1e-7, 1, 1], rel=0.1)
 
@@ -150,9 +150,9 @@ def test_numbers_that_cannot_be_centred_are_warned_of():
 
 
 def test_a_stored_policy_does_not_start_to_see_what_was_too_small_for_it():
-    state = start(Slider)[0].policy.state()
+    state = start(Slider)[0].policy.state_dict()
     state["inputs"] = {"count": 9, "mean": np.zeros(1), "variance": np.full(1, 1e-14)}
-    assert Policy.from_state(upgrade(state, 1)).inputs.spread == 1
+    assert Policy.from_state_dict(upgrade(state, 1)).inputs.spread == 1
 
 
 def test_models_from_runs_with_other_orders_of_keys_act_and_pay_as_they_did(tmp_path):
@@ -200,8 +200,8 @@ def test_a_reward_pays_the_same_with_its_images_numbers_and_origins_rearranged()
     values = [seen.sample() for _ in range(6)]
     old = Spaces.of(seen, done).centred_on(values[0])
     new = Spaces.of(spaces.Dict(OrderedDict(parts[::-1])), Keyed(True).action_space).centred_on(values[1])
-    eyes = Eyes(old.observation, EyesSettings(convolutions=[[2, 4, 4]], features=4, bfloat16=False), rng, 2, 2)
-    model = RewardModel(old, 2, [8], rng, effort_scale=1, eyes=eyes, standing_scale=50, impact=3)
+    eyes = CnnEncoder(old.observation, CnnSettings(convolutions=[[2, 4, 4]], features=4, bfloat16=False), rng, 2, 2)
+    model = RewardEnsemble(old, 2, [8], rng, effort_scale=1, encoder=eyes, standing_scale=50, impact=3)
     rows, actions = old.observation.encode_each(values), rng.uniform(-1, 1, (5, 3)).astype(np.float32)
     model.calibrate([Segment(rows, actions, False, 0)])
     model._gates.uniform_()
@@ -209,7 +209,10 @@ def test_a_reward_pays_the_same_with_its_images_numbers_and_origins_rearranged()
     step = old.observation.decode(rows[:-1]), old.action.decode(actions), old.observation.decode(rows[1:]), True
     paid = model(*step)
     model.reorder(new)
-    assert RewardModel.from_state(model.state())(*step) == pytest.approx(paid, abs=1e-3) and np.ptp(paid) > 0.1
+    assert (
+        RewardEnsemble.from_state_dict(model.state_dict())(*step) == pytest.approx(paid, abs=1e-3)
+        and np.ptp(paid) > 0.1
+    )
 
 
 @pytest.mark.parametrize(

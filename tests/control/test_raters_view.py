@@ -18,12 +18,11 @@ from scenes import SERVED, Redrawn, Rig, Stuck, decode, rating, teach
 from toys import Slider, set_up
 
 import rather
-from rather.control.clips import Segment
-from rather.control.filming.studio import Studio
-from rather.control.learners import LEARNERS
+from rather.control.data.segments import Segment
+from rather.control.video.process import CameraProcess
 from rather.feedback.store import Store
 
-DEADLINE = "rather.control.filming.deadlines.CALL_SECONDS"
+DEADLINE = "rather.control.video.deadlines.CALL_SECONDS"
 
 
 def rated_clips(run, spaces):
@@ -33,13 +32,13 @@ def rated_clips(run, spaces):
 
 
 def untrained(plan, environment):
-    return LEARNERS[plan.config.learner](environment.spaces, plan.config, np.random.default_rng(0)).policy
+    return plan.config.make_learner(plan.config.task(environment.spaces, np.random.default_rng(0))).policy
 
 
 def film_of(name, seconds):
     require(package := name.partition(":")[0], find_spec(package))
     plan, environment = set_up(name)
-    with Studio(environment, plan.config) as studio:
+    with CameraProcess(environment, plan.config) as studio:
         return decode(studio.film_agent(untrained(plan, environment), 0, seconds))
 
 
@@ -92,7 +91,7 @@ def test_a_hung_renderer_is_named_at_the_start_or_later(tmp_path, monkeypatch, s
 
 OPEN_A_CAMERA = """
 import functools, sys, scenes, toys
-from rather.control.filming.studio import Studio
+from rather.control.video.process import Studio
 plan, environment = toys.set_up(functools.partial(scenes.Stuck, sign=sys.argv[1]))
 Studio(environment, plan.config).__enter__()
 """

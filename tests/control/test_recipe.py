@@ -8,8 +8,8 @@ import torch
 from toys import Slider, set_up
 
 import rather
-from rather.control.regularisation import BATCHES, AdaptiveL2
-from rather.feedback.calls import sample_counts
+from rather.control.rewards.regularisation import BATCHES, AdaptiveL2
+from rather.feedback.predictions import sample_counts
 from rather.feedback.schedule import Schedule, ScheduleSettings
 
 

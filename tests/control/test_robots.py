@@ -11,8 +11,8 @@ from harness import RATHER
 from toys import Slider, set_up
 
 import rather
-from rather.control.config import Config
-from rather.control.pool import MATCHING, PoolCopies, can_pool
+from rather.control.config.config import Config
+from rather.control.envs.vector.envpool import MATCHING, EnvPoolVectorEnv, can_pool
 
 
 def state_behind(env, observation):
@@ -31,7 +31,7 @@ def state_behind(env, observation):
 @pytest.mark.parametrize("name", MATCHING)
 def test_envpool_steps_as_the_stock_environment_does(name):
     plan, environment = set_up(name, envs=1, threads=1)
-    pool, env, rng = PoolCopies(plan.config), environment.stock(1000), np.random.default_rng(0)
+    pool, env, rng = EnvPoolVectorEnv(plan.config), environment.stock(1000), np.random.default_rng(0)
     for _ in range(3):
         env.reset(seed=0)
         env.unwrapped.set_state(*state_behind(env, pool.reset(0, seed=0)))
@@ -95,7 +95,7 @@ def test_mujoco_prints_nothing_and_leaves_no_log(tmp_path):
 LOOK_FAR_AWAY = """
 import sys, numpy as np
 from toys import set_up
-from rather.control.filming.replay import Replayer
+from rather.control.video.replay import Replayer
 plan, environment = set_up(sys.argv[1])
 camera = Replayer(environment, plan.config)
 robot = camera._renderer.env.unwrapped
@@ -138,8 +138,8 @@ def test_a_setting_outside_its_table_is_pointed_there():
 
 
 def test_sac_looks_further_ahead_where_steps_are_brief():
-    slow, brisk = (set_up(name)[0].config.sac for name in ("HalfCheetah-v5", "Hopper-v5"))
-    assert (slow.lookahead, slow.steps_per_update, brisk.lookahead, brisk.steps_per_update) == (1, 16, 4, 8)
-    assert set_up("BipedalWalker-v3")[0].config.sac == brisk  # at 50 steps a second
+    slow, high_rate = (set_up(name)[0].config.sac for name in ("HalfCheetah-v5", "Hopper-v5"))
+    assert (slow.lookahead, slow.steps_per_update, high_rate.lookahead, high_rate.steps_per_update) == (1, 16, 4, 8)
+    assert set_up("BipedalWalker-v3")[0].config.sac == high_rate  # at 50 steps a second
     assert set_up("Reacher-v5")[0].config.sac == slow  # at 50 too, but its horizon is ten steps
     assert set_up("Swimmer-v5", gamma=0.999)[0].config.sac.lookahead == 15

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rather.control.spaces import Spaces
+from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
 
 leaves = st.sampled_from(

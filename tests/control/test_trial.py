@@ -13,7 +13,7 @@ from toys import Slider
 
 import rather
 from rather import RatherError
-from rather.control.config import Config
+from rather.control.config.config import Config
 from rather.studies.control_runs import assess
 
 SHORT = {"teacher": "oracle", "labels": 2, "steps": 200, "quiet": True, "reward": {"updates": 2}}
@@ -213,7 +213,7 @@ def test_more_copies_than_there_can_be_are_refused():
 def test_a_copy_that_waits_for_the_first_or_is_the_first_is_no_second(monkeypatch):
     only = Slider()
     assert (adapted(lambda: only).envs, adapted(Slider).envs) == (1, 16)
-    monkeypatch.setattr("rather.control.trial.PATIENCE", 0.05)
+    monkeypatch.setattr("rather.control.envs.trial.PATIENCE", 0.05)
     assert adapted(partial(Robot, waits=True)).envs == 1 and not Robot.port.locked()
 
 

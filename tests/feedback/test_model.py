@@ -26,10 +26,10 @@ from starlette.testclient import TestClient
 
 import rather
 from rather.api.labels import read_labels, write_labels
-from rather.control.clips import Segment
-from rather.control.config import Config
-from rather.control.plan import Plan
-from rather.control.spaces import Spaces
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
+from rather.control.data.segments import Segment
+from rather.control.envs.spaces import Spaces
 from rather.control.teachers.base import Teacher
 from rather.control.teachers.simulated import Simulated
 from rather.feedback.exchange.rows import add_rows

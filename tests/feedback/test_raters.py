@@ -6,10 +6,10 @@ from toys import ask
 
 from rather.feedback.agreement import Share, habits, krippendorff_alpha, overall_alpha
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
-from rather.feedback.calls import Call, accuracy, calibration, held_out_calls, sample_counts
+from rather.feedback.predictions import Prediction, accuracy, calibration, held_out_predictions, sample_counts
 from rather.feedback.records import OWNER
 from rather.feedback.reliability import Reliability, estimate, trust
-from rather.feedback.teachers import simulated_raters
+from rather.feedback.simulated import simulated_raters
 
 
 def answers_of(teacher, count=10_000):
@@ -110,7 +110,7 @@ def test_nobody_is_condemned_on_little_evidence_or_alone():
 def test_an_unlikely_answer_is_left_out_unless_the_earlier_ones_were_clean(store, chances, weights):
     for query in (ask(store) for _ in chances):
         store.record(f"{query}", query, "a", Choice(best=0))
-    calls = [Call(label.query.id, "a", chance, 1) for label, chance in zip(store.labels(), chances, strict=True)]
+    calls = [Prediction(label.query.id, "a", chance, 1) for label, chance in zip(store.labels(), chances, strict=True)]
     assert trust(store.labels(), calls, weigh_raters=False, least_chance=0.2).tolist() == weights
 
 
@@ -118,7 +118,7 @@ def test_calls_come_from_the_member_that_was_held_out(store):
     store.record("1", ask(store), "a", Choice(best=0))
     trained = sample_counts(store.query(1), 2, bootstrap=False)[:, None]
     scores = {"clip-0-0": 9 * trained, "clip-0-1": np.log(3) * (1 - trained)}
-    (call,) = held_out_calls(store.labels(), scores, error=0)
+    (call,) = held_out_predictions(store.labels(), scores, error=0)
     assert call.chance == pytest.approx(0.25)
 
 
@@ -131,7 +131,7 @@ def test_the_hold_out_is_even_and_independent_of_the_kind(kinds):
 
 
 def test_accuracy_and_calibration():
-    calls = [Call(1, "a", chance, 1) for chance in (0.95, 0.95, 0.95, 0.05, 0.55)]
+    calls = [Prediction(1, "a", chance, 1) for chance in (0.95, 0.95, 0.95, 0.05, 0.55)]
     assert accuracy(calls) == 0.8
     assert calibration(calls) == [
         {"confidence": pytest.approx(0.55), "accuracy": 1, "answers": 1},

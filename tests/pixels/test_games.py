@@ -7,17 +7,16 @@ import numpy as np
 import pytest
 
 import rather
-from rather.control.config import Config
-from rather.control.copies import LocalCopies
-from rather.control.evaluation import evaluate
-from rather.control.experience import Experience
-from rather.control.filming.base import Take
-from rather.control.filming.replay import Replayer
-from rather.control.learners import LEARNERS
-from rather.control.pixels.games import Arcade, Racing, ShapedRacing
-from rather.control.pixels.pool import ScreenPool
-from rather.control.pixels.settings import ScreenSettings
-from rather.control.rollout import Rollout
+from rather.control.config.config import Config
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.rollout import Rollout
+from rather.control.diagnostics.evaluation import evaluate
+from rather.control.envs.settings import ScreenSettings
+from rather.control.envs.suites.atari_pool import AtariVectorEnv
+from rather.control.envs.suites.games import Arcade, Racing, ShapedRacing
+from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.video.camera import Take
+from rather.control.video.replay import Replayer
 
 GAS = np.array([0, 0.5, 0], np.float32)
 WHOLE = {"size": 0, "stack": 1, "grey": False}
@@ -114,7 +113,7 @@ def test_a_sketch_of_the_track_is_much_nearer_the_stock_picture_than_the_last_on
 def test_envpools_pong_plays_as_gymnasiums_does():
     config, environment = set_up("PongNoFrameskip-v4")
     found = []
-    for copies in (ScreenPool(config), LocalCopies(environment, 1, 999)):
+    for copies in (AtariVectorEnv(config), LocalVectorEnv(environment, 1, 999)):
         copies.reset(0, seed=0)
         steps = [copies.step([0]) for _ in range(130)]
         rewards, pictures = [step.rewards[0] for step in steps], [step.observations[0] for step in steps]
@@ -123,7 +122,7 @@ def test_envpools_pong_plays_as_gymnasiums_does():
 
 
 def test_a_car_is_held_cut_off_and_masked():
-    copies = LocalCopies(set_up("CarRacing-v3")[1], 2, 3)
+    copies = LocalVectorEnv(set_up("CarRacing-v3")[1], 2, 3)
     copies.reset(0, seed=0), copies.reset(1, seed=1, actions=[0 * GAS])
     _, last = (copies.step([0 * GAS] * 2) for _ in range(2))
     assert list(last.rewards) == pytest.approx([-0.4] * 2) and list(last.truncated) == [False, True]
@@ -135,10 +134,10 @@ def test_a_car_is_held_cut_off_and_masked():
 )
 def test_raters_see_colour_at_real_speed_and_no_score(name, hidden, rate):
     config, environment = set_up(name, clip_steps=5)
-    rng, experience = np.random.default_rng(0), Experience(environment.spaces, config)
-    policy = LEARNERS["ppo"](environment.spaces, config, rng).policy
-    Rollout(LocalCopies(environment, 1, 99), experience, rng).collect(policy, 7)
-    take = Take.of(experience.recent_windows(1, rng)[0])
+    rng, buffer = np.random.default_rng(0), EpisodeBuffer(environment.spaces, config.buffer_settings)
+    policy = config.make_learner(config.task(environment.spaces, rng)).policy
+    Rollout(LocalVectorEnv(environment, 1, 99), buffer, rng).collect(policy, 7)
+    take = Take.of(buffer.recent_windows(1, rng)[0])
     segment, film = Replayer(environment, config).film_clip(take, None)
     with av.open(io.BytesIO(film)) as container:
         frames = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])

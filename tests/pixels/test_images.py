@@ -9,11 +9,11 @@ import torch
 from gymnasium import spaces
 from toys import Spot, start
 
-from rather.control.clips import Segment
-from rather.control.onnx_export import to_onnx
-from rather.control.pixels import eyes
-from rather.control.pixels.settings import EyesSettings
-from rather.control.spaces import Spaces
+from rather.control.data.segments import Segment
+from rather.control.envs.spaces import Spaces
+from rather.control.nets import cnn
+from rather.control.nets.settings import CnnSettings
+from rather.control.policies.onnx_export import to_onnx
 from rather.errors import RatherError
 from rather.runs.checkpoints import load_state, save_state
 
@@ -69,9 +69,9 @@ def test_frames_are_kept_once_and_only_for_a_while(tmp_path):
     learner, rollout = start(stacked, envs=1, clip_steps=10, reward={"recent_clips": 4})
     steps, _ = rollout.collect(learner.policy, 300)
     assert len({id(frame) for frame in np.stack([steps.observations, steps.next_observations])[..., :8].flat}) < 320
-    assert 50 <= len(rollout.experience.playing[0].observations) <= 61
-    assert all(row.base is None for row in rollout.experience.playing[0].observations)
-    assert min(window.start for window in rollout.experience.recent_windows(99, np.random.default_rng(0))) >= 250
+    assert 50 <= len(rollout.buffer.playing[0].observations) <= 61
+    assert all(row.base is None for row in rollout.buffer.playing[0].observations)
+    assert min(window.start for window in rollout.buffer.recent_windows(99, np.random.default_rng(0))) >= 250
     save_state(tmp_path / "state", {"steps": steps})
     assert (tmp_path / "state").stat().st_size < 320 * 256 + steps.seen.nbytes + 60_000
     assert np.array_equal(load_state(tmp_path / "state")["steps"][0], steps.observations)
@@ -103,7 +103,7 @@ def test_patches_give_what_plain_convolutions_do_in_onnx(env, settings):
 
 def test_an_action_at_its_bound_keeps_what_noise_added_in_training():
     learner, rollout = start(lambda: gym.wrappers.TransformAction(Spot(), np.argmax, spaces.Box(0, 1, (1,))), envs=1)
-    policy, row = deepcopy(learner.policy), rollout.experience.latest([0])
+    policy, row = deepcopy(learner.policy), rollout.buffer.latest([0])
     policy.layers[-1][1][:] = -1
     sampled = policy.act(row.repeat(2000, 0), np.random.default_rng(0)).clip(-1, 1).mean()
     assert policy.act(row).item() == pytest.approx(sampled, abs=0.02) and sampled > -0.9
@@ -115,8 +115,8 @@ def test_members_are_independent_and_bfloat16_is_close(monkeypatch):
     rows = observations(space).encode_each([space.sample() for _ in range(4)])[:, None]
     seen = []
     for fast in (True, False):
-        monkeypatch.setattr(eyes, "has_bfloat16", lambda _, fast=fast: fast)
-        net = eyes.Eyes(observations(space), EyesSettings(), np.random.default_rng(0), members=3)
+        monkeypatch.setattr(cnn, "has_bfloat16", lambda _, fast=fast: fast)
+        net = cnn.CnnEncoder(observations(space), CnnSettings(), np.random.default_rng(0), members=3)
         seen.append(net(rows))
     assert 0 < (seen[0] - seen[1]).abs().max() < 0.05 * seen[1].max()
     for parameter in net.parameters:

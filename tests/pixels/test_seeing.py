@@ -9,13 +9,13 @@ import torch
 from toys import Slider, Spot, set_up
 
 import rather
-from rather.control.classifying.committee import Committee
-from rather.control.clips import Segment
-from rather.control.copies import LocalCopies
-from rather.control.fitting import Fitter
+from rather.control.data.segments import Segment
+from rather.control.envs.vector.base import LocalVectorEnv
 from rather.control.loop import Loop
-from rather.control.nets import computing
-from rather.control.reward import RewardModel
+from rather.control.nets.tensors import computing
+from rather.control.rewards.classifier.ensemble import ClassifierEnsemble
+from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.trainer import RewardTrainer
 from rather.control.teachers.simulated import Simulated
 from rather.feedback.answers import Choice
 from rather.feedback.records import Label, Query
@@ -78,20 +78,20 @@ def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint)
         reward={"joint": joint, "updates": 1},
         **QUICK | {"reward_eyes": SMALL | {"before": False}},
     )
-    loop = Loop(plan, LocalCopies(environment, 8, 20), Simulated(plan, store, None))
+    loop = Loop(plan, LocalVectorEnv(environment, 8, 20), Simulated(plan, store, None))
     # With PPO's own slopes at zero, whatever moves the eyes is the preference term.
     loop.learner._actor.input_slopes = loop.learner._critic.input_slopes = lambda trace, *_: 0 * trace[0][0]
-    before = [each.detach().clone() for each in loop.learner.policy.eyes.parameters]
+    before = [each.detach().clone() for each in loop.learner.policy.encoder.parameters]
     with computing():
         list(loop.turns())
-    assert list(map(torch.equal, before, loop.learner.policy.eyes.parameters)) == [not joint] * 4
+    assert list(map(torch.equal, before, loop.learner.policy.encoder.parameters)) == [not joint] * 4
     assert not loop.tutor.segments  # none is held in memory
 
 
 def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
     reward = {"updates": 2, "batch": 4, "epochs": 0, "first_epochs": 1}
     plan, environment = set_up(Spot, labels=60, steps=400, reward=reward, **QUICK)
-    loop, studied = Loop(plan, LocalCopies(environment, 8, 20), Simulated(plan, store, None)), []
+    loop, studied = Loop(plan, LocalVectorEnv(environment, 8, 20), Simulated(plan, store, None)), []
     with computing():
         for fit in filter(None, loop.turns()):
             studied.append([n for n, label in enumerate(store.labels()) if {*label.query.items} <= {*fit.outputs}])
@@ -104,18 +104,18 @@ def test_a_brief_fit_loses_no_rater_preference_or_ending(raters):
     plan, environment = set_up(Slider, reward={"updates": 1, "batch": 4, "epochs": 0, "first_epochs": 1})
     rng, spaces = np.random.default_rng(0), environment.spaces
     observations, actions = rng.random((3, 2, spaces.observation.width), np.float32), np.zeros((1, 1), np.float32)
-    shelf = {
+    segments = {
         id: Segment(each, actions, id == "a", 9 * (id == "a")) for id, each in zip("abc", observations, strict=True)
     }
-    model = RewardModel(spaces, plan.config.reward.members, [4], rng)
-    fitter = Fitter(model, plan.config.reward, rng)
+    model = RewardEnsemble(spaces, plan.config.reward.members, [4], rng)
+    fitter = RewardTrainer(model, plan.config.reward, rng)
 
     def label(number, items, best):
         query = Query(number, "choice", tuple(items), 0, False, False)
         return Label(query, raters[number % len(raters)], Choice(best=best), (0, 1), None, 0)
 
     for best in (None, None, 0):  # only the first answer shows an ending, and at first only it prefers anything
-        fit = fitter.fit([label(0, "ab", 1), *(label(n, "bc", best) for n in range(1, 100))], shelf)
+        fit = fitter.fit([label(0, "ab", 1), *(label(n, "bc", best) for n in range(1, 100))], segments)
         assert model.informed and model.ending != 0
     assert len(fit.calls) == (4 if len(raters) == 1 else 100)
 
@@ -185,4 +185,4 @@ def test_classifying_needs_more_than_one_class(run):
 
 def test_a_step_is_good_or_bad_only_by_a_majority():
     votes = np.array([[1, 1, -1, 1], [1, 0, -1, 1], [1, 0, -1, -1], [-1, 1, 0, -1]], np.float32)
-    assert Committee.verdict(None, votes).tolist() == [1, 0, -1, 0]
+    assert ClassifierEnsemble.verdict(None, votes).tolist() == [1, 0, -1, 0]

@@ -10,9 +10,9 @@ from fastapi import FastAPI
 
 import rather
 from rather.cli.main import app
-from rather.control.config import Config
-from rather.control.policy import Policy
-from rather.control.reward import RewardModel
+from rather.control.config.config import Config
+from rather.control.policies.policy import Policy
+from rather.control.rewards.ensemble import RewardEnsemble
 from rather.settings import Settings
 from rather.text.reward_model import TextRewardModel
 from rather.text.settings import PolicySettings, RewardSettings
@@ -30,7 +30,7 @@ def surface():
 def functions():
     found = {f"{each.__name__}.{name}": getattr(each, name) for each in (rather, rather.text) for name in each.__all__}
     found |= {f"rather.Run.{name}": each for name, each in vars(rather.Run).items() if not name.startswith("_")}
-    found |= {"policy": Policy.__call__, "reward": RewardModel.__call__, "text reward.score": TextRewardModel.score}
+    found |= {"policy": Policy.__call__, "reward": RewardEnsemble.__call__, "text reward.score": TextRewardModel.score}
     for name, each in found.items():
         takes_parameters = callable(each) and each is not rather.RatherError
         parameters = inspect.signature(each).parameters.values() if takes_parameters else []

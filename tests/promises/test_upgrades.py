@@ -9,7 +9,7 @@ import pytest
 from toys import Slider
 
 import rather
-from rather.control.config import Config
+from rather.control.config.config import Config
 from rather.feedback.answers import Choice
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import rather
 from rather import RatherError
 from rather.cli.main import app
-from rather.control import config
+from rather.control.config import config
 from rather.studies import runner
 
 KIND = """

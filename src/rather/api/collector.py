@@ -12,13 +12,13 @@ from rather.api.display import Display
 from rather.api.keywords import gather_settings
 from rather.api.naming import judge_of
 from rather.api.session import Session
-from rather.control.config import Config
-from rather.control.copies import Outcomes
-from rather.control.environments import Environment
-from rather.control.experience import TRAINING_SEEDS
+from rather.control.config.config import Config
+from rather.control.config.plan import WRAPPER, Plan
+from rather.control.data.buffer import TRAINING_SEEDS
+from rather.control.envs.environments import Environment
+from rather.control.envs.vector.base import Outcomes
 from rather.control.journal import Journal
-from rather.control.nets import computing
-from rather.control.plan import WRAPPER, Plan
+from rather.control.nets.tensors import computing
 from rather.control.teachers.simulated import Judge
 from rather.control.tutor import IDLE_SECONDS, Tutor
 from rather.errors import RatherError
@@ -95,15 +95,15 @@ class Collector(ExitStack):
         return given
 
     def begin(self, copy: int, seed: int | None, observation: Any) -> None:
-        self.tutor.experience.begin(copy, seed or 0, observation)
+        self.tutor.buffer.begin(copy, seed or 0, observation)
 
     def step(self, copies: Sequence[int], actions: Sequence[Any], results: Sequence[tuple[Any, ...]]) -> np.ndarray:
         """Records a step of these copies, and returns its learned rewards."""
-        experience, model = self.tutor.experience, self.tutor.model
-        before = experience.latest(copies)
+        buffer, model = self.tutor.buffer, self.tutor.model
+        before = buffer.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
-        after, own, terminated, _ = experience.record(copies, vectors, Outcomes.of(results))
-        if experience.steps >= self._consult_at:
+        after, own, terminated, _ = buffer.record(copies, vectors, Outcomes.of(results))
+        if buffer.steps >= self._consult_at:
             with computing(self._threads):
                 self._consult()
         learned = model.rewards(before, vectors, after, terminated) - model.ending
@@ -112,15 +112,15 @@ class Collector(ExitStack):
     def _consult(self) -> None:
         """Asks and fits, and holds the learner for as long as it is ahead of the answers."""
         tutor = self.tutor
-        self._consult_at = tutor.experience.steps + CONSULT_EVERY
+        self._consult_at = tutor.buffer.steps + CONSULT_EVERY
         if self._finished and tutor.finished:  # an answer may yet be changed
             return
         tutor.survey()
         while True:
             tutor.ask(None)
             fit = tutor.fit() if tutor.has_news() else None
-            if episodes := tutor.experience.recent_episodes():
-                tutor.teacher.show(episodes[-1], tutor.experience.steps)
+            if episodes := tutor.buffer.recent_episodes():
+                tutor.teacher.show(episodes[-1], tutor.buffer.steps)
             self._display.update(self._journal.note(fit))
             if tutor.finished or not tutor.out_of_steps:
                 break

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import cloudpickle
 
-from rather.control.environments import Env
+from rather.control.envs.environments import Env
 
 
 def copier(env: Env) -> Callable[[], Env]:

@@ -1,8 +1,8 @@
 """What more a stored run has to do: new totals, answers that it has not learned, or a lost checkpoint to make up."""
 
-from rather.control.config import Config
-from rather.control.defaults import steps_for
-from rather.control.plan import MAX_HELD_STEPS, Plan, Start
+from rather.control.config.config import Config
+from rather.control.config.defaults import steps_for
+from rather.control.config.plan import MAX_HELD_STEPS, Plan, Start
 from rather.control.teachers.base import ALL_EXCLUDED
 from rather.errors import RatherError
 from rather.feedback.store import Store

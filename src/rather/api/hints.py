@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from socket import socket
 
-from rather.control.config import Config
+from rather.control.config.config import Config
 from rather.runs.folder import RunFolder
 from rather.web.address import DEFAULT_PORT, Address
 

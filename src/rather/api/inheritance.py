@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rather.control.plan import WRAPPER, Plan
+from rather.control.config.plan import WRAPPER, Plan
 from rather.runs.folder import RunFolder
 
 TASK = {"env_kwargs", "screen", "hide_score", "gamma"}

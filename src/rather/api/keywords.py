@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rather.control.environments import name_of
+from rather.control.envs.environments import name_of
 from rather.runs.folder import PathLike
 from rather.settings import merged, read_toml, stated
 

@@ -3,7 +3,7 @@
 from rather.api.display import Display
 from rather.api.hints import command, page_options, shell
 from rather.api.interrupts import deferred_interrupt
-from rather.control.plan import WRAPPER, Plan
+from rather.control.config.plan import WRAPPER, Plan
 from rather.errors import RatherError
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder

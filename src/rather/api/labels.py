@@ -10,10 +10,10 @@ from typing import Any
 
 from safetensors.numpy import load
 
-from rather.control.clips import Segment
-from rather.control.pixels.images import FRAMES
-from rather.control.plan import Plan
-from rather.control.spaces import Spaces
+from rather.control.config.plan import Plan
+from rather.control.data.segments import Segment
+from rather.control.envs.images import FRAMES
+from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
 from rather.feedback.exchange import jsonl, spreadsheet
 from rather.feedback.exchange.overwriting import would_lose

@@ -4,30 +4,30 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from rather.control.policy import Policy
+from rather.control.policies.policy import Policy
 from rather.errors import RatherError
 from rather.runs.checkpoints import State, load_state
 from rather.runs.folder import PathLike, RunFolder
 
 if TYPE_CHECKING:
-    from rather.control.reward import RewardModel
+    from rather.control.rewards.ensemble import RewardEnsemble
 
 T = TypeVar("T")
 
 
 def load_policy(path: PathLike) -> Policy:
     """`policy(observation) -> action`, from a run folder, an export's folder or a policy.safetensors."""
-    return _load(Path(path), RunFolder(path).policy, "policy", Policy.from_state)
+    return _load(Path(path), RunFolder(path).policy, "policy", Policy.from_state_dict)
 
 
-def load_reward(path: PathLike) -> "RewardModel":
+def load_reward(path: PathLike) -> "RewardEnsemble":
     """`reward(observation, action, next_observation) -> float`, from a run, an export or their file."""
     # These import PyTorch, which a policy does without.
-    from rather.control.classifying.committee import KIND, Committee
-    from rather.control.reward import RewardModel
+    from rather.control.rewards.classifier.ensemble import KIND, ClassifierEnsemble
+    from rather.control.rewards.ensemble import RewardEnsemble
 
-    def build(state: State) -> RewardModel:
-        return (Committee if state["kind"] == KIND else RewardModel).from_state(state)
+    def build(state: State) -> RewardEnsemble:
+        return (ClassifierEnsemble if state["kind"] == KIND else RewardEnsemble).from_state_dict(state)
 
     return _load(Path(path), RunFolder(path).reward, "reward model", build)
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from rather.control.environments import Environment, EnvLike
-from rather.control.plan import WRAPPER, Plan
+from rather.control.config.plan import WRAPPER, Plan
+from rather.control.envs.environments import Environment, EnvLike
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 

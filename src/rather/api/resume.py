@@ -8,11 +8,11 @@ from rather.api.hints import MORE_LABELS, command
 from rather.api.naming import environment_of, judge_of
 from rather.api.run import Run
 from rather.api.session import Callback, Session
-from rather.control.config import Config
-from rather.control.defaults import FEW_LABELS
-from rather.control.environments import EnvLike, name_of
-from rather.control.plan import WRAPPER, Plan
-from rather.control.spaces import Spaces
+from rather.control.config.config import Config
+from rather.control.config.defaults import FEW_LABELS
+from rather.control.config.plan import WRAPPER, Plan
+from rather.control.envs.environments import EnvLike, name_of
+from rather.control.envs.spaces import Spaces
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 from rather.feedback.store import Store

@@ -10,12 +10,12 @@ from rather.api.extension import has_unlearned_answers
 from rather.api.labels import copy_films, read_labels, write_labels
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
-from rather.control.config import Config
-from rather.control.environments import Env, EnvLike
-from rather.control.evaluation import Evaluation, evaluate
-from rather.control.filming.studio import Studio
-from rather.control.plan import WRAPPER, Plan
-from rather.control.spaces import Spaces
+from rather.control.config.config import Config
+from rather.control.config.plan import WRAPPER, Plan
+from rather.control.diagnostics.evaluation import Evaluation, evaluate
+from rather.control.envs.environments import Env, EnvLike
+from rather.control.envs.spaces import Spaces
+from rather.control.video.process import CameraProcess
 from rather.errors import RatherError, StorageError
 from rather.feedback.exchange.rows import add_rows, rows_of
 from rather.feedback.store import Store
@@ -82,7 +82,7 @@ class Run:
         if not 0 < seconds <= 3600 or seed < 0:
             raise RatherError("--seconds must be above 0 and at most 3600, and --seed at least 0.")
         policy = load_policy(self)
-        with Studio(environment_of(self._plan, env or self._env), self.config) as studio:
+        with CameraProcess(environment_of(self._plan, env or self._env), self.config) as studio:
             write_bytes(Path(path), studio.film_agent(policy, seed, seconds))
         return Path(path)
 
@@ -103,7 +103,7 @@ class Run:
                 write_bytes(copy, model.read_bytes())
                 written.append(copy)
         if self._folder.policy.exists():
-            from rather.control.onnx_export import to_onnx  # slow to import
+            from rather.control.policies.onnx_export import to_onnx  # slow to import
 
             written.append(target.path / "policy.onnx")
             write_bytes(written[-1], to_onnx(load_policy(target.path)))

@@ -12,18 +12,18 @@ from rather.api.hints import command, next_steps, page_options
 from rather.api.interrupts import deferred_interrupt
 from rather.api.lingering import linger
 from rather.api.loading import load_policy, load_reward
-from rather.control.config import Config
-from rather.control.copies import Copies, LocalCopies
-from rather.control.environments import Environment
-from rather.control.filming.opening import open_camera
-from rather.control.pixels.pool import ScreenPool
-from rather.control.plan import Plan
-from rather.control.policy import Policy
-from rather.control.pool import PoolCopies, can_pool
-from rather.control.remote import RemoteCopies
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
+from rather.control.envs.environments import Environment
+from rather.control.envs.suites.atari_pool import AtariVectorEnv
+from rather.control.envs.vector.base import LocalVectorEnv, VectorEnv
+from rather.control.envs.vector.envpool import EnvPoolVectorEnv, can_pool
+from rather.control.envs.vector.ray import RayVectorEnv
+from rather.control.policies.policy import Policy
 from rather.control.teachers.base import Teacher
 from rather.control.teachers.people import People
 from rather.control.teachers.simulated import Judge, Simulated
+from rather.control.video.opening import open_camera
 from rather.feedback.store import Store
 from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
@@ -61,7 +61,7 @@ class Session(ExitStack):
         self.environment = environment  # to play in, which a camera may be watching
         if plays:
             ray = None if config.asks_people and environment.exclusive else self._ray
-            self._copies = self._equipment.enter_context(closing(open_copies(environment, config, ray)))
+            self._copies = self._equipment.enter_context(closing(open_vector_env(environment, config, ray)))
 
     def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Teacher:
         """Whoever answers. For people, the page is served from now until the session ends."""
@@ -153,21 +153,21 @@ class Session(ExitStack):
             self._site.commands = commands
 
 
-def open_copies(environment: Environment, config: Config, ray: str | None = None) -> Copies:
+def open_vector_env(environment: Environment, config: Config, ray: str | None = None) -> VectorEnv:
     """The environments to train in: on a Ray cluster, in EnvPool, or one after another."""
     if not ray and can_pool(environment.name, config):
-        return ScreenPool(config) if config.game else PoolCopies(config)
+        return AtariVectorEnv(config) if config.game else EnvPoolVectorEnv(config)
     making = environment, config.envs, config.max_episode_steps
-    return RemoteCopies(*making, ray) if ray else LocalCopies(*making)
+    return RayVectorEnv(*making, ray) if ray else LocalVectorEnv(*making)
 
 
 def _run(
-    folder: RunFolder, plan: Plan, copies: Copies, teacher: Teacher, interrupted: Event, report: Callback
+    folder: RunFolder, plan: Plan, copies: VectorEnv, teacher: Teacher, interrupted: Event, report: Callback
 ) -> tuple["Journal", Policy]:
     # PyTorch comes in here, while the browser is already opening.
     from rather.control.journal import Journal
     from rather.control.loop import Loop
-    from rather.control.nets import computing
+    from rather.control.nets.tensors import computing
 
     loop = Loop(plan, copies, teacher, load_reward(folder.path) if plan.config.reward_from else None)
     if folder.policy.exists() and not folder.checkpoint.exists():
@@ -179,5 +179,5 @@ def _run(
             if interrupted.is_set():
                 journal.close(finished=False)
                 raise KeyboardInterrupt
-    teacher.show(policy, loop.tutor.experience.steps, final=True)
+    teacher.show(policy, loop.tutor.buffer.steps, final=True)
     return journal, policy

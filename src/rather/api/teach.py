@@ -13,10 +13,10 @@ from rather.api.loading import load_policy, load_reward
 from rather.api.naming import judge_of
 from rather.api.run import Run
 from rather.api.session import Callback, Session
-from rather.control.config import Config
-from rather.control.environments import EnvLike, name_of
-from rather.control.plan import Plan, Start
-from rather.control.policy import Policy
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan, Start
+from rather.control.envs.environments import EnvLike, name_of
+from rather.control.policies.policy import Policy
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError
 from rather.feedback.exchange.rows import Row, add_rows
@@ -81,9 +81,9 @@ def teach(
         session.hold(folder)
         with folder.starting():
             if reward:
-                save_state(folder.reward, reward.state())
+                save_state(folder.reward, reward.state_dict())
             if policy:
-                save_state(folder.policy, policy.state())
+                save_state(folder.policy, policy.state_dict())
             with Store(folder.store, create=True) as store:
                 add_rows(store, rows, items)
                 plan = plan.model_copy(update={"start": Start.now(store, steps=0)})
@@ -102,7 +102,9 @@ def _shaped_like(policy: Policy, config: Config) -> Config:
     learner = given.get("learner", own)
     if (learner == "sac") != (own == "sac") or given.get(learner, {}).get("hidden", hidden) != hidden:
         raise RatherError(f"The policy in {config.policy_from} needs --learner {own}, with hidden = {list(hidden)}.")
-    eyes = {"eyes": policy.eyes.state()["settings"] | {"bfloat16": config.eyes.bfloat16}} if policy.eyes else {}
+    eyes = (
+        {"eyes": policy.encoder.state_dict()["settings"] | {"bfloat16": config.eyes.bfloat16}} if policy.encoder else {}
+    )
     return Config.parse(merged(given, {"learner": learner, learner: {"hidden": hidden}, **eyes}))
 
 

@@ -10,9 +10,9 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from gymnasium.vector.utils import batch_space, iterate
 
 from rather.api.copying import copier
-from rather.control.environments import DEFAULT_RATE, Env, Environment
-from rather.control.masks import METHOD
-from rather.control.spaces import Spaces
+from rather.control.envs.environments import DEFAULT_RATE, Env, Environment
+from rather.control.envs.masks import METHOD
+from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
 
 Infos: TypeAlias = dict[str, Any] | list[dict[str, Any]]  # a list under Gymnasium's DictInfoToList

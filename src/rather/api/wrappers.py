@@ -13,11 +13,11 @@ from rather.api.collector import Collector
 from rather.api.copying import can_copy, copier
 from rather.api.loading import load_reward
 from rather.api.vectors import Infos, Unbatcher, autoreset_mode, info_of, mask_method, one_of
-from rather.control.environments import Env, Environment
-from rather.control.filming.live import OpenEnvironment
-from rather.control.masks import METHOD
-from rather.control.reward import RewardModel
-from rather.control.spaces import Spaces
+from rather.control.envs.environments import Env, Environment
+from rather.control.envs.masks import METHOD
+from rather.control.envs.spaces import Spaces
+from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.video.live import OpenEnvironment
 from rather.runs.folder import PathLike
 
 
@@ -27,7 +27,7 @@ class Learning:
     _collector: Collector
 
     @property
-    def reward_model(self) -> RewardModel:
+    def reward_model(self) -> RewardEnsemble:
         """The reward as it stands now, for relabelling a replay buffer."""
         return self._collector.tutor.model
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rather.control import plateau
-from rather.control.fitting import Fit
-from rather.control.insights import insights
+from rather.control.diagnostics import plateau
+from rather.control.diagnostics.insights import insights
 from rather.control.loop import Loop
+from rather.control.rewards.trainer import Fit
 from rather.control.tutor import Tutor
-from rather.feedback.calls import accuracy
+from rather.feedback.predictions import accuracy
 from rather.runs.checkpoints import State, load_state, save_state
 from rather.runs.files import Damaged, damaged, write_json
 from rather.runs.folder import Progress, RunFolder
@@ -34,7 +34,7 @@ class Journal:
         if loop and folder.checkpoint.exists():
             state = self._restore(loop)
             self._earlier_seconds, metrics_size = state["seconds"], state["metrics_size"]
-        self._metrics = Metrics(folder.path, metrics_size, tutor.experience.steps or start_steps or -1)
+        self._metrics = Metrics(folder.path, metrics_size, tutor.buffer.steps or start_steps or -1)
         self._insights, self._fitted = folder.read_insights(), tutor.revision
         self._began = self._report_at = time.monotonic()
         self._save_at = self._began + SAVE_SECONDS
@@ -52,7 +52,7 @@ class Journal:
             write_json(self._folder.insights, self._insights | predicted)
         if fit is not None:
             values = {"reward/loss": fit.loss, "reward/levelled_off": int(tutor.levelled_off)}
-            self._log(values | ({"reward/accuracy": accuracy(fit.calls)} if fit.calls else {}))
+            self._log(values | ({"reward/accuracy": accuracy(fit.predictions)} if fit.predictions else {}))
         if tutor.surveyed > self._surveyed:
             values = self._episode_metrics() | self._survey_metrics()
             self._log(values)
@@ -73,11 +73,11 @@ class Journal:
 
     @property
     def steps(self) -> int:
-        return self._tutor.experience.steps
+        return self._tutor.buffer.steps
 
     @property
     def _position(self) -> tuple[int, int]:
-        return self._tutor.experience.steps, self._tutor.revision
+        return self._tutor.buffer.steps, self._tutor.revision
 
     @property
     def _seconds(self) -> float:
@@ -87,7 +87,7 @@ class Journal:
         try:
             state = load_state(self._folder.checkpoint)
             try:
-                loop.restore(state["loop"])
+                loop.load_state_dict(state["loop"])
             except (KeyError, ValueError, RuntimeError) as error:
                 raise damaged(self._folder.checkpoint, "it does not match config.json") from error
         except Damaged as error:
@@ -97,42 +97,42 @@ class Journal:
     def _save(self, progress: Progress) -> None:
         began = time.monotonic()
         if self._loop:
-            state = {"loop": self._loop.state(), "seconds": self._seconds, "metrics_size": self._metrics.size}
+            state = {"loop": self._loop.state_dict(), "seconds": self._seconds, "metrics_size": self._metrics.size}
             state["progress"] = progress.model_dump()
             save_state(self._folder.checkpoint, state)
-            save_state(self._folder.policy, self._loop.learner.policy.state())
+            save_state(self._folder.policy, self._loop.learner.policy.state_dict())
         if not self._tutor.config.true_reward:
-            save_state(self._folder.reward, self._tutor.model.state())
+            save_state(self._folder.reward, self._tutor.model.state_dict())
         self._saved = self._position
         self._save_at = time.monotonic() + max(SAVE_SECONDS, (time.monotonic() - began) / SAVE_SHARE)
 
     def _log(self, values: dict[str, float]) -> None:
         common = {"seconds": round(self._seconds, 2), "labels": self._tutor.labels}
-        self._metrics.log(self._tutor.experience.steps, common | values)
+        self._metrics.log(self._tutor.buffer.steps, common | values)
 
     def _episode_metrics(self) -> dict[str, float]:
-        episodes, model = self._tutor.experience.recent_episodes(), self._tutor.model
+        episodes, model = self._tutor.buffer.recent_episodes(), self._tutor.model
         if not episodes:
             return {}
         series: dict[str, Any] = {
             "true_return": [each.true_return for each in episodes],
             "length": list(map(len, episodes)),
         }
-        if model.informed and not model.eyes:
+        if model.informed and not model.encoder:
             series["predicted_return"] = plateau.predicted_returns(model, episodes)
         return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()}
 
     def _survey_metrics(self) -> dict[str, float]:
-        watchdog = self._tutor.watchdog
+        detector = self._tutor.detector
         if not self._tutor.model.informed:
             return {}
-        exploited = int(watchdog.warning is not None)
-        return {"reward/predicted": watchdog.predicted, "reward/spread": watchdog.spread, "reward/exploited": exploited}
+        exploited = int(detector.warning is not None)
+        return {"reward/predicted": detector.predicted, "reward/spread": detector.spread, "reward/exploited": exploited}
 
     def _progress(self) -> Progress:
         tutor = self._tutor
         return Progress(
-            steps=tutor.experience.steps,
+            steps=tutor.buffer.steps,
             total_steps=tutor.schedule.steps,
             labels=tutor.teacher.count(),
             total_labels=tutor.schedule.labels,
@@ -148,6 +148,6 @@ class Journal:
             return [NONE_COUNT]
         if tutor.config.learns_reward and tutor.labels and not tutor.model.informed:
             return [f"{NOTHING_LEARNED} {TO_PEOPLE if tutor.config.asks_people else TO_SIMULATED}"]
-        if tutor.watchdog.warning:
-            return [tutor.watchdog.warning]
+        if tutor.detector.warning:
+            return [tutor.detector.warning]
         return [plateau.NOTICE] if tutor.levelled_off else []

@@ -6,28 +6,38 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rather.control.copies import Copies
-from rather.control.fitting import Fit
-from rather.control.learners import LEARNERS
+from rather.control.config.plan import Plan
+from rather.control.data.rollout import Rollout
+from rather.control.envs.spaces import Spaces
+from rather.control.envs.vector.base import VectorEnv
+from rather.control.learners import Task
 from rather.control.learners.on_policy import OnPolicy
-from rather.control.plan import Plan
-from rather.control.policy import Policy
-from rather.control.reward import RewardModel
-from rather.control.rollout import Rollout
-from rather.control.spaces import Spaces
+from rather.control.policies.policy import Policy
+from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.trainer import Fit
 from rather.control.teachers.base import Teacher
 from rather.control.tutor import IDLE_SECONDS, Tutor
 from rather.runs.checkpoints import State, Stateful
 
 
 class Loop:
-    def __init__(self, plan: Plan, copies: Copies, teacher: Teacher, fixed: RewardModel | None = None) -> None:
+    def __init__(self, plan: Plan, copies: VectorEnv, teacher: Teacher, fixed: RewardEnsemble | None = None) -> None:
         self._plan, self._rng = plan, np.random.default_rng(plan.config.seed)
-        self.learner = LEARNERS[plan.config.learner](Spaces.from_description(plan.spaces), plan.config, self._rng)
-        self.tutor = Tutor(plan, teacher, self._rng, fixed, self.learner.policy.eyes)
+        config = plan.config
+        task = Task(
+            Spaces.from_description(plan.spaces),
+            config.gamma,
+            config.envs,
+            self._rng,
+            config.device,
+            config.eyes,
+            config.true_reward,
+        )
+        self.learner = config.make_learner(task)
+        self.tutor = Tutor(plan, teacher, self._rng, fixed, self.learner.policy.encoder)
         if plan.config.reward.joint and isinstance(self.learner, OnPolicy):
             self.learner.joint_gradients = self.tutor.fitter.joint_gradients
-        self._rollout = Rollout(copies, self.tutor.experience, self._rng, plan.config.env_weight)
+        self._rollout = Rollout(copies, self.tutor.buffer, self._rng, plan.config.env_weight)
 
     def adopt(self, policy: Policy) -> None:
         """Starts from a policy that has been trained."""
@@ -37,8 +47,8 @@ class Loop:
     def turns(self) -> Iterator[Fit | None]:
         """Runs to the end, and yields wherever the state can be saved."""
         tutor, learner = self.tutor, self.learner
-        if not tutor.experience.steps:
-            tutor.experience.steps = self._plan.start.steps
+        if not tutor.buffer.steps:
+            tutor.buffer.steps = self._plan.start.steps
             self._play(self._plan.warm_up_ticks, 1 if tutor.has_skill else self._plan.config.gentlest)
         while not tutor.finished:
             tutor.ask(learner.policy)
@@ -51,16 +61,16 @@ class Loop:
             else:
                 self._practise()
                 tutor.survey()
-            tutor.teacher.show(learner.policy, tutor.experience.steps)
+            tutor.teacher.show(learner.policy, tutor.buffer.steps)
             yield fit
 
     def _practise(self) -> None:
         schedule = self.tutor.schedule
-        left = schedule.steps - self.tutor.experience.steps
+        left = schedule.steps - self.tutor.buffer.steps
         self._play(min(self.learner.horizon, math.ceil(left / self._plan.config.envs)))
         remaining = left / (schedule.steps - schedule.start_steps)
         ending = self._plan.config.learned_weight * self.tutor.model.ending
-        self.learner.update(ending, remaining, self.tutor.experience.steps < self._plan.held_steps)
+        self.learner.update(ending, remaining, self.tutor.buffer.steps < self._plan.held_steps)
 
     def _play(self, ticks: int, gentlest: float = 1) -> None:
         steps, rewards = self._rollout.collect(self.learner.policy, ticks, gentlest)
@@ -76,15 +86,17 @@ class Loop:
             return self.learner.policy.inputs.novelty(model.spaces.observation.numbers(after))
         return np.zeros(ends.shape, np.float32)
 
-    def state(self) -> State:
-        return {"rng": self._rng.bit_generator.state} | {name: part.state() for name, part in self._parts().items()}
+    def state_dict(self) -> State:
+        return {"rng": self._rng.bit_generator.state} | {
+            name: part.state_dict() for name, part in self._parts().items()
+        }
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
-        self.learner.restore(state["learner"])
-        self.tutor.restore(state["tutor"])
+        self.learner.load_state_dict(state["learner"])
+        self.tutor.load_state_dict(state["tutor"])
         self.tutor.teacher.rehearse(self.learner.policy)
-        self._rollout.restore(state["rollout"])
+        self._rollout.load_state_dict(state["rollout"])
 
     def _parts(self) -> dict[str, Stateful]:
         return {"learner": self.learner, "tutor": self.tutor, "rollout": self._rollout}

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rather.control.config import Config
-from rather.control.episodes import Window
-from rather.control.experience import Experience
-from rather.control.exploitation import Watchdog
-from rather.control.reward import RewardModel
+from rather.control.config.config import Config
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.episodes import Window
+from rather.control.diagnostics.reward_hacking import RewardHackingDetector
+from rather.control.rewards.ensemble import RewardEnsemble
 from rather.feedback.answers import KINDS
-from rather.feedback.selection import most_disputed
+from rather.loop.selectors import Disagreement
 
 POOL = 48  # clips scored, and a few more for each query
 
@@ -24,14 +24,19 @@ class Question:
 
 class Questioner:
     def __init__(
-        self, config: Config, experience: Experience, model: RewardModel, watchdog: Watchdog, rng: np.random.Generator
+        self,
+        config: Config,
+        buffer: EpisodeBuffer,
+        model: RewardEnsemble,
+        detector: RewardHackingDetector,
+        rng: np.random.Generator,
     ) -> None:
-        self._config, self._experience, self._model = config, experience, model
-        self._watchdog, self._rng = watchdog, rng
+        self._config, self._buffer, self._model = config, buffer, model
+        self._detector, self._rng = detector, rng
 
     def compose(self, first: int, count: int) -> list[Question]:
         """Questions number `first` onward. After a warning, every other one is about a suspect clip."""
-        windows = self._experience.recent_windows(POOL + 4 * self._config.k * count, self._rng)
+        windows = self._buffer.recent_windows(POOL + 4 * self._config.k * count, self._rng)
         scores, every = self._scores(windows), self._config.reward.ending_every
         best_first = iter(np.argsort(-scores.mean(axis=0)))
         questions = []
@@ -39,11 +44,11 @@ class Questioner:
             turn, index = divmod(number, len(self._config.answer))
             kind = self._config.answer[index]
             k = KINDS[kind].fixed_k or self._config.k
-            suspect = self._watchdog.warning is not None and turn % 2 == 0
+            suspect = self._detector.warning is not None and turn % 2 == 0
             if suspect:
                 # Beside earlier behaviour, since two clips of one exploit would look equal.
-                chosen = [windows[next(best_first)], *self._experience.earlier_windows(k - 1, self._rng)]
-            elif every and turn % every == every - 1 and (ending := self._experience.recent_ending(self._rng)):
+                chosen = [windows[next(best_first)], *self._buffer.earlier_windows(k - 1, self._rng)]
+            elif every and turn % every == every - 1 and (ending := self._buffer.recent_ending(self._rng)):
                 # Members that have seen only bad endings agree that a good one is bad too, and would never ask.
                 chosen = self._disputed([ending, *windows], np.hstack([self._scores([ending]), scores]), k, fixed=1)
             else:
@@ -52,8 +57,8 @@ class Questioner:
         return questions
 
     def _scores(self, windows: list[Window]) -> np.ndarray:
-        blind = self._model.eyes and not self._model.informed  # looking would take long, and tell nothing
+        blind = self._model.encoder and not self._model.informed  # looking would take long, and tell nothing
         return np.zeros((1, len(windows))) if blind else self._model.scores([window.segment for window in windows])
 
     def _disputed(self, windows: list[Window], scores: np.ndarray, k: int, fixed: int = 0) -> list[Window]:
-        return [windows[n] for n in most_disputed(scores, k, self._config.reward.candidates, self._rng, fixed)]
+        return [windows[n] for n in Disagreement(self._config.reward.candidates)(scores, k, self._rng, fixed)]

@@ -4,18 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from rather.control.clips import Shelf
-from rather.control.experience import Experience
-from rather.control.exploitation import Watchdog
-from rather.control.fitting import Fit, Fitter
-from rather.control.history import PlayHistory
-from rather.control.pixels.eyes import Eyes
-from rather.control.plan import Plan
-from rather.control.plateau import has_levelled_off
-from rather.control.policy import Policy
+from rather.control.config.plan import Plan
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.segments import SegmentCache
+from rather.control.diagnostics.history import PlayHistory
+from rather.control.diagnostics.plateau import has_levelled_off
+from rather.control.diagnostics.reward_hacking import RewardHackingDetector
+from rather.control.envs.spaces import Spaces
+from rather.control.nets.cnn import CnnEncoder
+from rather.control.policies.policy import Policy
 from rather.control.questions import Questioner
-from rather.control.reward import SHARPNESS, RewardModel
-from rather.control.spaces import Spaces
+from rather.control.rewards.ensemble import SHARPNESS, RewardEnsemble
+from rather.control.rewards.trainer import Fit, RewardTrainer
 from rather.control.teachers.base import Teacher
 from rather.runs.checkpoints import State, Stateful
 
@@ -31,17 +31,17 @@ class Tutor:
         plan: Plan,
         teacher: Teacher,
         rng: np.random.Generator,
-        fixed: RewardModel | None = None,
-        eyes: Eyes | None = None,
+        fixed: RewardEnsemble | None = None,
+        encoder: CnnEncoder | None = None,
     ) -> None:
         """`eyes` are the policy's, which the reward model shares under the joint loss."""
         self.config, self.schedule, self.teacher, self._rng = plan.config, plan.schedule, teacher, rng
         spaces, settings = Spaces.from_description(plan.spaces), plan.config.reward
-        self._new_model = partial(self._make_model, spaces, eyes if settings.joint else None)
+        self._new_model = partial(self._make_model, spaces, encoder if settings.joint else None)
         self.model = fixed or self._new_model()
-        self.experience, self.watchdog = Experience(spaces, plan.config), Watchdog()
-        self._questioner = Questioner(plan.config, self.experience, self.model, self.watchdog, rng)
-        self.fitter, self.segments = Fitter(self.model, settings, rng), Shelf(teacher.store, spaces)
+        self.buffer, self.detector = EpisodeBuffer(spaces, plan.config.buffer_settings), RewardHackingDetector()
+        self._questioner = Questioner(plan.config, self.buffer, self.model, self.detector, rng)
+        self.fitter, self.segments = RewardTrainer(self.model, settings, rng), SegmentCache(teacher.store, spaces)
         self.labels, self.revision = 0, 0  # as they stood at the last fit
         self.surveyed = 0  # at which step
         self.levelled_off = False
@@ -63,8 +63,8 @@ class Tutor:
         if self.stalled:
             return True
         if self.teacher.store.done:
-            return self.experience.steps >= self.schedule.steps or not self.model.informed
-        return self.experience.steps >= self.schedule.steps_allowed(self.labels)
+            return self.buffer.steps >= self.schedule.steps or not self.model.informed
+        return self.buffer.steps >= self.schedule.steps_allowed(self.labels)
 
     @property
     def finished(self) -> bool:
@@ -72,7 +72,7 @@ class Tutor:
         return answered and self.out_of_steps and self.teacher.revision() == self.revision
 
     def ask(self, policy: Policy | None) -> None:
-        steps, count = self.experience.steps, self.teacher.count()
+        steps, count = self.buffer.steps, self.teacher.count()
         needed = self.stalled or steps >= self.schedule.steps_allowed(count)
         due = self.schedule.next_round(count) - count if needed else 0
         self.teacher.ask(self._questioner.compose, policy, steps, max(due, 0))
@@ -100,23 +100,23 @@ class Tutor:
             fit = self.fitter.fit(labels, self.segments)
         self._learned, self.has_skill = standing if fit else set(), self.has_skill or fit is not None
         self.history.forget_scores()
-        self.watchdog.review(fit.calls if fit else [])
-        self.levelled_off = has_levelled_off(labels[self.schedule.start_labels :], self.experience, self.model)
+        self.detector.review(fit.predictions if fit else [])
+        self.levelled_off = has_levelled_off(labels[self.schedule.start_labels :], self.buffer, self.model)
         return fit
 
     def survey(self) -> None:
         """Now and then, looks over what the agent has been doing."""
-        steps, total = self.experience.steps, self.schedule.steps
+        steps, total = self.buffer.steps, self.schedule.steps
         if SURVEYS * steps // total > SURVEYS * self.surveyed // total:
             self.surveyed = steps
             if self.model.informed:
-                recent = self.experience.recent_windows(SURVEY_CLIPS, self._rng)
+                recent = self.buffer.recent_windows(SURVEY_CLIPS, self._rng)
                 segments = [window.segment for window in recent]
-                self.watchdog.survey(self.model, segments)
-                self.history.add(steps, segments, bool(self.model.eyes))
+                self.detector.survey(self.model, segments)
+                self.history.add(steps, segments, bool(self.model.encoder))
 
-    def state(self) -> State:
-        parts = {name: part.state() for name, part in self._parts().items()}
+    def state_dict(self) -> State:
+        parts = {name: part.state_dict() for name, part in self._parts().items()}
         return parts | {
             "counters": [self.labels, self.revision, self.surveyed],
             "levelled_off": self.levelled_off,
@@ -125,13 +125,13 @@ class Tutor:
             "samples": self.history.samples,
         }
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         self.labels, self.revision, self.surveyed = state["counters"]
         self.levelled_off = state["levelled_off"]
         self.has_skill, self._learned = state["has_skill"], set(state["learned"].tolist())
         self.history.samples = state["samples"]
         for name, part in self._parts().items():
-            part.restore(state[name])
+            part.load_state_dict(state[name])
         if self.config.reward.joint and self.model.informed:
             self.fitter.take_up(self.teacher.labels(), self.segments)
 
@@ -143,12 +143,14 @@ class Tutor:
         self._checked = revision
         return False
 
-    def _make_model(self, spaces: Spaces, eyes: Eyes | None) -> RewardModel:
+    def _make_model(self, spaces: Spaces, encoder: CnnEncoder | None) -> RewardEnsemble:
         config, settings = self.config, self.config.reward
-        if spaces.observation.images and eyes is None and config.learns_reward:
+        if spaces.observation.images and encoder is None and config.learns_reward:
             views = 1 + config.reward_eyes.before
-            eyes = Eyes(spaces.observation, config.reward_eyes, self._rng, settings.members, views, config.device)
-        return RewardModel(
+            encoder = CnnEncoder(
+                spaces.observation, config.reward_eyes, self._rng, settings.members, views, config.device
+            )
+        return RewardEnsemble(
             spaces,
             settings.members,
             settings.hidden,
@@ -157,7 +159,7 @@ class Tutor:
             sharpness=config.clip_steps if settings.summed else SHARPNESS,
             action_scale=settings.action_scale,
             effort_scale=settings.effort_scale,
-            eyes=eyes,
+            encoder=encoder,
             standing_scale=settings.standing * config.clip_steps,
             impact=settings.impact,
         )
@@ -166,7 +168,7 @@ class Tutor:
         return {
             "model": self.model,
             "optimiser": self.fitter.optimiser,
-            "experience": self.experience,
+            "experience": self.buffer,
             "teacher": self.teacher,
-            "watchdog": self.watchdog,
+            "watchdog": self.detector,
         }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rather.feedback.calls import Call, accuracy, tally
+from rather.feedback.predictions import Prediction, accuracy, tally
 from rather.feedback.records import Label
 
 CLEAN = 0.85  # after answers that a model predicts this well, a surprising one is news, not noise
@@ -43,16 +43,18 @@ def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliabilit
     }
 
 
-def trust(labels: Sequence[Label], calls: Sequence[Call], weigh_raters: bool, least_chance: float) -> np.ndarray:
+def trust(
+    labels: Sequence[Label], predictions: Sequence[Prediction], weigh_raters: bool, least_chance: float
+) -> np.ndarray:
     """Each answer's weight: its rater's, or 0 if the model gave it too small a chance (RIME, Cheng et al. 2024)."""
-    raters = estimate(tally(calls)) if weigh_raters else {}
+    raters = estimate(tally(predictions)) if weigh_raters else {}
     margins: dict[tuple[int, str], float] = defaultdict(float)
-    for call in calls:
-        margins[call.query, call.rater] += call.weight * (call.chance - least_chance)
+    for prediction in predictions:
+        margins[prediction.query, prediction.rater] += prediction.weight * (prediction.chance - least_chance)
     unlikely = np.array([margins.get((label.query.id, label.rater), 0) < 0 for label in labels])
     weights = np.array([raters.get(label.rater, Reliability()).weight for label in labels])
     first_half = set(list(margins)[: len(margins) // 2])
-    earlier = [call for call in calls if (call.query, call.rater) in first_half]
+    earlier = [prediction for prediction in predictions if (prediction.query, prediction.rater) in first_half]
     return weights * ~unlikely if earlier and accuracy(earlier) < CLEAN else weights
 
 

@@ -8,6 +8,8 @@ from rather.settings import merged
 # Settings that a run of format 1 may be older than, at the values that leave it as it began.
 ABSENT_IN_1: dict[str, Any] = {
     "hide_score": [],
+    "selector": "disagreement",
+    "reward_net": "",
     "screen": {"sketch": False},
     "reward": {"impact": 0, "least_chance": 0},
     "sac": {"early_penalty": 1, "late_penalty": 1},

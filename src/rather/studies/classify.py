@@ -12,16 +12,16 @@ from rather.api.display import Display
 from rather.api.keywords import gather_settings
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
-from rather.api.session import open_copies
-from rather.control.classifying.examples import Examples, confusion, marked, played, sampled
-from rather.control.classifying.training import CHECKED, ClassifierSettings, School
-from rather.control.clips import Shelf
-from rather.control.environments import EnvLike
-from rather.control.experience import Experience
-from rather.control.nets import computing
-from rather.control.plan import Plan
-from rather.control.rollout import Rollout
-from rather.control.spaces import Spaces
+from rather.api.session import open_vector_env
+from rather.control.config.plan import Plan
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.rollout import Rollout
+from rather.control.data.segments import SegmentCache
+from rather.control.envs.environments import EnvLike
+from rather.control.envs.spaces import Spaces
+from rather.control.nets.tensors import computing
+from rather.control.rewards.classifier.examples import Examples, confusion, marked, played, sampled
+from rather.control.rewards.classifier.trainer import CHECKED, ClassifierSettings, ClassifierTrainer
 from rather.errors import RatherError, import_extra
 from rather.feedback.store import Store
 from rather.runs.checkpoints import save_state
@@ -73,18 +73,18 @@ def classify(
                 raise RatherError(f"Every {part} step is of one class, so there is nothing to tell apart. {remedy}.")
             return found
 
-        school = School(spaces, plan.config.screen.stack > 1, examples("validation", CHECKED), rng)
+        trainer = ClassifierTrainer(spaces, plan.config.screen.stack > 1, examples("validation", CHECKED), rng)
         if trials > 0:
-            chosen = _tuned(school, examples("training", chosen.kept), chosen, trials, say)
+            chosen = _tuned(trainer, examples("training", chosen.kept), chosen, trials, say)
         members, curves = [], []
         for number in range(1, chosen.members + 1):
-            member, curve = school.train(examples("training", chosen.kept), chosen)
+            member, curve = trainer.train(examples("training", chosen.kept), chosen)
             members.append(member)
             curves.append(curve)
             say(f"Member {number} of {chosen.members}: validation loss {curve[-1].validation:.3f}")
-        committee = school.committee(chosen.members)
+        committee = trainer.committee(chosen.members)
         committee.seat(members)
-        save_state(target.reward, committee.state())
+        save_state(target.reward, committee.state_dict())
         counts = np.sum([confusion(part.classes, committee.rewards(*part[:3])) for part in source("test")], axis=0)
     say(f"Report: {write_report(target.path, plan.config.env, chosen, counts, curves)}")
     return target.path
@@ -106,9 +106,11 @@ def _game(
         "reward": plan.config.reward.model_copy(update={"recent_clips": 1}),
     }
     config = plan.config.model_copy(update=changes)
-    copies = stack.enter_context(closing(open_copies(environment, config)))
+    copies = stack.enter_context(closing(open_vector_env(environment, config)))
     lengths = {"training": chosen.steps, "validation": -(-chosen.steps // 4), "test": chosen.steps}
-    return lambda part: played(Rollout(copies, Experience(environment.spaces, config), rng), policy, lengths[part])
+    return lambda part: played(
+        Rollout(copies, EpisodeBuffer(environment.spaces, config.buffer_settings), rng), policy, lengths[part]
+    )
 
 
 def _marks(folder: RunFolder, spaces: Spaces, stack: ExitStack) -> Source:
@@ -121,7 +123,7 @@ def _marks(folder: RunFolder, spaces: Spaces, stack: ExitStack) -> Source:
         )
 
     def source(part: str) -> Iterator[Examples]:
-        return marked([each for each in labels if clips[each.query.items] in FOLDS[part]], Shelf(store, spaces))
+        return marked([each for each in labels if clips[each.query.items] in FOLDS[part]], SegmentCache(store, spaces))
 
     def unseen(part: str) -> Iterator[Examples]:
         """Clips overlap, so each fold loses the steps that are in one before it."""
@@ -134,7 +136,7 @@ def _marks(folder: RunFolder, spaces: Spaces, stack: ExitStack) -> Source:
 
 
 def _tuned(
-    school: School, examples: Examples, base: ClassifierSettings, trials: int, say: Callable[[str], None]
+    trainer: ClassifierTrainer, examples: Examples, base: ClassifierSettings, trials: int, say: Callable[[str], None]
 ) -> ClassifierSettings:
     """Those with the least validation loss. The first trial is the base."""
     optuna, tried = import_extra("optuna", "tune"), []
@@ -145,7 +147,7 @@ def _tuned(
         tried.append(
             base.model_copy(update={name: each.suggest(trial, name) for name, each in RANGES.items() if number})
         )
-        loss = school.train(examples, tried[-1])[1][-1].validation
+        loss = trainer.train(examples, tried[-1])[1][-1].validation
         search.tell(trial, loss)
         say(f"Trial {number}: validation loss {loss:.3f}")
     return tried[int(search.best_trial.number)]

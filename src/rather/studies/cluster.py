@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rather.api.labels import companions
-from rather.control.remote import connected
+from rather.control.envs.vector.ray import connected
 from rather.runs.files import write_bytes
 from rather.studies.design import assign, dotted
 from rather.studies.jobs import RESULT, Job

@@ -9,10 +9,11 @@ from rather.api.naming import environment_of, find_function
 from rather.api.resume import resume
 from rather.api.run import Run
 from rather.api.teach import teach
-from rather.control.config import LEARNERS, Config
-from rather.control.environments import EnvLike
-from rather.control.evaluation import evaluate, random_policy
-from rather.control.plan import Plan
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
+from rather.control.diagnostics.evaluation import evaluate, random_policy
+from rather.control.envs.environments import EnvLike
+from rather.control.learners import LEARNERS
 from rather.errors import RatherError
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
@@ -61,7 +62,7 @@ def perform(job: Job, folder: Path) -> Result:
 
 
 def assess(run: Run, episodes: int, env: EnvLike | None) -> Result:
-    from rather.control.diagnostics import diagnose  # imports PyTorch
+    from rather.control.diagnostics.epic import diagnose  # imports PyTorch
 
     environment, config = environment_of(Plan.read(RunFolder(run)), env), run.config
     policy, diagnostics = load_policy(run), {}
@@ -69,7 +70,7 @@ def assess(run: Run, episodes: int, env: EnvLike | None) -> Result:
         diagnostics = diagnose(load_reward(run), policy, environment, config)
     with closing(environment.stock(config.max_episode_steps)) as stock:
         score = evaluate(policy, stock, episodes, 0)
-        floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.eyes else episodes, 0)
+        floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.encoder else episodes, 0)
     rows = [row for row in read_metrics(run.path) if CURVE["return"] in row]
     return Result(
         score=score.mean_return,

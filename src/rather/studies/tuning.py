@@ -15,10 +15,10 @@ from pydantic import Field, JsonValue
 from rather.api.display import Display
 from rather.api.keywords import gather_settings
 from rather.api.teach import teach
-from rather.control.config import Config
-from rather.control.environments import EnvLike
-from rather.control.evaluation import evaluate
-from rather.control.policy import Policy
+from rather.control.config.config import Config
+from rather.control.diagnostics.evaluation import evaluate
+from rather.control.envs.environments import EnvLike
+from rather.control.policies.policy import Policy
 from rather.control.teachers.simulated import Judge
 from rather.errors import RatherError, import_extra
 from rather.runs.files import write_bytes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from rather.feedback.calls import Call, accuracy, calibration, chance_of
+from rather.feedback.predictions import Prediction, accuracy, calibration, chance_of
 from rather.text.data.entries import Entry
 from rather.text.reward_model import TextRewardModel
 
@@ -22,7 +22,7 @@ def held_out_accuracy(reward_model: TextRewardModel, entries: Sequence[Entry], e
         own, pairs = [next(scores) for _ in entry.replies], list(entry.pairs())
         for i, j in pairs:
             chance = chance_of(own[i] - own[j], error)
-            calls += [Call(number, "", chance + side * 1e-9, 0.5 / len(pairs)) for side in (-1, 1)]
+            calls += [Prediction(number, "", chance + side * 1e-9, 0.5 / len(pairs)) for side in (-1, 1)]
             longer += (1 + np.sign(len(entry.replies[i]) - len(entry.replies[j]))) / 2 / len(pairs)
     right = accuracy(calls)
     return {

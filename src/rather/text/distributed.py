@@ -91,11 +91,11 @@ class Optimiser:
         self._adam.zero_grad()
         return float(self._distributed.total(total))
 
-    def state(self) -> State:
+    def state_dict(self) -> State:
         moments = [{name: array(each) for name, each in self._adam.state.get(p, {}).items()} for p in self.parameters]
         return {"weights": list(map(array, self.parameters)), "moments": moments}
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         for parameter, saved in zip(self.parameters, state["weights"], strict=True):
             parameter.detach().copy_(torch.from_numpy(saved))
         moments = {n: {name: torch.tensor(x) for name, x in each.items()} for n, each in enumerate(state["moments"])}

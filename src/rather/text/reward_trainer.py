@@ -95,12 +95,12 @@ class RewardTrainer:
         votes = [[ranks[n] for n in kept] for ranks in entry.votes or [entry.ranks]]
         return Entry.voted(entry.prompt, [entry.replies[n] for n in kept], votes)
 
-    def state(self) -> State:
-        return {"step": self.step, "optimiser": self._optimiser.state()}
+    def state_dict(self) -> State:
+        return {"step": self.step, "optimiser": self._optimiser.state_dict()}
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         self.step = state["step"]
-        self._optimiser.restore(state["optimiser"])
+        self._optimiser.load_state_dict(state["optimiser"])
 
 
 def default_learning_rate(width: int) -> float:

@@ -122,14 +122,14 @@ class TrainingSession:
     def _save(self, trainer: Trainer, metrics: Metrics) -> None:
         progress = Progress(steps=trainer.step, total_steps=trainer.steps)
         beside = {"metrics_size": metrics.size, "progress": progress.model_dump()}
-        save_state(self._folder.checkpoint, trainer.state() | beside)
+        save_state(self._folder.checkpoint, trainer.state_dict() | beside)
         self._folder.write_progress(progress)
 
     def _restore(self, trainer: Trainer) -> int:
         if not self._folder.checkpoint.exists():
             return 0
         state = load_state(self._folder.checkpoint)
-        trainer.restore(state)
+        trainer.load_state_dict(state)
         return int(state["metrics_size"])
 
     def _check(self, folder: RunFolder) -> None:

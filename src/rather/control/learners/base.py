@@ -1,15 +1,31 @@
 """What the loop needs from a learner."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from rather.control.policy import Policy
-from rather.control.rollout import Transitions
+from rather.control.data.rollout import Transitions
+from rather.control.envs.spaces import Spaces
+from rather.control.nets.settings import CnnSettings
+from rather.control.policies.policy import Policy
 from rather.runs.checkpoints import State
 
 Rewards: TypeAlias = Callable[..., np.ndarray]  # of observations, actions, next observations and terminations
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a learner is told when it is made."""
+
+    spaces: Spaces
+    gamma: float
+    envs: int  # copies of the environment that step together
+    rng: np.random.Generator  # the run's own, which is saved with it
+    device: str = "cpu"
+    cnn: CnnSettings = field(default_factory=CnnSettings)
+    true_reward: bool = False  # its rewards are the environment's, and not learned ones
 
 
 class Learner(Protocol):
@@ -27,6 +43,6 @@ class Learner(Protocol):
     def relabel(self, rewards: Rewards) -> None:
         """Replaces the rewards of the experience that it keeps."""
 
-    def state(self) -> State: ...
+    def state_dict(self) -> State: ...
 
-    def restore(self, state: State) -> None: ...
+    def load_state_dict(self, state: State) -> None: ...

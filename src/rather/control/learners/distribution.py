@@ -5,10 +5,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from rather.control.masks import ILLEGAL
-from rather.control.nets import MINUS_ONE
-from rather.control.policy import LOG_STD_RANGE
-from rather.control.spaces import Layout
+from rather.control.envs.masks import ILLEGAL
+from rather.control.envs.spaces import Layout
+from rather.control.nets.mlp import MINUS_ONE
+from rather.control.policies.policy import LOG_STD_RANGE
 
 
 class Distribution:

@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rather.control.config import Config
+from rather.control.data.rollout import Transitions
+from rather.control.envs.images import as_bytes
 from rather.control.learners.advantages import advantages
-from rather.control.learners.base import Rewards
+from rather.control.learners.base import Rewards, Task
 from rather.control.learners.distribution import Distribution
-from rather.control.moments import Moments
-from rather.control.net_settings import OnPolicySettings
-from rather.control.nets import MINUS_ONE, Adam, Mlp, array, overwrite
-from rather.control.pixels.eyes import Eyes
-from rather.control.pixels.images import as_bytes
-from rather.control.policy import Policy
-from rather.control.rollout import Transitions
-from rather.control.spaces import Spaces
+from rather.control.learners.settings import OnPolicySettings
+from rather.control.nets.cnn import CnnEncoder
+from rather.control.nets.mlp import MINUS_ONE, Mlp
+from rather.control.nets.optimiser import Adam
+from rather.control.nets.tensors import array, overwrite
+from rather.control.policies.policy import Policy
+from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import State
 
 FIRST_LOG_STD = -0.5
@@ -59,11 +59,14 @@ class OnPolicy:
 
     joint_gradients: Callable[[], list[Tensor]] | None = None  # of another loss on those eyes
 
-    def __init__(self, spaces: Spaces, config: Config, settings: OnPolicySettings, rng: np.random.Generator) -> None:
-        self._common, self._gamma, self._rng, self._layout = settings, config.gamma, rng, spaces.action
-        numbers, device = spaces.observation.width, config.device
-        self._eyes = Eyes(spaces.observation, config.eyes, rng, device=device) if spaces.observation.images else None
-        width = numbers + (self._eyes.width if self._eyes else 0)
+    def __init__(self, task: Task, settings: OnPolicySettings) -> None:
+        spaces, rng = task.spaces, task.rng
+        self._common, self._gamma, self._rng, self._layout = settings, task.gamma, rng, spaces.action
+        numbers, device = spaces.observation.width, task.device
+        self._encoder = (
+            CnnEncoder(spaces.observation, task.cnn, rng, device=device) if spaces.observation.images else None
+        )
+        width = numbers + (self._encoder.width if self._encoder else 0)
         self._actor = Mlp(1, [width, *settings.hidden, spaces.action.width], "tanh", rng, device, last_gain=0.01)
         for column, mean in zip(spaces.action.continuous, settings.first_action, strict=False):
             self._actor.layers[-1][1][..., column] += mean
@@ -72,13 +75,13 @@ class OnPolicy:
         self._policy_parameters = [
             *self._actor.parameters,
             self._log_std,
-            *(self._eyes.parameters if self._eyes else []),
+            *(self._encoder.parameters if self._encoder else []),
         ]
         self._optimiser = Adam([*self._policy_parameters, *self._critic.parameters], settings.learning_rate)
-        self._returns = Moments()  # the critic predicts returns in these standard units
+        self._returns = RunningMeanStd()  # the critic predicts returns in these standard units
         self._acting_log_std = array(self._log_std).copy()
         self.policy = Policy(
-            spaces, Moments((numbers,)), self._actor.first_member(), "tanh", self._acting_log_std, self._eyes
+            spaces, RunningMeanStd((numbers,)), self._actor.first_member(), "tanh", self._acting_log_std, self._encoder
         )
         self._sampler = self.policy  # as it perceived the latest rollout
         self.horizon = settings.horizon
@@ -90,8 +93,8 @@ class OnPolicy:
         if self._layout.choices:
             policy.masked = policy.masked or not transitions.masks.all()
             policy.stochastic = policy.stochastic or recurring_share(transitions) > RECURRING
-        if self._eyes:
-            self._eyes.calibrate(np.concatenate(transitions.observations)[:, None])
+        if self._encoder:
+            self._encoder.calibrate(np.concatenate(transitions.observations)[:, None])
         self._transitions, self._rewards = transitions, rewards
 
     def relabel(self, rewards: Rewards) -> None:
@@ -101,10 +104,10 @@ class OnPolicy:
         assert policy.log_std is not None
         self._actor.load(policy.layers)
         overwrite([self._log_std], [policy.log_std])
-        self.policy.inputs.restore(policy.inputs.state())
+        self.policy.inputs.load_state_dict(policy.inputs.state_dict())
         self.policy.stochastic = policy.stochastic
-        if self._eyes and policy.eyes:
-            self._eyes.restore(policy.eyes.state())
+        if self._encoder and policy.encoder:
+            self._encoder.load_state_dict(policy.encoder.state_dict())
         self._publish()
 
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
@@ -157,7 +160,7 @@ class OnPolicy:
 
     def _step(self, batch: Batch, clip: float = math.inf, max_norm: float | None = None) -> None:
         """One step on the value loss, less the entropy bonus and the advantage weighted and clipped as in PPO."""
-        seen = self._eyes(batch.observations[:, None], training=True)[0] if self._eyes else None
+        seen = self._encoder(batch.observations[:, None], training=True)[0] if self._encoder else None
         features = slice(self.policy.spaces.observation.width, None)
         with torch.inference_mode():
             if seen is not None:
@@ -173,8 +176,8 @@ class OnPolicy:
             self._optimiser.step([*ours, *critics], max_norm)
 
     def _eye_gradients(self, seen: Tensor, slopes: Tensor) -> list[Tensor]:
-        assert self._eyes
-        gradients = list(torch.autograd.grad(seen, self._eyes.parameters, slopes))
+        assert self._encoder
+        gradients = list(torch.autograd.grad(seen, self._encoder.parameters, slopes))
         return list(map(torch.add, gradients, self.joint_gradients())) if self.joint_gradients else gradients
 
     def _actor_slopes(self, batch: Batch, clip: float) -> tuple[list[Tensor], Tensor, Tensor]:
@@ -198,21 +201,21 @@ class OnPolicy:
     def _rows(self, observations: np.ndarray, seen: np.ndarray | None) -> Tensor:
         return self._actor.tensor(self._sampler.perceive(observations, seen)).flatten(0, -2)
 
-    def state(self) -> State:
+    def state_dict(self) -> State:
         return {
-            "optimiser": self._optimiser.state(),
-            "inputs": self.policy.inputs.state(),
-            "returns": self._returns.state(),
-            "eyes": self._eyes and self._eyes.state(),
+            "optimiser": self._optimiser.state_dict(),
+            "inputs": self.policy.inputs.state_dict(),
+            "returns": self._returns.state_dict(),
+            "eyes": self._encoder and self._encoder.state_dict(),
             "masked": self.policy.masked,
             "stochastic": self.policy.stochastic,
         }
 
-    def restore(self, state: State) -> None:
-        self._optimiser.restore(state["optimiser"])
-        self.policy.inputs.restore(state["inputs"])
+    def load_state_dict(self, state: State) -> None:
+        self._optimiser.load_state_dict(state["optimiser"])
+        self.policy.inputs.load_state_dict(state["inputs"])
         self.policy.masked, self.policy.stochastic = state["masked"], state["stochastic"]
-        self._returns.restore(state["returns"])
-        if self._eyes:
-            self._eyes.restore(state["eyes"])
+        self._returns.load_state_dict(state["returns"])
+        if self._encoder:
+            self._encoder.load_state_dict(state["eyes"])
         self._publish()

@@ -1,16 +1,14 @@
 """Proximal policy optimisation (Schulman et al. 2017)."""
 
-import numpy as np
-
-from rather.control.config import Config
+from rather.control.learners.base import Task
 from rather.control.learners.on_policy import Batch, OnPolicy
-from rather.control.spaces import Spaces
+from rather.control.learners.settings import PpoSettings
 
 
 class Ppo(OnPolicy):
-    def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config, config.ppo, rng)
-        self._settings = config.ppo
+    def __init__(self, task: Task, settings: PpoSettings) -> None:
+        super().__init__(task, settings)
+        self._settings = settings
 
     def _improve(self, batch: Batch) -> None:
         for _ in range(self._settings.epochs):

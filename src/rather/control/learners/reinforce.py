@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from rather.control.config import Config
+from rather.control.data.rollout import Transitions
+from rather.control.learners.base import Task
 from rather.control.learners.on_policy import Batch, OnPolicy
-from rather.control.rollout import Transitions
-from rather.control.spaces import Spaces
+from rather.control.learners.settings import ReinforceSettings
 from rather.runs.checkpoints import State
 
 
 class Reinforce(OnPolicy):
-    def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config, config.reinforce, rng)
-        self._baseline = config.reinforce.baseline
-        self._unfinished: list[list[np.ndarray]] = [[] for _ in range(config.envs)]  # each copy's columns
+    def __init__(self, task: Task, settings: ReinforceSettings) -> None:
+        super().__init__(task, settings)
+        self._baseline = settings.baseline
+        self._unfinished: list[list[np.ndarray]] = [[] for _ in range(task.envs)]  # each copy's columns
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
         """Holds each episode back until it has ended."""
@@ -43,9 +43,9 @@ class Reinforce(OnPolicy):
         # Not centred, which would be a baseline in itself.
         return np.asarray(gains / self._returns.spread, np.float32)
 
-    def state(self) -> State:
-        return super().state() | {"unfinished": self._unfinished}
+    def state_dict(self) -> State:
+        return super().state_dict() | {"unfinished": self._unfinished}
 
-    def restore(self, state: State) -> None:
-        super().restore(state)
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
         self._unfinished = state["unfinished"]

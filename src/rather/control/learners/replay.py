@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rather.control.data.rollout import Transitions
+from rather.control.envs.spaces import Spaces
 from rather.control.learners.base import Rewards
-from rather.control.rollout import Transitions
-from rather.control.spaces import Spaces
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
 CHUNK = 16_384
 
 
-class Stretches(NamedTuple):
+class NStepTransitions(NamedTuple):
     """Runs of consecutive steps, each summed up as one transition."""
 
     before: np.ndarray
@@ -24,7 +24,7 @@ class Stretches(NamedTuple):
     terminated: np.ndarray
 
 
-class Replay:
+class ReplayBuffer:
     """One row a transition: observation, action, next observation, reward, mixed in, terminated, truncated."""
 
     def __init__(self, spaces: Spaces, megabytes: int, copies: int) -> None:
@@ -42,7 +42,7 @@ class Replay:
         self._rows[(self._added + np.arange(rewards.size)) % len(self._rows)] = rows.reshape(rewards.size, -1)
         self._added += rewards.size
 
-    def sample(self, shape: tuple[int, ...], length: int, gamma: float, rng: np.random.Generator) -> Stretches:
+    def sample(self, shape: tuple[int, ...], length: int, gamma: float, rng: np.random.Generator) -> NStepTransitions:
         """Stretches of `length` steps, or fewer where an episode ends or has got no further."""
         before, actions, after, outcomes = np.split(self._rows, self._edges, axis=-1)
         first = last = rng.integers(len(self._filled), size=shape)
@@ -55,17 +55,17 @@ class Replay:
             discounts[going] *= gamma
             going &= (terminated + truncated == 0) & ((self._added - 1 - last) % len(self._rows) >= self._copies)
         columns = (column[..., None] for column in (rewards, discounts, terminated))
-        return Stretches(before[first], actions[first], after[last], *columns)
+        return NStepTransitions(before[first], actions[first], after[last], *columns)
 
     def relabel(self, rewards: Rewards) -> None:
         for start in range(0, len(self._filled), CHUNK):
             before, actions, after, outcomes = np.split(self._filled[start : start + CHUNK], self._edges, axis=-1)
             outcomes[:, 0] = rewards(before, actions, after, outcomes[:, 2])
 
-    def state(self) -> State:
+    def state_dict(self) -> State:
         return {"rows": self._filled, "added": self._added}
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         self._added = state["added"]
         self._filled[:] = state["rows"]
 

@@ -6,14 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rather.control.config import Config
-from rather.control.learners.base import Rewards
-from rather.control.learners.replay import Replay
-from rather.control.moments import Moments
-from rather.control.nets import Adam, Mlp, array, flatten, overwrite
-from rather.control.policy import LOG_STD_RANGE, Policy
-from rather.control.rollout import Transitions
-from rather.control.spaces import Spaces
+from rather.control.data.rollout import Transitions
+from rather.control.learners.base import Rewards, Task
+from rather.control.learners.replay import ReplayBuffer
+from rather.control.learners.settings import SacSettings
+from rather.control.nets.mlp import Mlp
+from rather.control.nets.optimiser import Adam
+from rather.control.nets.tensors import array, flatten, overwrite
+from rather.control.policies.policy import LOG_STD_RANGE, Policy
+from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
@@ -37,22 +38,23 @@ def staged(rewards: np.ndarray, terminated: np.ndarray, weights: tuple[float, fl
 
 
 class Sac:
-    def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        self._settings, self._gamma, self._rng = config.sac, config.gamma, rng
-        observation, action, hidden = spaces.observation.width, spaces.action.width, config.sac.hidden
-        self._actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, config.device, last_gain=0.1)
+    def __init__(self, task: Task, settings: SacSettings) -> None:
+        spaces, rng = task.spaces, task.rng
+        self._settings, self._gamma, self._rng = settings, task.gamma, rng
+        observation, action, hidden = spaces.observation.width, spaces.action.width, settings.hidden
+        self._actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, task.device, last_gain=0.1)
         self._critics, self._targets = (
-            Mlp(2, [observation + action, *hidden, 1], "relu", rng, config.device) for _ in range(2)
+            Mlp(2, [observation + action, *hidden, 1], "relu", rng, task.device) for _ in range(2)
         )
-        self._log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)], device=config.device)
-        self._actor_optimiser = Adam([*self._actor.parameters, self._log_temperature], config.sac.learning_rate)
-        self._critic_optimiser = Adam(self._critics.parameters, config.sac.learning_rate)
+        self._log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)], device=task.device)
+        self._actor_optimiser = Adam([*self._actor.parameters, self._log_temperature], settings.learning_rate)
+        self._critic_optimiser = Adam(self._critics.parameters, settings.learning_rate)
         self._target_weights = flatten(self._targets.parameters).copy_(self._critic_optimiser.weights)
-        self._replay = Replay(spaces, config.sac.buffer_megabytes, config.envs)
+        self._replay = ReplayBuffer(spaces, settings.buffer_megabytes, task.envs)
         self._fresh_steps = 0
-        self._penalties = config.sac.early_penalty, 1 if config.true_reward else config.sac.late_penalty
-        self.policy = Policy(spaces, Moments((observation,)), self._actor.first_member(), "relu", None)
-        self.horizon = math.ceil(UPDATES_AT_ONCE * config.sac.steps_per_update / config.envs)
+        self._penalties = settings.early_penalty, 1 if task.true_reward else settings.late_penalty
+        self.policy = Policy(spaces, RunningMeanStd((observation,)), self._actor.first_member(), "relu", None)
+        self.horizon = math.ceil(UPDATES_AT_ONCE * settings.steps_per_update / task.envs)
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
         self.policy.inputs.update(transitions.observations)
@@ -65,7 +67,7 @@ class Sac:
     def adopt(self, policy: Policy) -> None:
         self._actor.load(policy.layers)
         self.policy.layers[:] = self._actor.first_member()
-        self.policy.inputs.restore(policy.inputs.state())
+        self.policy.inputs.load_state_dict(policy.inputs.state_dict())
 
     @torch.inference_mode()
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
@@ -114,19 +116,19 @@ class Sac:
         entropy = (log_std + (squash + 1e-6).log_()).mean() + 0.5 * math.log(2 * math.pi * math.e)
         return [*self._actor.gradients(trace, slopes[None]), entropy + 1]
 
-    def state(self) -> State:
+    def state_dict(self) -> State:
         return {
-            "actor": self._actor_optimiser.state(),
-            "critics": self._critic_optimiser.state(),
+            "actor": self._actor_optimiser.state_dict(),
+            "critics": self._critic_optimiser.state_dict(),
             "targets": array(self._target_weights),
-            "inputs": self.policy.inputs.state(),
-            "replay": self._replay.state(),
+            "inputs": self.policy.inputs.state_dict(),
+            "replay": self._replay.state_dict(),
         }
 
-    def restore(self, state: State) -> None:
-        self._actor_optimiser.restore(state["actor"])
-        self._critic_optimiser.restore(state["critics"])
+    def load_state_dict(self, state: State) -> None:
+        self._actor_optimiser.load_state_dict(state["actor"])
+        self._critic_optimiser.load_state_dict(state["critics"])
         overwrite([self._target_weights], [state["targets"]])
         self.policy.layers[:] = self._actor.first_member()
-        self.policy.inputs.restore(state["inputs"])
-        self._replay.restore(state["replay"])
+        self.policy.inputs.load_state_dict(state["inputs"])
+        self._replay.load_state_dict(state["replay"])

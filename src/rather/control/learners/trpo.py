@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from rather.control.config import Config
+from rather.control.learners.base import Task
 from rather.control.learners.distribution import Distribution
 from rather.control.learners.on_policy import Batch, OnPolicy
-from rather.control.spaces import Spaces
+from rather.control.learners.settings import TrpoSettings
 
 DAMPING = 0.1
 CONJUGATE_STEPS = 15
@@ -18,9 +17,9 @@ BACKTRACKS, SHRINK = 10, 0.8
 
 
 class Trpo(OnPolicy):
-    def __init__(self, spaces: Spaces, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(spaces, config, config.trpo, rng)
-        self._settings = config.trpo
+    def __init__(self, task: Task, settings: TrpoSettings) -> None:
+        super().__init__(task, settings)
+        self._settings = settings
         self._policy_weights = self._optimiser.weights[: sum(each.numel() for each in self._policy_parameters)]
 
     def _improve(self, batch: Batch) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from rather.control.episodes import Episode
-from rather.control.plan import Plan
-from rather.control.policy import Policy
+from rather.control.config.plan import Plan
+from rather.control.data.episodes import Episode
+from rather.control.policies.policy import Policy
 from rather.feedback.records import Label
 from rather.feedback.store import Store
 from rather.runs.checkpoints import State
@@ -45,8 +45,8 @@ class Teacher:
     def labels(self) -> list[Label]:
         return self.store.counted_labels()
 
-    def state(self) -> State:
+    def state_dict(self) -> State:
         return {}
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         pass

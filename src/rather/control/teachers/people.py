@@ -7,12 +7,12 @@ from concurrent.futures import Future
 from copy import deepcopy
 from typing import TYPE_CHECKING
 
-from rather.control.episodes import Episode, Window
-from rather.control.filming.base import AGENT_SECONDS, Camera, Take
-from rather.control.plan import Plan
-from rather.control.policy import Policy
-from rather.control.spaces import Spaces
+from rather.control.config.plan import Plan
+from rather.control.data.episodes import Episode, Window
+from rather.control.envs.spaces import Spaces
+from rather.control.policies.policy import Policy
 from rather.control.teachers.base import Compose, Teacher
+from rather.control.video.camera import AGENT_SECONDS, Camera, Take
 from rather.feedback.leases import HELD
 from rather.feedback.store import Store
 from rather.runs.files import write_bytes

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from rather.control.clips import Clip
-from rather.control.episodes import Window
-from rather.control.moments import Moments
-from rather.control.plan import Plan
-from rather.control.policy import Policy
-from rather.control.spaces import Spaces
+from rather.control.config.plan import Plan
+from rather.control.data.episodes import Window
+from rather.control.data.segments import Clip
+from rather.control.envs.spaces import Spaces
+from rather.control.policies.policy import Policy
 from rather.control.teachers.base import ALL_EXCLUDED, Compose, Teacher
 from rather.errors import RatherError
 from rather.feedback.answers import KINDS
 from rather.feedback.records import Label
+from rather.feedback.simulated import SimulatedRater, simulated_raters
 from rather.feedback.store import Store
-from rather.feedback.teachers import SimulatedRater, simulated_raters
+from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import State
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Simulated(Teacher):
         self._judge, self._spaces = judge, Spaces.from_description(plan.spaces)
         self._raters = plan.config.raters or simulated_raters(plan.config.teacher)
         self._asked = plan.start.queries
-        self._seen = [Moments(), Moments()]  # the scores of clips, and of single steps
+        self._seen = [RunningMeanStd(), RunningMeanStd()]  # the scores of clips, and of single steps
         own = (label for label in store.counted_labels() if re.fullmatch(rf"{KEY}\d+", label.key))
         self._ahead = {label.id: number for label in own if (number := int(label.key[len(KEY) :])) > self._asked}
 
@@ -83,13 +83,13 @@ class Simulated(Teacher):
     def labels(self) -> list[Label]:
         return [label for label in super().labels() if label.id not in self._ahead]
 
-    def state(self) -> State:
-        return {"asked": self._asked, "seen": [each.state() for each in self._seen]}
+    def state_dict(self) -> State:
+        return {"asked": self._asked, "seen": [each.state_dict() for each in self._seen]}
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         self._asked = max(self._asked, state["asked"])
         for moments, saved in zip(self._seen, state["seen"], strict=True):
-            moments.restore(saved)
+            moments.load_state_dict(saved)
         self._reveal()
 
     def _reveal(self) -> None:

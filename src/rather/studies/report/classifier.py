@@ -7,8 +7,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from rather.control.classifying.committee import CLASSES
-from rather.control.classifying.training import ClassifierSettings, Losses
+from rather.control.rewards.classifier.ensemble import CLASSES
+from rather.control.rewards.classifier.trainer import ClassifierSettings, Losses
 from rather.studies.report.plots import STYLE, svg
 from rather.studies.report.tables import Table, Value
 from rather.studies.report.write import write_pages

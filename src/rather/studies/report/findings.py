@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Self
 
 from rather.api.run import Run
-from rather.control.environments import EnvLike
+from rather.control.envs.environments import EnvLike
 from rather.errors import RatherError
 from rather.studies.control_runs import assess
 from rather.studies.design import Cell

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from rather.control.environments import EnvLike
+from rather.control.envs.environments import EnvLike
 from rather.errors import RatherError
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike

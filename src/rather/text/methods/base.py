@@ -176,21 +176,21 @@ class PolicyTrainer:
             self._kl_weight *= 1 + 0.1 * float(np.clip(self._kl / target - 1, -0.2, 0.2))
         return {"kl weight": self._kl_weight}
 
-    def state(self) -> State:
+    def state_dict(self) -> State:
         return {
             "step": self.step,
-            "optimiser": self._optimiser.state(),
+            "optimiser": self._optimiser.state_dict(),
             "reference": {name: array(each) for name, each in self._reference.items()},
             "baseline": self._baseline,
             "kl_weight": self._kl_weight,
         }
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         self.step, self._baseline, self._kl_weight = state["step"], state["baseline"], state["kl_weight"]
         self._reference = {
             name: torch.tensor(x, device=self._distributed.device) for name, x in state["reference"].items()
         }
-        self._optimiser.restore(state["optimiser"])
+        self._optimiser.load_state_dict(state["optimiser"])
 
 
 def demonstrations(entries: Sequence[Entry]) -> list[Entry]:

@@ -1,0 +1,1 @@
+"""Settings, their defaults and presets, and a run's plan."""

@@ -1,0 +1,94 @@
+"""The defaults that follow from the environment, and from the number of labels."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rather.control.config.suitability import MAX_EPISODE_STEPS
+from rather.control.envs.environments import Environment
+from rather.control.envs.spaces import Layout
+from rather.control.learners.settings import A2cSettings, PpoSettings, ReinforceSettings, TrpoSettings
+from rather.feedback.schedule import ScheduleSettings
+from rather.settings import merged
+
+UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
+CLIP_SECONDS, LONGEST_CLIP_SECONDS = 1.5, 8
+WARM_UP_SECONDS = 800  # of the environment's own time at most, since steps that last long are slow to simulate
+COPIES = 16  # for which the learners' horizons are set
+# Steps a second, from which one action hardly changes what follows. SAC then looks further ahead, and updates more.
+HIGH_RATE = 50
+LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
+FEW_LABELS = 200
+LABEL_FILTER = {"reward": {"least_chance": 0.2}}  # among so few answers, a handful of wrong ones can decide the reward
+# Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
+FINE_GRAINED = {
+    "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
+    "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
+    | {"standing": 0.3, "impact": 3, "ending_every": 4},
+}
+RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
+RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
+FOR_IMAGES = {
+    "learner": "ppo",
+    "schedule": {"rounds": 30},
+    "reward": {"members": 3, "hidden": [64], "learning_rate": 5e-4, "weight_decay": 0.1, "batch": 8, "updates": 60}
+    | {"epochs": 0.1, "first_epochs": 6, "summed": True, "points": 25, "crop": 1, "action_scale": 1},
+    "ppo": {"learning_rate": 5e-4, "epochs": 3},
+}
+
+
+def defaults_for(environment: Environment, given: dict[str, Any], labels: int, stack: int) -> dict[str, Any]:
+    limit = given.get("max_episode_steps") or min(environment.time_limit or UNLIMITED_STEPS, MAX_EPISODE_STEPS)
+    rate = given.get("steps_per_second") or environment.steps_per_second
+    clip_steps = given.get("clip_steps") or min(_clip_steps(rate), limit)
+    gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
+    horizon = round(1 / (1 - gamma))
+    high_rate = rate >= HIGH_RATE and horizon >= 100
+    lookahead = int(np.clip(horizon / LOOKAHEADS, 4 if high_rate else 1, 15))
+    derived = {
+        "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
+        "steps": steps_for(max(labels, 30)),
+        "gamma": gamma,
+        "max_episode_steps": limit,
+        "steps_per_second": rate,
+        "clip_steps": clip_steps,
+        "sac": {"lookahead": lookahead, "steps_per_update": 8 if high_rate else 16},
+    }
+    if environment.exclusive or given.get("envs") == 1:
+        derived |= _for_one_copy()
+    if environment.spaces.observation.images:
+        return merged(merged(derived, FOR_IMAGES), _for_images(environment.spaces.observation, clip_steps, stack))
+    derived["schedule"] = {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * rate))}
+    derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
+    if given.get("preset"):  # a published recipe has none of our refinements
+        return derived
+    return merged(derived, FINE_GRAINED if labels > FEW_LABELS else LABEL_FILTER)
+
+
+def steps_for(labels: int) -> int:
+    return 2000 * labels
+
+
+def _clip_steps(rate: float) -> int:
+    least = int(np.clip(LONGEST_CLIP_SECONDS * rate, 4, 20))
+    return int(np.clip(round(CLIP_SECONDS * rate), least, 200))
+
+
+def _for_one_copy() -> dict[str, Any]:
+    """Updates from as many steps as ever. A short rollout of one copy shows only a piece of one episode."""
+    usual = {"ppo": PpoSettings(), "a2c": A2cSettings(), "trpo": TrpoSettings(), "reinforce": ReinforceSettings()}
+    return {"envs": 1} | {name: {"horizon": COPIES * settings.horizon} for name, settings in usual.items()}
+
+
+def _for_images(layout: Layout, clip_steps: int, stack: int) -> dict[str, Any]:
+    steps = RECENT_BYTES * stack / sum(image.frames * math.prod(image.kept) for image in layout.images)
+    # Layers after the eyes are needed only to join images with numbers.
+    heads: dict[str, Any] = {} if layout.width else {"hidden": [], "critic_hidden": []}
+    return {
+        "reward": {"recent_clips": int(np.clip(steps / clip_steps, 1, 1000))},
+        "schedule": {"warm_up": int(min(20_000, steps))},
+        "reward_eyes": {"before": stack == 1},
+        "ppo": heads,
+        "a2c": heads,
+    }

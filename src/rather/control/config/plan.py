@@ -1,0 +1,71 @@
+"""What a run's config.json holds."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from rather.control.config.config import Config
+from rather.control.envs.spaces import Spaces
+from rather.errors import RatherError
+from rather.feedback.schedule import Schedule
+from rather.feedback.store import Store
+from rather.formats import FORMAT
+from rather.runs.folder import RunFolder
+from rather.settings import Settings
+
+WRAPPER = "wrapper"  # the kind of a run whose learner was an outside one
+MAX_HELD_STEPS = 100_000
+
+
+class Start(Settings):
+    """Where the run stood when it was last given more to do, or when it began with imported labels."""
+
+    steps: int = 0
+    labels: int = 0
+    queries: int = 0
+    revision: int = 0
+    held_steps: int = 0
+
+    @classmethod
+    def now(cls, store: Store, steps: int, held_steps: int = 0) -> Self:
+        counts = {"labels": store.label_count(), "queries": store.query_count(), "revision": store.revision}
+        return cls(steps=steps, held_steps=held_steps, **counts)
+
+
+class Plan(Settings):
+    format: int = FORMAT
+    kind: str = "control"
+    config: Config
+    spaces: dict[str, Any]
+    start: Start = Field(default_factory=Start)
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Self:
+        if folder.holds_text_run:
+            raise RatherError(f"{folder.path} is a text run. Use `rather text`, whose commands resume their --out.")
+        return cls.parse(folder.read_manifest())
+
+    def write(self, folder: RunFolder) -> None:
+        folder.write_manifest(self.model_dump(mode="json"))
+
+    @property
+    def threads(self) -> int:
+        """For the nets."""
+        return self.config.threads if Spaces.from_description(self.spaces).observation.images else 1
+
+    @property
+    def warm_up_ticks(self) -> int:
+        """Steps of each environment that the untrained policy takes, for the first queries."""
+        config = self.config
+        return max(config.clip_steps, min(config.schedule.warm_up, config.steps // 4) // config.envs)
+
+    @property
+    def held_steps(self) -> int:
+        """Until when a starting policy is left as it is. Untrained critics would only spoil it."""
+        held = min(self.config.steps // 5, MAX_HELD_STEPS) if self.config.policy_from else 0
+        return self.start.held_steps or self.warm_up_ticks * self.config.envs + held
+
+    @property
+    def schedule(self) -> Schedule:
+        config, start = self.config, max(self.start.steps, self.warm_up_ticks * self.config.envs)
+        return Schedule(config.schedule, self.start.labels, config.labels, start, max(config.steps, start))

@@ -1,0 +1,1 @@
+"""Segments, episodes, the episode buffer and rollouts."""

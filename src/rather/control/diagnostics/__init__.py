@@ -1,0 +1,1 @@
+"""Evaluation, reward hacking, plateaus and EPIC."""

@@ -1,0 +1,1 @@
+"""Gymnasium environments: spaces, factories, checks, preprocessing, vector environments and suites."""

@@ -1,0 +1,1 @@
+"""MLPs, CNNs and their optimiser."""

@@ -1,0 +1,107 @@
+"""Multilayer perceptrons. They spend few calls, since calls cost more than arithmetic here."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rather.control.nets.settings import Layers
+from rather.control.nets.tensors import array, overwrite
+
+NARROW = 16  # columns
+MINUS_ONE = torch.tensor(-1.0)  # a Python number would be converted anew in each call
+
+
+def _tanh(sums: Tensor) -> Tensor:
+    """By way of the sigmoid, which PyTorch computes ten times as fast on AMD's processors."""
+    return MINUS_ONE.add(sums.add_(sums).sigmoid_(), alpha=2)
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """`torch.bmm`, by the ways round that are quick on both AMD's processors and Intel's."""
+    if left.shape[-1] == 1:
+        return left * right
+    if right.shape[-1] == 1 and left.requires_grad:  # autograd's own products would be the slow kind
+        return (left * right.mT).sum(-1, keepdim=True)
+    if right.shape[-1] >= NARROW:
+        return torch.bmm(left, right)
+    # A narrow result takes several times as long as its transpose on AMD's, and two transposed factors do on Intel's.
+    return torch.bmm(right.mT.contiguous() if left.is_contiguous() else right.mT, left.mT).mT
+
+
+# Each function, and what carries a slope back through it from its output.
+ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
+    "relu": (torch.relu_, partial(torch.ops.aten.threshold_backward.default, threshold=0)),
+    "tanh": (_tanh, torch.ops.aten.tanh_backward.default),
+    "leaky_relu": (
+        torch.nn.functional.leaky_relu_,
+        partial(torch.ops.aten.leaky_relu_backward.default, negative_slope=0.01, self_is_result=True),
+    ),
+}
+
+
+class Mlp:
+    """`members` independent perceptrons, run as one batched product: [rows, in] to [members, rows, out]."""
+
+    def __init__(
+        self,
+        members: int,
+        sizes: Sequence[int],
+        activation: str,
+        rng: np.random.Generator,
+        device: str = "cpu",
+        last_gain: float = 1,
+    ) -> None:
+        self.members, self._device = members, torch.device(device)
+        self._activate, self._through = ACTIVATIONS[activation]
+        self.layers: list[tuple[Tensor, Tensor]] = []
+        for inputs, outputs in pairwise(sizes):
+            gain = last_gain if len(self.layers) == len(sizes) - 2 else 1
+            weights, biases = (
+                self.tensor((rng.uniform(-gain, gain, (members, rows, outputs)) / inputs**0.5).astype(np.float32))
+                for rows in (inputs, 1)
+            )
+            self.layers.append((weights, biases))
+        self.parameters = [tensor for layer in self.layers for tensor in layer]
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return self.trace(inputs)[-1]
+
+    def trace(self, inputs: Tensor, gates: Tensor | None = None) -> list[Tensor]:
+        """The inputs, and what each layer makes of them. `gates` [members, in, 1] scale the inputs."""
+        trace = [inputs.expand(self.members, -1, -1)]
+        *hidden, (last, offsets) = (
+            self.layers if gates is None else [(self.layers[0][0] * gates, self.layers[0][1]), *self.layers[1:]]
+        )
+        for weights, biases in hidden:
+            trace.append(self._activate(torch.baddbmm(biases, trace[-1], weights)))
+        return [*trace, _product(trace[-1], last) + offsets]
+
+    def gradients(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
+        """Of the parameters, given a loss's slopes at the outputs. Autograd would take twice as long."""
+        layers = zip(trace, self._backward(trace, slopes), strict=False)
+        return [part for inputs, each in layers for part in (_product(inputs.mT, each), each.sum(1))]
+
+    def input_slopes(self, trace: list[Tensor], slopes: Tensor, columns: slice) -> Tensor:
+        """The loss's slopes at some of the inputs."""
+        return _product(self._backward(trace, slopes)[0], self.layers[0][0][:, columns].mT).sum(0)
+
+    def _backward(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
+        """The slopes at each layer's sums."""
+        found = [slopes]
+        for (weights, _), outputs in zip(self.layers[:0:-1], trace[-2:0:-1], strict=True):
+            found.append(self._through(_product(found[-1], weights.mT), outputs))
+        return found[::-1]
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        """On the net's device."""
+        return torch.from_numpy(values).to(self._device)
+
+    def first_member(self) -> Layers:
+        return [(array(weights)[0].copy(), array(biases)[0, 0].copy()) for weights, biases in self.layers]
+
+    def load(self, layers: Layers) -> None:
+        overwrite(self.parameters, [part for layer in layers for part in layer])

@@ -1,0 +1,1 @@
+"""The saved policy, in NumPy and as ONNX."""

@@ -1,0 +1,170 @@
+"""A policy as an ONNX graph, with an input or an output for each array of its spaces."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from rather.control.envs.images import Image
+from rather.control.envs.masks import ILLEGAL, KEY
+from rather.control.envs.spaces import Leaf
+from rather.control.policies.policy import Policy
+from rather.errors import RatherError
+from rather.normalisation import LIMIT
+
+if TYPE_CHECKING:
+    from rather.control.nets.cnn import CnnEncoder, ImageCnn
+
+OPSET, IR_VERSION = 17, 8  # old enough for most runtimes
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
+        """Adds a node and returns its output's name. An input that is not a name becomes a constant."""
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        output = output or f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def constant(self, value: Any, floats: type = np.float32) -> str:
+        array = np.asarray(value)
+        array = array.astype(floats if array.dtype.kind == "f" else np.int64)
+        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def to_onnx(policy: Policy) -> bytes:
+    """The graph gives the policy's actions for a batch of observations. It is checked against the policy."""
+    greedy = replace(policy, stochastic=False)  # draws could not be compared
+    _check(_model(greedy), greedy)
+    return bytes(_model(policy).SerializeToString())
+
+
+def _model(policy: Policy) -> onnx.ModelProto:
+    graph, seen, done = Graph(), policy.spaces.observation, policy.spaces.action
+    inputs, outputs = seen.names("observations"), done.names("actions")
+    names, parts = dict(zip(seen.leaves, inputs, strict=True)), []
+    if seen.vectors:
+        numbers = graph("Concat", *(_encode(graph, leaf, names[leaf]) for leaf in seen.vectors), axis=1)
+        standard = graph("Div", graph("Sub", numbers, policy.inputs.mean), policy.inputs.spread)
+        parts.append(graph("Clip", standard, -LIMIT, LIMIT))
+    if policy.encoder:
+        parts.append(_see(graph, policy.encoder, [names[image] for image in seen.images]))
+    hidden = graph("Concat", *parts, axis=1)
+    for index, (weights, biases) in enumerate(policy.layers):
+        hidden = graph(policy.activation.title(), hidden) if index else hidden
+        hidden = graph("Gemm", hidden, weights, biases)
+    hidden = graph("Tanh", hidden) if policy.log_std is None else hidden
+    if (noise := policy.usual_noise) is not None:
+        noisy, limits = (
+            graph("Add", graph("Unsqueeze", hidden, [1]), noise),
+            done.within_bounds(np.full(done.width, np.inf)),
+        )
+        hidden = graph("ReduceMean", graph("Min", graph("Max", noisy, -limits), limits), axes=[1], keepdims=0)
+    starts = np.cumsum([0, *(leaf.width for leaf in done.leaves)])
+    masks = _mask_names(policy)
+    for leaf, name, start in zip(done.vectors, outputs, starts, strict=False):
+        columns = graph("Slice", hidden, [start], [start + leaf.width], [1])
+        if leaf.discrete and policy.stochastic:  # the Gumbel-max trick
+            uniform = graph("Clip", graph("RandomUniformLike", columns), 1e-20, 1 - 1e-7)
+            columns = graph("Sub", columns, graph("Log", graph("Neg", graph("Log", uniform))))
+        _decode(graph, leaf, graph("Where", masks[leaf], columns, ILLEGAL) if leaf in masks else columns, name)
+
+    given = list(map(_port, seen.leaves, inputs))
+    for leaf, name in masks.items():
+        given.append(helper.make_tensor_value_info(name, onnx.TensorProto.BOOL, ["batch", leaf.width]))
+    proto = helper.make_graph(graph.nodes, "policy", given, list(map(_port, done.leaves, outputs)), graph.constants)
+    return helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+
+
+def _mask_names(policy: Policy) -> dict[Leaf, str]:
+    done = policy.spaces.action
+    return {
+        leaf: name for leaf, name in zip(done.vectors, done.names(KEY), strict=True) if policy.masked and leaf.discrete
+    }
+
+
+def _port(leaf: Leaf | Image, name: str) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(leaf.dtype), ["batch", *leaf.shape])
+
+
+def _encode(graph: Graph, leaf: Leaf, name: str) -> str:
+    flat = graph("Reshape", name, [-1, leaf.size])
+    if leaf.discrete:
+        owners = np.arange(leaf.size).repeat(leaf.counts)
+        values = np.concatenate([start + np.arange(n) for start, n in zip(leaf.starts, leaf.counts, strict=True)])
+        flat = graph("Equal", graph("Gather", graph("Cast", flat, to=onnx.TensorProto.INT64), owners, axis=1), values)
+    elif leaf.centre.any():
+        flat = graph("Sub", graph("Cast", flat, to=onnx.TensorProto.DOUBLE), graph.constant(leaf.centre, np.float64))
+    return graph("Cast", flat, to=onnx.TensorProto.FLOAT)
+
+
+def _see(graph: Graph, encoder: "CnnEncoder", names: list[str]) -> str:
+    batch_norm = encoder.state_dict()["settings"]["batch_norm"]
+    seen = graph(
+        "Concat", *(_look(graph, eye, name, batch_norm) for eye, name in zip(encoder.each, names, strict=True)), axis=1
+    )
+    return graph("LeakyRelu", graph("Gemm", seen, encoder.weights[0], encoder.biases[0, 0]))
+
+
+def _look(graph: Graph, eye: "ImageCnn", name: str, batch_norm: bool) -> str:
+    """As plain convolutions on [batch, frames × channels, height, width]."""
+    image, (frames, height, width, channels) = eye.image, eye.image.given
+    hidden = graph("Reshape", graph("Cast", name, to=onnx.TensorProto.FLOAT), [-1, *image.given])
+    hidden = graph("Reshape", graph("Transpose", hidden, perm=[0, 1, 4, 2, 3]), [-1, frames * channels, height, width])
+    if image.shrink > 1:
+        hidden = graph("AveragePool", hidden, kernel_shape=[image.shrink] * 2, strides=[image.shrink] * 2)
+    hidden = graph("Slice", graph("Round", graph("Mul", hidden, 255 / image.white)), [0, 0], eye.sides, [2, 3])
+    mean = eye.mean.unflatten(2, (frames, eye.patch, eye.patch, channels)).permute(2, 5, 0, 3, 1, 4)
+    hidden = graph("Mul", graph("Sub", hidden, mean.reshape(-1, *eye.sides)), eye.gain)
+    for layer in eye.layers:
+        hidden = graph("Conv", hidden, layer.weights.permute(0, 3, 1, 2), strides=[layer.stride] * 2)
+        if batch_norm:
+            hidden = graph(
+                "BatchNormalization", hidden, layer.biases.new_ones(len(layer.biases)), layer.biases, *layer.moments
+            )
+        else:
+            hidden = graph("Add", hidden, layer.biases[:, None, None])
+        hidden = graph("LeakyRelu", hidden)
+    return graph("Flatten", graph("Transpose", hidden, perm=[0, 2, 3, 1]))
+
+
+def _decode(graph: Graph, leaf: Leaf, vectors: str, name: str) -> None:
+    if leaf.discrete:
+        ends = leaf.counts.cumsum()
+        groups = [graph("Slice", vectors, [end - n], [end], [1]) for end, n in zip(ends, leaf.counts, strict=True)]
+        flat = graph("Add", graph("Concat", *(graph("ArgMax", group, axis=1) for group in groups), axis=1), leaf.starts)
+    else:
+        flat = graph("Add", graph("Mul", vectors, leaf.radius), leaf.centre)
+        flat = graph("Min", graph("Max", flat, leaf.low), leaf.high)
+        flat = flat if leaf.dtype.kind == "f" else graph("Round", flat)
+    graph(
+        "Cast", graph("Reshape", flat, [-1, *leaf.shape]), output=name, to=helper.np_dtype_to_tensor_dtype(leaf.dtype)
+    )
+
+
+def _check(model: onnx.ModelProto, policy: Policy) -> None:
+    seen, done = policy.spaces.observation, policy.spaces.action
+    rng, count = np.random.default_rng(0), 4 if seen.images else 200
+    numbers = policy.inputs.mean + policy.inputs.spread * rng.normal(size=(count, seen.width))
+    parts = seen.decode_parts(
+        seen.rows(numbers, [image.encode(image.white * rng.random((count, *image.shape))) for image in seen.images])
+    )
+    feeds = dict(zip(seen.names("observations"), parts, strict=True))
+    legal = {leaf: rng.random((count, leaf.width)) < 0.5 for leaf in _mask_names(policy)}
+    for leaf, name in _mask_names(policy).items():
+        legal[leaf][:, leaf.counts.cumsum() - 1] = True  # so that each choice has an action left
+        feeds[name] = legal[leaf]
+    actions = ReferenceEvaluator(model).run(None, feeds)
+    mask = done.join([legal.get(leaf) for leaf in done.vectors]) if legal else None
+    expected = done.encode(policy(seen.join(parts), mask))
+    # Rounding may tip a rare near tie between discrete actions.
+    if np.isclose(done.encode_parts(list(actions)), expected, atol=1e-3).all(axis=1).mean() < 0.99:
+        raise RatherError("The ONNX graph does not act as the policy does. Use policy.safetensors instead.")

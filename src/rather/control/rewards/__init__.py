@@ -1,0 +1,1 @@
+"""The reward ensemble, its data set and its trainer."""

@@ -1,0 +1,146 @@
+"""Steps an environment and takes its pictures, at the pace of a film that plays at real speed."""
+
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rather.control.config.config import Config
+from rather.control.envs.environments import Env, Environment
+from rather.control.envs.masks import MaskReader, encode_mask
+from rather.control.envs.suites.mujoco import choose_headless_backend, set_stage
+from rather.control.video.endings import aftermath
+from rather.control.video.pictures import RENDER_MODE, Picture, as_rgb, caption_of
+from rather.control.video.substeps import Substeps
+from rather.errors import RatherError
+
+FRAME_RATE = 30  # faster environments are filmed at every nth step
+TRIAL_STEPS = 200  # for which a flat picture may stay the same before it counts as blank
+OPENGL = "Install libegl1 or libosmesa6, and set MUJOCO_GL to egl or osmesa to match."
+MAKING = 'See that a second process can make it in the render mode "rgb_array". If only one can exist, set envs = 1.'
+Deadline: TypeAlias = Callable[[str], AbstractContextManager[object]]  # from the name of a call
+
+
+class Renderer:
+    """Every call into a filmed environment goes through here, under a deadline."""
+
+    def __init__(self, env: Env, environment: Environment, config: Config, deadline: Deadline = nullcontext) -> None:
+        self.env, self._environment, self._config, self._deadline = env, environment, config, deadline
+        self.stride = max(1, int(config.steps_per_second / FRAME_RATE))
+        repeat = config.screen.repeat  # a held action is filmed at every other frame, or it would jerk
+        self._shots = repeat // 2 if repeat % 2 == 0 and self.stride == 1 else 1
+        self._substeps = Substeps(env) if Substeps.offered_by(env) and repeat == self.stride == 1 else None
+        if self._substeps:
+            self._shots = self._substeps.count
+        self.frame_rate = config.steps_per_second * self._shots / self.stride
+        self._actions, self._read_mask, self._rng = environment.spaces.action, MaskReader(env), np.random.default_rng(0)
+        if not environment.spaces.observation.images:  # which may be drawn on the same stage
+            set_stage(env.unwrapped)
+
+    def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        with self._deadline("reset()"):
+            self._observation, self._info = result = self.env.reset(seed=seed, options=options)
+        return result
+
+    def step(self, action: Any, filmed: bool = True) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        if self._substeps:
+            self._substeps.begin(filmed)
+        elif self._shots > 1:
+            self.env.set_wrapper_attr("pictures_per_step", self._shots * filmed)
+        with self._deadline("step()"):
+            self._observation, *_, self._info = result = self.env.step(action)
+        return result
+
+    def legal(self) -> np.ndarray | None:
+        """The action mask, if the environment has one."""
+        return encode_mask(self._actions, self._read_mask(self._observation, self._info))
+
+    def permitted(self, action: np.ndarray) -> np.ndarray:
+        """The action vector within its bounds, with a legal choice at random in place of each illegal one."""
+        action, legal = self._actions.within_bounds(action), self.legal()
+        if legal is not None:
+            for columns in self._actions.choices:
+                if not legal[columns][action[columns].argmax()]:
+                    pick = self._rng.choice(np.flatnonzero(legal[columns]))
+                    action[columns] = np.arange(columns.stop - columns.start) == pick
+        return action
+
+    def pictures(self) -> list[Picture]:
+        """Of the last step."""
+        try:
+            with self._deadline("render()"):
+                drawn: Any = self.env.render()
+        except RatherError:
+            raise
+        except Exception as error:
+            raise self._refusal(f"render() raised {error!r}. {remedy_for(error, RENDER_MODE)}") from error
+        if not (
+            isinstance(drawn, list) and drawn and isinstance(drawn[0], np.ndarray)
+        ):  # a list is of several pictures
+            drawn = self._substeps.ending_with(drawn) if self._substeps else [drawn]
+        try:
+            return [Picture(as_rgb(each), caption_of(self._observation)) for each in drawn]
+        except ValueError as error:
+            raise self._refusal(str(error)) from error
+
+    def ending(self, steps: int) -> Iterator[Picture]:
+        """What follows a termination for the time of some steps, or nothing if the last picture says it all."""
+        if run_on := aftermath(self.env.unwrapped):
+            for _ in range(self.frames(steps)):
+                run_on(1 / self.frame_rate)
+                yield self.pictures()[-1]
+
+    def frames(self, steps: int) -> int:
+        return -(-steps // self.stride) * self._shots
+
+    def check(self) -> None:
+        """Refuses an environment that draws nothing. One flat colour will do if it changes, or a caption does."""
+        played = self._random_play()
+        first = next(played)
+        if not first.flat:
+            return
+        for picture in islice(played, TRIAL_STEPS):
+            if picture.caption != first.caption or not np.array_equal(picture.pixels, first.pixels):
+                return
+        raise self._refusal(
+            f"render() gave the same blank picture, all of colour {tuple(first.pixels[0, 0].tolist())}, for "
+            f"{TRIAL_STEPS} steps. Have it draw the scene into the array that it returns, with no window open."
+        )
+
+    def _refusal(self, cause: str) -> RatherError:
+        return cannot_film(self._environment, self._config, cause)
+
+    def _random_play(self) -> Iterator[Picture]:
+        for seed in range(TRIAL_STEPS + 1):
+            self.reset(seed)
+            yield self.pictures()[-1]
+            over = False
+            while not over:
+                action = self.permitted(self._rng.uniform(-1, 1, self._actions.width))
+                over = any(self.step(self._actions.decode(action))[2:4])
+                yield self.pictures()[-1]
+
+
+def open_for_filming(environment: Environment, config: Config, max_steps: int) -> Env:
+    choose_headless_backend()
+    try:
+        return environment.make(max_steps, filming=True)
+    except RatherError:
+        raise
+    except Exception as error:
+        raise cannot_film(environment, config, f"making it raised {error!r}. {remedy_for(error, MAKING)}") from error
+
+
+def remedy_for(error: Exception, otherwise: str) -> str:
+    """MuJoCo's faults are told by where they arose: it may be imported for some other reason."""
+    arose = "".join(traceback.format_exception(error))
+    return OPENGL if re.search(r"mujoco|OpenGL", arose) else otherwise
+
+
+def cannot_film(environment: Environment, config: Config, cause: str) -> RatherError:
+    otherwise = " Or use a simulated --teacher, which needs no pictures." if config.asks_people else ""
+    return RatherError(f"{environment.name} cannot be filmed: {cause}{otherwise}")

@@ -1,0 +1,81 @@
+"""Plays an episode again and films part of it."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from itertools import cycle
+
+import numpy as np
+
+from rather.control.config.config import Config
+from rather.control.data.segments import Segment
+from rather.control.envs.environments import Environment
+from rather.control.policies.policy import Policy
+from rather.control.video.camera import AGENT_SECONDS, Take
+from rather.control.video.encoding import Film
+from rather.control.video.renderer import Deadline, Renderer, open_for_filming
+
+
+class Replayer:
+    """Films in a copy of the environment that is its own."""
+
+    def __init__(self, environment: Environment, config: Config, deadline: Deadline = nullcontext) -> None:
+        self._spaces, self._config = environment.spaces, config
+        limit = max(config.max_episode_steps, environment.time_limit or 0)  # training may cut episodes short
+        self._renderer = Renderer(open_for_filming(environment, config, limit), environment, config, deadline)
+        self._renderer.check()
+
+    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
+        """The very steps that the film shows, and the film."""
+        wanted, start = take.segment, len(take.lead_in)
+        recorded, rng = cycle([*take.lead_in, *wanted.actions]), np.random.default_rng()
+        segment, film = self._shoot(take.seed, lambda _: next(recorded), start, wanted.steps)
+        if segment is None or not take.matches(segment, self._spaces.observation):
+            # The environment does not repeat itself. Film it as it plays now, and ask about that.
+            act = partial(self._act, policy, rng) if policy else lambda _: next(recorded)
+            segment = None
+            while segment is None:
+                segment, film = self._shoot(take.seed, act, start, self._config.clip_steps)
+                start //= 2
+        if segment.terminated:
+            frames = self._renderer.frames(segment.steps + segment.padding) - film.frames
+            film.add_ending(self._renderer.ending(segment.padding), frames)
+        return segment, film.finish()
+
+    def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
+        rate = self._config.steps_per_second
+        policy.reset(seed)
+        segment, film = self._shoot(seed, partial(self._act, policy, None), 0, max(1, round(seconds * rate)))
+        if segment and segment.terminated:
+            film.add_ending(self._renderer.ending(round(rate)), self._renderer.frames(round(rate)))
+        return film.finish()
+
+    def close(self) -> None:
+        self._renderer.env.close()
+
+    def _act(self, policy: Policy, rng: np.random.Generator | None, row: np.ndarray) -> np.ndarray:
+        return policy.act(row, rng, masks=self._renderer.legal())
+
+    def _shoot(
+        self, seed: int, act: Callable[[np.ndarray], np.ndarray], start: int, steps: int
+    ) -> tuple[Segment | None, Film]:
+        """Films `steps` steps from `start`. There is no segment if the episode ends before that."""
+        renderer, film = self._renderer, Film(self._renderer.frame_rate)
+        observations, actions = [self._spaces.observation.encode(renderer.reset(seed)[0])], []
+        for step in range(-start, steps):
+            actions.append(renderer.permitted(act(observations[-1])))
+            observation, _, terminated, truncated, _ = renderer.step(self._spaces.action.decode(actions[-1]), step >= 0)
+            observations.append(self._spaces.observation.encode(observation))
+            if step < 0:
+                del observations[0]
+            if step == 0:
+                renderer.pictures()  # MuJoCo lays an endless floor where its camera was in the picture before
+            if step >= 0 and (step % renderer.stride == 0 or terminated):
+                for picture in renderer.pictures():
+                    film.add(picture)
+            if terminated or truncated:
+                break
+        if len(actions) <= start:
+            return None, film
+        padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
+        return Segment(np.array(observations), np.array(actions[start:]), bool(terminated), padding), film

@@ -1,0 +1,35 @@
+"""Query strategies: which of the candidates to ask about."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rather.loop.protocols import Selector
+
+
+def disagreement(scores: np.ndarray) -> np.ndarray:
+    """How far an ensemble's members differ about groups of items: [members, groups, k] to [groups].
+
+    It is the variance of the chance that each item is best, or of a lone item's score.
+    """
+    if scores.shape[-1] > 1:
+        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        scores = odds / odds.sum(axis=-1, keepdims=True)
+    return np.asarray(scores.var(axis=0).sum(axis=-1))
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """Query by committee: of some random groups, the one on which the members differ most."""
+
+    groups: int
+
+    def __call__(self, scores: np.ndarray, k: int, rng: np.random.Generator, pinned: int = 0) -> np.ndarray:
+        others = (pinned + rng.choice(scores.shape[1] - pinned, k - pinned, replace=False) for _ in range(self.groups))
+        groups = np.array([[*range(pinned), *each] for each in others])
+        return np.asarray(groups[disagreement(scores[:, groups]).argmax()])
+
+
+# Each is made from the number of groups that it may weigh up.
+SELECTORS: dict[str, Callable[[int], Selector]] = {"disagreement": Disagreement, "random": lambda _: Disagreement(1)}
