@@ -1,5 +1,4 @@
 import ctypes.util
-import os
 import shutil
 import sys
 
@@ -7,17 +6,13 @@ import harness
 import pytest
 import two_nodes  # noqa: F401 (keeps Ray on loopback, whichever test imports it first)
 from hypothesis import settings
+from installed import require
 
 import rather
 from rather.feedback.store import Store
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def require(name, present):
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from conftest import require
+from installed import require
 from scenes import SERVED, Redrawn, Rig, Stuck, decode, rating, teach
 from toys import Slider, set_up
 

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from conftest import require
+from installed import require
 
 import rather
 
