@@ -12,7 +12,7 @@ from rather.control.config.plan import Plan
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.envs.environments import Environment
-from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.feedback.records import Item
 
 

@@ -14,9 +14,9 @@ from toys import Counter, Slider, set_up, start
 
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
-from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.video import footage
-from rather.control.video.camera import Take
+from rather.control.video.camera import ClipRequest
 from rather.control.video.captions import HEIGHT, caption_band
 from rather.control.video.opening import open_camera
 from rather.control.video.pictures import as_rgb
@@ -30,7 +30,7 @@ def prepare(env, count=5):
     learner, rollout = start(env, envs=1)
     rollout.collect(learner.policy, 200)
     windows = rollout.buffer.recent_windows(count, np.random.default_rng(0))
-    return (environment, plan.config), learner.policy, list(map(Take.of, windows))
+    return (environment, plan.config), learner.policy, list(map(ClipRequest.of, windows))
 
 
 @pytest.mark.parametrize(("repeatable", "knows_policy"), [(True, True), (False, True), (False, False)])
@@ -64,8 +64,8 @@ def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(name, raising=False)
     setup, policy, takes = prepare("Hopper-v5")
-    with CameraProcess(*setup) as studio:
-        segment, film = studio.film_clip(takes[0], policy)
+    with CameraProcess(*setup) as camera:
+        segment, film = camera.film_clip(takes[0], policy)
     frames, seconds = decode(film)
     assert (setup[1].steps_per_second, setup[1].clip_steps) == (125, 188)
     assert seconds == pytest.approx(1.5, abs=0.05) and frames[0].std() > 10
@@ -78,11 +78,11 @@ def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
 
 def test_memory_levels_off_over_500_clips():
     setup, policy, takes = prepare(lambda: Slider(falls=True), 500)
-    with CameraProcess(*setup) as studio:
+    with CameraProcess(*setup) as camera:
         sizes = []
         for take in takes:
-            studio.film_clip(take, policy)
-            sizes.append(psutil.Process(studio._process.pid).memory_info().rss)
+            camera.film_clip(take, policy)
+            sizes.append(psutil.Process(camera._process.pid).memory_info().rss)
     assert max(sizes[400:]) - max(sizes[:200]) < 30e6
 
 
@@ -100,9 +100,9 @@ def test_a_factory_that_cannot_travel_is_explained():
 
 
 def test_the_camera_ends_with_its_parents_pipe():
-    with CameraProcess(*prepare(Slider)[0]) as studio:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), studio._process.stdin.fileno())
-        assert studio._process.wait(10) == 0
+    with CameraProcess(*prepare(Slider)[0]) as camera:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), camera._process.stdin.fileno())
+        assert camera._process.wait(10) == 0
 
 
 COLOURS = np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype=np.uint8)
@@ -179,7 +179,7 @@ def test_a_crash_breaks_the_lander_up_and_a_landing_leaves_it_standing():
 def play_alone(environment, config, policy, steps):
     buffer, rng = EpisodeBuffer(environment.spaces, config.buffer_settings), np.random.default_rng(0)
     Rollout(LocalVectorEnv(environment, 1, config.max_episode_steps), buffer, rng).collect(policy, steps)
-    return list(map(Take.of, buffer.recent_windows(12, rng)))
+    return list(map(ClipRequest.of, buffer.recent_windows(12, rng)))
 
 
 @pytest.mark.parametrize(("falls", "rate"), [(False, 20), (True, 20), (False, 100)])

@@ -8,7 +8,7 @@ from toys import Constant, Slider, set_up
 
 from rather.control.config.config import Config
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
-from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.loop import Loop
 from rather.control.nets.tensors import computing
 from rather.control.teachers.simulated import Simulated

@@ -38,8 +38,8 @@ def untrained(plan, environment):
 def film_of(name, seconds):
     require(package := name.partition(":")[0], find_spec(package))
     plan, environment = set_up(name)
-    with CameraProcess(environment, plan.config) as studio:
-        return decode(studio.film_agent(untrained(plan, environment), 0, seconds))
+    with CameraProcess(environment, plan.config) as camera:
+        return decode(camera.film_agent(untrained(plan, environment), 0, seconds))
 
 
 def count(frame, colour):
@@ -91,9 +91,9 @@ def test_a_hung_renderer_is_named_at_the_start_or_later(tmp_path, monkeypatch, s
 
 OPEN_A_CAMERA = """
 import functools, sys, scenes, toys
-from rather.control.video.process import Studio
+from rather.control.video.process import CameraProcess
 plan, environment = toys.set_up(functools.partial(scenes.Stuck, sign=sys.argv[1]))
-Studio(environment, plan.config).__enter__()
+CameraProcess(environment, plan.config).__enter__()
 """
 
 

@@ -14,8 +14,8 @@ from rather.control.diagnostics.evaluation import evaluate
 from rather.control.envs.settings import ScreenSettings
 from rather.control.envs.suites.atari_pool import AtariVectorEnv
 from rather.control.envs.suites.games import Arcade, Racing, ShapedRacing
-from rather.control.envs.vector.base import LocalVectorEnv
-from rather.control.video.camera import Take
+from rather.control.envs.vector.local import LocalVectorEnv
+from rather.control.video.camera import ClipRequest
 from rather.control.video.replay import Replayer
 
 GAS = np.array([0, 0.5, 0], np.float32)
@@ -137,7 +137,7 @@ def test_raters_see_colour_at_real_speed_and_no_score(name, hidden, rate):
     rng, buffer = np.random.default_rng(0), EpisodeBuffer(environment.spaces, config.buffer_settings)
     policy = config.make_learner(config.task(environment.spaces, rng)).policy
     Rollout(LocalVectorEnv(environment, 1, 99), buffer, rng).collect(policy, 7)
-    take = Take.of(buffer.recent_windows(1, rng)[0])
+    take = ClipRequest.of(buffer.recent_windows(1, rng)[0])
     segment, film = Replayer(environment, config).film_clip(take, None)
     with av.open(io.BytesIO(film)) as container:
         frames = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])

@@ -10,7 +10,7 @@ from toys import Slider, Spot, set_up
 
 import rather
 from rather.control.data.segments import Segment
-from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.loop import Loop
 from rather.control.nets.tensors import computing
 from rather.control.rewards.classifier.ensemble import ClassifierEnsemble

@@ -16,7 +16,7 @@ from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.data.buffer import TRAINING_SEEDS
 from rather.control.envs.environments import Environment
-from rather.control.envs.vector.base import Outcomes
+from rather.control.envs.vector.base import StepResults
 from rather.control.journal import Journal
 from rather.control.nets.tensors import computing
 from rather.control.teachers.simulated import Judge
@@ -102,7 +102,7 @@ class Collector(ExitStack):
         buffer, model = self.tutor.buffer, self.tutor.model
         before = buffer.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
-        after, own, terminated, _ = buffer.record(copies, vectors, Outcomes.of(results))
+        after, own, terminated, _ = buffer.record(copies, vectors, StepResults.of(results))
         if buffer.steps >= self._consult_at:
             with computing(self._threads):
                 self._consult()

@@ -16,8 +16,9 @@ from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.envs.environments import Environment
 from rather.control.envs.suites.atari_pool import AtariVectorEnv
-from rather.control.envs.vector.base import LocalVectorEnv, VectorEnv
+from rather.control.envs.vector.base import VectorEnv
 from rather.control.envs.vector.envpool import EnvPoolVectorEnv, can_pool
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.envs.vector.ray import RayVectorEnv
 from rather.control.policies.policy import Policy
 from rather.control.teachers.base import Teacher

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from rather.control.envs.environments import Environment
-from rather.control.envs.images import Image
+from rather.control.envs.images import ImageCodec
 from rather.control.nets.settings import CnnSettings
 from rather.errors import RatherError
 from rather.feedback.simulated import TEACHERS
@@ -83,7 +83,7 @@ def _check_sizes(config: "Config", environment: Environment) -> None:
         )
 
 
-def _weights(image: Image, eyes: CnnSettings) -> int:
+def _weights(image: ImageCodec, eyes: CnnSettings) -> int:
     (*sides, channels), total = image.kept, 0
     inputs = image.frames * channels
     for filters, side, stride in eyes.convolutions:

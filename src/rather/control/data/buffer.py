@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from rather.control.data.episodes import Episode, Window, sample_windows
-from rather.control.data.notes import write_note
 from rather.control.envs.images import share_frames
+from rather.control.envs.notes import write_note
 from rather.control.envs.spaces import Spaces
-from rather.control.envs.vector.base import Outcomes
+from rather.control.envs.vector.base import StepResults
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 
@@ -55,7 +55,7 @@ class EpisodeBuffer:
     def latest(self, copies: Sequence[int]) -> np.ndarray:
         return np.array([self.playing[copy].observations[-1] for copy in copies])
 
-    def record(self, copies: Sequence[int], actions: np.ndarray, outcomes: Outcomes) -> tuple[np.ndarray, ...]:
+    def record(self, copies: Sequence[int], actions: np.ndarray, outcomes: StepResults) -> tuple[np.ndarray, ...]:
         """Gives the outcomes back as arrays, with the observations as rows."""
         observations, rewards = self.checked(outcomes.observations), np.array(outcomes.rewards, float).reshape(-1)
         if not np.isfinite(rewards).all():

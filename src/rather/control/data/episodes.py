@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from rather.control.data.notes import read_note
 from rather.control.data.segments import Clip, Segment
+from rather.control.envs.notes import read_note
 from rather.control.envs.spaces import Spaces
 from rather.runs.checkpoints import State
 

@@ -11,7 +11,7 @@ from rather.control.config.config import Config
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.envs.environments import Environment
-from rather.control.envs.vector.base import LocalVectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.learners.base import Rewards
 from rather.control.nets.mlp import Mlp
 from rather.control.nets.optimiser import Adam

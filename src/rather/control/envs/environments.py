@@ -61,23 +61,23 @@ class Environment:
 
     def build(self, filming: bool) -> Env:
         if filming and "render_mode" in inspect.signature(self.factory).parameters:
-            return Conforming(self.factory(render_mode="rgb_array"), self.name)
+            return ConformTypes(self.factory(render_mode="rgb_array"), self.name)
         env = self.factory()
         if filming and env.render_mode is None:
             env.unwrapped.render_mode = "rgb_array"
-        return Conforming(env, self.name)
+        return ConformTypes(env, self.name)
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
         env = self.build(filming)
         if self.fall_penalty:
-            env = Unending(env, self.fall_penalty)
+            env = NoTermination(env, self.fall_penalty)
         if self.time_limit is None:
             return gym.wrappers.TimeLimit(env, max_steps)
         env.set_wrapper_attr(TIME_LIMIT, max_steps)
         return env
 
 
-class Conforming(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class ConformTypes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Gives Gymnasium's own types where the meaning is plain: for a reward or a flag in an array, and for no info."""
 
     def __init__(self, env: Env, name: str) -> None:
@@ -112,7 +112,7 @@ class Conforming(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         return number
 
 
-class Unending(gym.Wrapper[Any, Any, Any, Any]):
+class NoTermination(gym.Wrapper[Any, Any, Any, Any]):
     """Runs on through what would be a termination, and takes a penalty off the reward of each such step."""
 
     def __init__(self, env: Env, penalty: float) -> None:

@@ -37,7 +37,7 @@ def share_frames(before: np.ndarray, after: np.ndarray) -> None:
     after[:] = [known.get(frame, frame) for frame in after]
 
 
-class Image:
+class ImageCodec:
     """One image of a space. Axes before its height and width are frames, and those after them are channels."""
 
     width = 0  # it adds nothing to the numbers

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rather.control.envs.spaces import Layout, Leaf
+from rather.control.envs.spaces import ArrayCodec, Layout
 from rather.errors import RatherError
 
 KEY = "action_mask"  # in `info`, or in a Dict observation
@@ -55,7 +55,7 @@ def encode_mask(layout: Layout, mask: Any, batch: tuple[int, ...] = ()) -> np.nd
     return legal
 
 
-def _columns(leaf: Leaf, mask: Any, batch: tuple[int, ...]) -> np.ndarray:
+def _columns(leaf: ArrayCodec, mask: Any, batch: tuple[int, ...]) -> np.ndarray:
     if not leaf.discrete:
         return np.ones((*batch, leaf.width), bool)
     flags = reduce(getitem, leaf.path, mask)

@@ -146,7 +146,7 @@ def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: 
     )
 
 
-class Player:
+class PreprocessingPolicy:
     """Gives a policy that was trained behind a screen the same view of an environment that has none."""
 
     def __init__(self, choose: Callable[..., Any], stock: dict[str, Any]) -> None:

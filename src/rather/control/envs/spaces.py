@@ -14,7 +14,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from rather.control.envs.images import Image, as_bytes, from_bytes, white_of
+from rather.control.envs.images import ImageCodec, as_bytes, from_bytes, white_of
 from rather.control.envs.words import BUCKETS, bags_of_words
 from rather.errors import RatherError
 
@@ -25,7 +25,7 @@ FAR = 2**16  # from 0, where float32 no longer tells hundredths apart
 Path: TypeAlias = tuple[str | int, ...]  # to an array, through Dicts and Tuples
 
 
-class Leaf:
+class ArrayCodec:
     """One array of a space. A Box takes a column for each number, and anything else is one-hot."""
 
     def __init__(self, description: dict[str, Any], path: Path) -> None:
@@ -77,7 +77,7 @@ class Leaf:
         return self.encode(arrays[name])
 
 
-class Words(Leaf):
+class TextCodec(ArrayCodec):
     """A text, as the counts of its hashed words. It takes those counts as well, and decodes to them."""
 
     def encode(self, value: Any) -> np.ndarray:
@@ -91,9 +91,9 @@ class Layout:
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
         self.leaves = [_leaf(each, path) for each, path in _arrays(description, ())]
-        self.images = [leaf for leaf in self.leaves if isinstance(leaf, Image)]
-        self.vectors = [leaf for leaf in self.leaves if isinstance(leaf, Leaf)]
-        self.texts = [leaf for leaf in self.leaves if isinstance(leaf, Words)]
+        self.images = [leaf for leaf in self.leaves if isinstance(leaf, ImageCodec)]
+        self.vectors = [leaf for leaf in self.leaves if isinstance(leaf, ArrayCodec)]
+        self.texts = [leaf for leaf in self.leaves if isinstance(leaf, TextCodec)]
         self._nested = "shape" not in description
         self.width = sum(leaf.width for leaf in self.vectors)
         self._ends = np.cumsum([leaf.width for leaf in self.vectors]).tolist()
@@ -193,7 +193,7 @@ class Layout:
     def _separated(self, rows: np.ndarray) -> list[np.ndarray]:
         numbers, frames, ends = self.numbers(rows), iter(self.frames(rows)), iter(self._ends)
         return [
-            next(frames) if isinstance(leaf, Image) else numbers[..., (end := next(ends)) - leaf.width : end]
+            next(frames) if isinstance(leaf, ImageCodec) else numbers[..., (end := next(ends)) - leaf.width : end]
             for leaf in self.leaves
         ]
 
@@ -202,7 +202,9 @@ class Layout:
 class Spaces:
     observation: Layout
     action: Layout
-    stock: dict[str, Any] | None = None  # behind a screen: the frames' own shape, and how a Player is to see them
+    stock: dict[str, Any] | None = (
+        None  # behind a screen: the frames' own shape, and how a PreprocessingPolicy is to see them
+    )
 
     @classmethod
     def of(cls, observation: spaces.Space[Any], action: spaces.Space[Any]) -> Self:
@@ -293,8 +295,10 @@ def _essence(description: dict[str, Any]) -> dict[Path, dict[str, Any]]:
     }
 
 
-def _leaf(description: dict[str, Any], path: Path) -> Leaf | Image:
-    return (Image if "white" in description else Words if "text" in description else Leaf)(description, path)
+def _leaf(description: dict[str, Any], path: Path) -> ArrayCodec | ImageCodec:
+    return (ImageCodec if "white" in description else TextCodec if "text" in description else ArrayCodec)(
+        description, path
+    )
 
 
 def _arrays(description: dict[str, Any], path: Path) -> Iterator[tuple[dict[str, Any], Path]]:

@@ -21,7 +21,7 @@ DECLARATIONS = {
 }
 
 
-class Prediction(NamedTuple):
+class TracedCall(NamedTuple):
     """One call to one layer, and what was wrong with it, if anything."""
 
     layer: Env
@@ -30,9 +30,9 @@ class Prediction(NamedTuple):
 
 
 @contextmanager
-def traced(env: Env, name: str) -> Iterator[list[Prediction]]:
+def traced(env: Env, name: str) -> Iterator[list[TracedCall]]:
     """The calls, in the order in which they return. An error that follows from a fault becomes a message."""
-    calls: list[Prediction] = []
+    calls: list[TracedCall] = []
     with ExitStack() as restoring:
         for layer in layers(env):
             for method in RETURNS.keys() - vars(layer).keys():
@@ -47,7 +47,7 @@ def traced(env: Env, name: str) -> Iterator[list[Prediction]]:
             raise RatherError(f"In {name}, {type(layer).__name__}.{method}() {fault}.") from error
 
 
-def _spy(layer: Env, method: str, calls: list[Prediction]) -> Callable[..., Any]:
+def _spy(layer: Env, method: str, calls: list[TracedCall]) -> Callable[..., Any]:
     original = getattr(layer, method)
 
     @wraps(original)
@@ -55,10 +55,10 @@ def _spy(layer: Env, method: str, calls: list[Prediction]) -> Callable[..., Any]
         try:
             inspect.signature(original).bind(*arguments, **keywords)
         except TypeError:
-            calls.append(Prediction(layer, method, DECLARATIONS[method]))
+            calls.append(TracedCall(layer, method, DECLARATIONS[method]))
             raise
         result = original(*arguments, **keywords)
-        calls.append(Prediction(layer, method, _fault_in(result, method)))
+        calls.append(TracedCall(layer, method, _fault_in(result, method)))
         return result
 
     return call

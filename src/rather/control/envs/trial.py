@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rather.control.envs.environments import Conforming, Environment
+from rather.control.envs.environments import ConformTypes, Environment
 from rather.control.envs.masks import ILLEGAL, MaskReader, encode_mask
 from rather.control.envs.timing import clock_of
 from rather.control.envs.tracing import traced
@@ -44,7 +44,7 @@ def _try(environment: Environment, alone: bool) -> Environment:
 def _played(env: Env, environment: Environment) -> Environment:
     clock, skips, spaces = clock_of(env), list[int](), environment.spaces
     with traced(env, environment.name) as calls:
-        for observation in _steps(Conforming(env, environment.name), environment):
+        for observation in _steps(ConformTypes(env, environment.name), environment):
             spaces = spaces if skips else spaces.centred_on(observation)
             skips.append(sum(call.layer is clock.layer and call.method == "step" for call in calls))
             calls.clear()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rather.control.envs.images import Image
+from rather.control.envs.images import ImageCodec
 from rather.control.envs.spaces import Layout
 from rather.control.nets.settings import CnnSettings
 from rather.control.nets.tensors import array, overwrite, threads
@@ -36,7 +36,7 @@ class ImageCnn:
     """
 
     def __init__(
-        self, image: Image, views: int, members: int, settings: CnnSettings, rng: np.random.Generator, device: str
+        self, image: ImageCodec, views: int, members: int, settings: CnnSettings, rng: np.random.Generator, device: str
     ) -> None:
         self.image, self._members, self._settings, self._rng = image, members, settings, rng
         (*sides, channels), self.layers = image.kept, list[Convolution]()

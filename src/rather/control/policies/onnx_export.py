@@ -8,9 +8,9 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from rather.control.envs.images import Image
+from rather.control.envs.images import ImageCodec
 from rather.control.envs.masks import ILLEGAL, KEY
-from rather.control.envs.spaces import Leaf
+from rather.control.envs.spaces import ArrayCodec
 from rather.control.policies.policy import Policy
 from rather.errors import RatherError
 from rather.normalisation import LIMIT
@@ -84,18 +84,18 @@ def _model(policy: Policy) -> onnx.ModelProto:
     return helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
-def _mask_names(policy: Policy) -> dict[Leaf, str]:
+def _mask_names(policy: Policy) -> dict[ArrayCodec, str]:
     done = policy.spaces.action
     return {
         leaf: name for leaf, name in zip(done.vectors, done.names(KEY), strict=True) if policy.masked and leaf.discrete
     }
 
 
-def _port(leaf: Leaf | Image, name: str) -> onnx.ValueInfoProto:
+def _port(leaf: ArrayCodec | ImageCodec, name: str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(leaf.dtype), ["batch", *leaf.shape])
 
 
-def _encode(graph: Graph, leaf: Leaf, name: str) -> str:
+def _encode(graph: Graph, leaf: ArrayCodec, name: str) -> str:
     flat = graph("Reshape", name, [-1, leaf.size])
     if leaf.discrete:
         owners = np.arange(leaf.size).repeat(leaf.counts)
@@ -136,7 +136,7 @@ def _look(graph: Graph, eye: "ImageCnn", name: str, batch_norm: bool) -> str:
     return graph("Flatten", graph("Transpose", hidden, perm=[0, 2, 3, 1]))
 
 
-def _decode(graph: Graph, leaf: Leaf, vectors: str, name: str) -> None:
+def _decode(graph: Graph, leaf: ArrayCodec, vectors: str, name: str) -> None:
     if leaf.discrete:
         ends = leaf.counts.cumsum()
         groups = [graph("Slice", vectors, [end - n], [end], [1]) for end, n in zip(ends, leaf.counts, strict=True)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from rather.control.envs.masks import ILLEGAL, encode_mask, observed_mask
-from rather.control.envs.preprocessing import Player
+from rather.control.envs.preprocessing import PreprocessingPolicy
 from rather.control.envs.spaces import Spaces
 from rather.control.nets.settings import Layers
 from rather.errors import RatherError
@@ -56,8 +56,8 @@ class Policy:
             self._rng = np.random.default_rng([seed, 1])  # apart from an environment with the same seed
 
     @cached_property
-    def _player(self) -> Player:
-        return Player(self._choose, self.spaces.stock or {})
+    def _player(self) -> PreprocessingPolicy:
+        return PreprocessingPolicy(self._choose, self.spaces.stock or {})
 
     def _choose(self, observation: Any, mask: Any) -> Any:
         try:

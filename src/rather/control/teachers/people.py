@@ -12,7 +12,7 @@ from rather.control.data.episodes import Episode, Window
 from rather.control.envs.spaces import Spaces
 from rather.control.policies.policy import Policy
 from rather.control.teachers.base import Compose, Teacher
-from rather.control.video.camera import AGENT_SECONDS, Camera, Take
+from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
 from rather.feedback.leases import HELD
 from rather.feedback.store import Store
 from rather.runs.files import write_bytes
@@ -49,7 +49,7 @@ class People(Teacher):
         count = min(wanted, AT_ONCE) - len(self._filming)
         if count > 0:
             for question in compose(self.store.query_count() + len(self._filming), count):
-                takes = [Take.of(self._with_its_ending(window)) for window in question.windows]
+                takes = [ClipRequest.of(self._with_its_ending(window)) for window in question.windows]
                 self._filming.append(self._camera.later(self._pose, question, takes, deepcopy(policy), step))
 
     def show(self, agent: Policy | Episode, step: int, final: bool = False) -> None:
@@ -74,7 +74,7 @@ class People(Teacher):
             else window
         )
 
-    def _pose(self, question: "Question", takes: list[Take], policy: Policy | None, step: int) -> None:
+    def _pose(self, question: "Question", takes: list[ClipRequest], policy: Policy | None, step: int) -> None:
         items = []
         for take in takes:
             segment, film = self._camera.film_clip(take, policy)
@@ -89,5 +89,5 @@ class People(Teacher):
             film = self._camera.film_agent(agent)
         else:
             opening = Window.cut(agent, agent.first, math.ceil(AGENT_SECONDS * self.config.steps_per_second))
-            _, film = self._camera.film_clip(Take.of(opening), None)
+            _, film = self._camera.film_clip(ClipRequest.of(opening), None)
         write_bytes(self._folder.agent_film(step), film)

@@ -17,7 +17,7 @@ AGENT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Take:
+class ClipRequest:
     """A clip, and the way to it."""
 
     seed: int
@@ -43,7 +43,7 @@ class Camera(ABC):
         self._jobs = ThreadPoolExecutor(1, "rather-filming")
 
     @abstractmethod
-    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
+    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         """The very steps that the film shows, which are others if the take cannot be had, and the film."""
 
     @abstractmethod

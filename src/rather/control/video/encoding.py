@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance
 
 from rather.control.video.captions import caption_band
-from rather.control.video.pictures import Picture
+from rather.control.video.pictures import Frame
 
 MAX_SIDE = 640
 MIN_SIDE = 240  # smaller frames are enlarged, or compression would smear their pixels
@@ -24,7 +24,7 @@ def fitted_size(width: int, height: int) -> tuple[int, int]:
     return max(2, int(width * scale) // 2 * 2), max(2, int(height * scale) // 2 * 2)
 
 
-class Film:
+class VideoEncoder:
     """H.264 in yuv420p with even sides. Frames are encoded as they come, so that none is kept."""
 
     def __init__(self, frames_per_second: float) -> None:
@@ -39,11 +39,11 @@ class Film:
         self._stream.pix_fmt, self._stream.thread_count = "yuv420p", 1
         self.frames = 0
 
-    def add(self, picture: Picture) -> None:
+    def add(self, picture: Frame) -> None:
         self._last = picture
         self._encode(self._scene(picture), picture.caption)
 
-    def add_ending(self, pictures: Iterable[Picture], frames: int) -> None:
+    def add_ending(self, pictures: Iterable[Frame], frames: int) -> None:
         """Shows the absorbing state, dimmed and marked: these pictures, and then the last one held."""
         for picture in islice(chain(pictures, repeat(None)), max(0, frames)):
             self._last = picture or self._last
@@ -58,7 +58,7 @@ class Film:
         self._container.close()
         return self._file.getvalue()
 
-    def _scene(self, picture: Picture) -> Image.Image:
+    def _scene(self, picture: Frame) -> Image.Image:
         image = Image.fromarray(picture.pixels)
         if not self.frames:
             self._size, self._captioned = fitted_size(*image.size), picture.caption is not None

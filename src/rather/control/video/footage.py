@@ -11,31 +11,31 @@ import numpy as np
 from PIL import Image
 
 from rather.control.video.encoding import fitted_size
-from rather.control.video.pictures import Picture
+from rather.control.video.pictures import Frame
 
 MAX_BYTES = 256 * 2**20
 OVERHEAD = 1000  # bytes of Python objects for each step
 
 
 @dataclass(frozen=True)
-class Still:
+class JpegFrame:
     """A picture, compressed."""
 
     jpeg: bytes
     caption: str | None
 
     @classmethod
-    def of(cls, picture: Picture) -> Self:
+    def of(cls, picture: Frame) -> Self:
         image, file = Image.fromarray(picture.pixels), io.BytesIO()
         image.resize(fitted_size(*image.size), Image.Resampling.BOX).save(file, "JPEG", quality=85)
         return cls(file.getvalue(), picture.caption)
 
-    def picture(self) -> Picture:
-        return Picture(np.asarray(Image.open(io.BytesIO(self.jpeg))), self.caption)
+    def picture(self) -> Frame:
+        return Frame(np.asarray(Image.open(io.BytesIO(self.jpeg))), self.caption)
 
 
 @dataclass(frozen=True)
-class Step:
+class RecordedStep:
     """One step, as the reward model would see it and as a person would."""
 
     episode: int  # counted, since seeds may repeat
@@ -45,9 +45,9 @@ class Step:
     action: np.ndarray
     after: np.ndarray
     terminated: bool
-    stills: list[Still]  # between two frames of the film, those of the frame before
+    stills: list[JpegFrame]  # between two frames of the film, those of the frame before
     fresh: bool  # whether they are of this very step
-    ending: list[Still]  # what followed a termination
+    ending: list[JpegFrame]  # what followed a termination
 
     @property
     def size(self) -> int:
@@ -56,24 +56,24 @@ class Step:
         return OVERHEAD + row + self.action.nbytes + sum(len(still.jpeg) for still in stills)
 
 
-class Footage:
+class StepRecording:
     """The trainer's thread adds to it while another reads. The oldest steps make way."""
 
     def __init__(self, max_steps: int) -> None:
-        self._max_steps, self._steps, self._lock = max_steps, deque[Step](), threading.Lock()
+        self._max_steps, self._steps, self._lock = max_steps, deque[RecordedStep](), threading.Lock()
         self.size = 0
 
     def __len__(self) -> int:
         return len(self._steps)
 
-    def add(self, step: Step) -> None:
+    def add(self, step: RecordedStep) -> None:
         with self._lock:
             self._steps.append(step)
             self.size += step.size
             while len(self._steps) > 1 and (self.size > MAX_BYTES or len(self._steps) > self._max_steps):
                 self.size -= self._steps.popleft().size
 
-    def episodes(self) -> list[list[Step]]:
+    def episodes(self) -> list[list[RecordedStep]]:
         """What is left of each, oldest first."""
         with self._lock:
             return [list(steps) for _, steps in groupby(self._steps, lambda step: step.episode)]

@@ -14,9 +14,9 @@ from rather.control.envs.environments import Env, Environment
 from rather.control.envs.spaces import Spaces
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
-from rather.control.video.camera import AGENT_SECONDS, Camera, Take
-from rather.control.video.encoding import Film
-from rather.control.video.footage import Footage, Step, Still
+from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
+from rather.control.video.encoding import VideoEncoder
+from rather.control.video.footage import JpegFrame, RecordedStep, StepRecording
 from rather.control.video.renderer import Renderer
 
 REHEARSED_CLIPS = 12  # of play, for a resumed run's first queries
@@ -37,7 +37,7 @@ class OpenEnvironment(Environment):
 class Recorder(gym.Wrapper[Any, Any, Any, Any]):
     """Adds each step to the footage."""
 
-    def __init__(self, renderer: Renderer, spaces: Spaces, footage: Footage, clip_steps: int) -> None:
+    def __init__(self, renderer: Renderer, spaces: Spaces, footage: StepRecording, clip_steps: int) -> None:
         super().__init__(renderer.env)
         self._renderer, self._spaces, self._footage, self._clip_steps = renderer, spaces, footage, clip_steps
         self._episode = 0
@@ -54,10 +54,10 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         self.row = self._spaces.observation.encode(observation)
         vector = self._spaces.action.within_bounds(self._spaces.action.encode(action))
         if due := bool(self._number % renderer.stride == 0 or terminated):
-            self._stills = list(map(Still.of, renderer.pictures()))
-        ending = list(map(Still.of, renderer.ending(self._clip_steps))) if terminated else []
+            self._stills = list(map(JpegFrame.of, renderer.pictures()))
+        ending = list(map(JpegFrame.of, renderer.ending(self._clip_steps))) if terminated else []
         place = self._episode, self._seed, self._number
-        self._footage.add(Step(*place, before, vector, self.row, bool(terminated), self._stills, due, ending))
+        self._footage.add(RecordedStep(*place, before, vector, self.row, bool(terminated), self._stills, due, ending))
         self._number += 1
         return result
 
@@ -73,10 +73,10 @@ class LiveCamera(Camera):
         self._name, self._spaces, self._config = environment.name, environment.spaces, config
         self._renderer, self._rng = Renderer(env, environment, config, self._deadline), np.random.default_rng()
         self._renderer.check()
-        self._footage = Footage(max(2 * config.reward.recent_clips, REHEARSED_CLIPS) * config.clip_steps)
+        self._footage = StepRecording(max(2 * config.reward.recent_clips, REHEARSED_CLIPS) * config.clip_steps)
         self.recorder = Recorder(self._renderer, self._spaces, self._footage, config.clip_steps)
 
-    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
+    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         episodes = self._footage.episodes()
         for steps in self._candidates(episodes, take):
             if take.matches(self._segment(steps), self._spaces.observation):
@@ -106,25 +106,25 @@ class LiveCamera(Camera):
         error = deadlines.hung(self._name, call, seconds)
         return deadlines.raise_after(seconds, error) if call == "render()" else nullcontext()
 
-    def _candidates(self, episodes: list[list[Step]], take: Take) -> Iterator[list[Step]]:
+    def _candidates(self, episodes: list[list[RecordedStep]], take: ClipRequest) -> Iterator[list[RecordedStep]]:
         for steps in reversed(episodes):
             start = len(take.lead_in) - steps[0].number
             if steps[0].seed == take.seed and 0 <= start < len(steps):
                 yield steps[start : start + take.segment.steps]
 
-    def _any_clip(self, episodes: list[list[Step]]) -> list[Step]:
+    def _any_clip(self, episodes: list[list[RecordedStep]]) -> list[RecordedStep]:
         length, sizes = self._config.clip_steps, np.array([len(steps) for steps in episodes])
         steps = episodes[self._rng.choice(len(episodes), p=sizes / sizes.sum())]
         start = self._rng.integers(max(0, len(steps) - (length // 2 if steps[-1].terminated else length)) + 1)
         return steps[min(int(start), len(steps) - 1) :][:length]
 
-    def _segment(self, steps: list[Step]) -> Segment:
+    def _segment(self, steps: list[RecordedStep]) -> Segment:
         observations, ended = np.array([steps[0].before, *(step.after for step in steps)]), steps[-1].terminated
         padding = max(0, self._config.clip_steps - len(steps)) * ended
         return Segment(observations, np.array([step.action for step in steps]), ended, padding)
 
-    def _film(self, steps: list[Step], padding: int) -> bytes:
-        film = Film(self._renderer.frame_rate)
+    def _film(self, steps: list[RecordedStep], padding: int) -> bytes:
+        film = VideoEncoder(self._renderer.frame_rate)
         for number, step in enumerate(steps):
             if number % self._renderer.stride == 0 or step.terminated:
                 for still in step.stills:

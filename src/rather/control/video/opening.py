@@ -15,8 +15,8 @@ from rather.control.video.renderer import open_for_filming
 def open_camera(environment: Environment, config: Config) -> Iterator[tuple[Environment, Camera]]:
     """The environment to train in, and a camera that has been seen to work on it."""
     if not environment.exclusive:
-        with CameraProcess(environment, config) as studio:
-            yield environment, studio
+        with CameraProcess(environment, config) as camera:
+            yield environment, camera
         return
     with closing(open_for_filming(environment, config, config.max_episode_steps)) as env:
         camera = LiveCamera(env, environment, config)

@@ -9,7 +9,7 @@ CHANNELS = (1, 3, 4)
 RENDER_MODE = 'Have it return an array of [height, width, 3] in the render mode "rgb_array".'
 
 
-class Picture(NamedTuple):
+class Frame(NamedTuple):
     """One frame of a film."""
 
     pixels: np.ndarray  # [height, width, 3] of uint8

@@ -25,7 +25,7 @@ from rather.control.envs.environments import Environment
 from rather.control.envs.suites.mujoco import choose_headless_backend
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
-from rather.control.video.camera import AGENT_SECONDS, Camera, Take
+from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
 from rather.control.video.renderer import MAKING, remedy_for
 from rather.control.video.replay import Replayer
 from rather.errors import RatherError
@@ -73,7 +73,7 @@ class CameraProcess(Camera):
         self._process.kill()
         super().stop()
 
-    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
+    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         segment, film = self._call("film_clip", take, policy)
         return segment, film
 

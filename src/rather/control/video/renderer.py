@@ -14,7 +14,7 @@ from rather.control.envs.environments import Env, Environment
 from rather.control.envs.masks import MaskReader, encode_mask
 from rather.control.envs.suites.mujoco import choose_headless_backend, set_stage
 from rather.control.video.endings import aftermath
-from rather.control.video.pictures import RENDER_MODE, Picture, as_rgb, caption_of
+from rather.control.video.pictures import RENDER_MODE, Frame, as_rgb, caption_of
 from rather.control.video.substeps import Substeps
 from rather.errors import RatherError
 
@@ -69,7 +69,7 @@ class Renderer:
                     action[columns] = np.arange(columns.stop - columns.start) == pick
         return action
 
-    def pictures(self) -> list[Picture]:
+    def pictures(self) -> list[Frame]:
         """Of the last step."""
         try:
             with self._deadline("render()"):
@@ -83,11 +83,11 @@ class Renderer:
         ):  # a list is of several pictures
             drawn = self._substeps.ending_with(drawn) if self._substeps else [drawn]
         try:
-            return [Picture(as_rgb(each), caption_of(self._observation)) for each in drawn]
+            return [Frame(as_rgb(each), caption_of(self._observation)) for each in drawn]
         except ValueError as error:
             raise self._refusal(str(error)) from error
 
-    def ending(self, steps: int) -> Iterator[Picture]:
+    def ending(self, steps: int) -> Iterator[Frame]:
         """What follows a termination for the time of some steps, or nothing if the last picture says it all."""
         if run_on := aftermath(self.env.unwrapped):
             for _ in range(self.frames(steps)):
@@ -114,7 +114,7 @@ class Renderer:
     def _refusal(self, cause: str) -> RatherError:
         return cannot_film(self._environment, self._config, cause)
 
-    def _random_play(self) -> Iterator[Picture]:
+    def _random_play(self) -> Iterator[Frame]:
         for seed in range(TRIAL_STEPS + 1):
             self.reset(seed)
             yield self.pictures()[-1]

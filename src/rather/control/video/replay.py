@@ -11,8 +11,8 @@ from rather.control.config.config import Config
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Environment
 from rather.control.policies.policy import Policy
-from rather.control.video.camera import AGENT_SECONDS, Take
-from rather.control.video.encoding import Film
+from rather.control.video.camera import AGENT_SECONDS, ClipRequest
+from rather.control.video.encoding import VideoEncoder
 from rather.control.video.renderer import Deadline, Renderer, open_for_filming
 
 
@@ -25,13 +25,13 @@ class Replayer:
         self._renderer = Renderer(open_for_filming(environment, config, limit), environment, config, deadline)
         self._renderer.check()
 
-    def film_clip(self, take: Take, policy: Policy | None) -> tuple[Segment, bytes]:
+    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         """The very steps that the film shows, and the film."""
         wanted, start = take.segment, len(take.lead_in)
         recorded, rng = cycle([*take.lead_in, *wanted.actions]), np.random.default_rng()
         segment, film = self._shoot(take.seed, lambda _: next(recorded), start, wanted.steps)
         if segment is None or not take.matches(segment, self._spaces.observation):
-            # The environment does not repeat itself. Film it as it plays now, and ask about that.
+            # The environment does not repeat itself. VideoEncoder it as it plays now, and ask about that.
             act = partial(self._act, policy, rng) if policy else lambda _: next(recorded)
             segment = None
             while segment is None:
@@ -58,9 +58,9 @@ class Replayer:
 
     def _shoot(
         self, seed: int, act: Callable[[np.ndarray], np.ndarray], start: int, steps: int
-    ) -> tuple[Segment | None, Film]:
+    ) -> tuple[Segment | None, VideoEncoder]:
         """Films `steps` steps from `start`. There is no segment if the episode ends before that."""
-        renderer, film = self._renderer, Film(self._renderer.frame_rate)
+        renderer, film = self._renderer, VideoEncoder(self._renderer.frame_rate)
         observations, actions = [self._spaces.observation.encode(renderer.reset(seed)[0])], []
         for step in range(-start, steps):
             actions.append(renderer.permitted(act(observations[-1])))

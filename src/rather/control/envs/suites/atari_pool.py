@@ -9,7 +9,7 @@ import numpy as np
 from rather.control.config.config import Config
 from rather.control.envs.preprocessing import FrameProcessor
 from rather.control.envs.suites.games import NO_OPS, atari_game
-from rather.control.envs.vector.base import Outcomes
+from rather.control.envs.vector.base import StepResults
 from rather.control.envs.vector.envpool import EnvPoolVectorEnv
 
 
@@ -34,10 +34,10 @@ class AtariVectorEnv(EnvPoolVectorEnv):
         self._lenses[index], self._rules[index] = FrameProcessor(self._config.screen), self._config.rules()
         return self._lenses[index](frame)
 
-    def _advance(self, actions: Sequence[Any], copies: np.ndarray) -> Outcomes:
+    def _advance(self, actions: Sequence[Any], copies: np.ndarray) -> StepResults:
         *steps, info = self._pool.step(np.array(actions), copies)
         results = []
         for copy, (frame,), points, over, timed_out, lives in zip(copies, *steps, info["lives"], strict=True):
             reward, ended, cut = self._rules[copy](float(points), over, {"lives": lives})
             results.append((self._lenses[copy](frame), reward, ended, timed_out or cut))
-        return Outcomes.of(results)
+        return StepResults.of(results)

@@ -1,15 +1,13 @@
-"""Copies of an environment that step together."""
+"""The interface of a vector environment."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
-from rather.control.envs.environments import Environment
-from rather.control.envs.masks import MaskReader
 from rather.runs.checkpoints import State
 
 
-class Outcomes(NamedTuple):
+class StepResults(NamedTuple):
     """What a step gave, with an entry for each copy."""
 
     observations: Sequence[Any]
@@ -25,11 +23,13 @@ class Outcomes(NamedTuple):
 
 
 class VectorEnv(ABC):
+    """Copies of an environment that step together. None resets by itself, so each episode has a seed to replay."""
+
     count: int
     masks: Sequence[Any] = ()  # each copy's action mask as it stands, in its own form, or None
 
     @abstractmethod
-    def step(self, actions: Sequence[Any]) -> Outcomes: ...
+    def step(self, actions: Sequence[Any]) -> StepResults: ...
 
     @abstractmethod
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
@@ -44,32 +44,3 @@ class VectorEnv(ABC):
 
     def load_state_dict(self, state: State) -> None:
         return
-
-
-class LocalVectorEnv(VectorEnv):
-    def __init__(self, environment: Environment, count: int, max_steps: int) -> None:
-        self.count = count
-        self._envs = [environment.make(max_steps) for _ in range(count)]
-        self._readers = list(map(MaskReader, self._envs))
-        self.masks: list[Any] = [None] * count
-
-    def step(self, actions: Sequence[Any]) -> Outcomes:
-        results = [env.step(action) for env, action in zip(self._envs, actions, strict=True)]
-        self.masks = [
-            None if terminated or truncated else read(observation, info)
-            for read, (observation, _, terminated, truncated, info) in zip(self._readers, results, strict=True)
-        ]
-        return Outcomes.of(results)
-
-    def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
-        observation, info = self._envs[index].reset(seed=seed)
-        for action in actions:
-            observation, _, terminated, truncated, info = self._envs[index].step(action)
-            if terminated or truncated:
-                return None
-        self.masks[index] = self._readers[index](observation, info)
-        return observation
-
-    def close(self) -> None:
-        for env in self._envs:
-            env.close()

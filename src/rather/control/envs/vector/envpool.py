@@ -9,7 +9,7 @@ import numpy as np
 
 from rather.control.config.config import Config
 from rather.control.envs.suites.games import ATARI
-from rather.control.envs.vector.base import Outcomes, VectorEnv
+from rather.control.envs.vector.base import StepResults, VectorEnv
 from rather.runs.checkpoints import State
 
 # Those that a test shows to step as Gymnasium's do. Its Ant's rewards and contacts differ a little.
@@ -47,7 +47,7 @@ class EnvPoolVectorEnv(VectorEnv):
             seed=int(np.random.default_rng(config.seed).integers(2**30)),  # copy n has this plus n
         )
 
-    def step(self, actions: Sequence[Any]) -> Outcomes:
+    def step(self, actions: Sequence[Any]) -> StepResults:
         return self._advance(actions, np.arange(self.count, dtype=np.int32))
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
@@ -63,8 +63,8 @@ class EnvPoolVectorEnv(VectorEnv):
     def _begin(self, copy: np.ndarray) -> Any:
         return self._pool.reset(copy)[0][0]
 
-    def _advance(self, actions: Sequence[Any], copies: np.ndarray) -> Outcomes:
-        return Outcomes(*self._pool.step(np.array(actions, float), copies)[:4])
+    def _advance(self, actions: Sequence[Any], copies: np.ndarray) -> StepResults:
+        return StepResults(*self._pool.step(np.array(actions, float), copies)[:4])
 
     def close(self) -> None:
         self._pool.close()

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from rather.control.data.notes import portable_info
 from rather.control.envs.environments import Environment
-from rather.control.envs.vector.base import LocalVectorEnv, Outcomes, VectorEnv
+from rather.control.envs.notes import portable_info
+from rather.control.envs.vector.base import StepResults, VectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
 from rather.errors import RatherError, import_extra
 
 
@@ -32,7 +33,7 @@ def connected(address: str) -> Iterator[Any]:
         yield ray
 
 
-class Share:
+class RayWorker:
     """One actor's copies. Their masks go back with each result, and their `info` only on request."""
 
     def __init__(self, environment: Environment, count: int, max_steps: int) -> None:
@@ -57,18 +58,18 @@ class RayVectorEnv(VectorEnv):
         self._ray = self._connection.enter_context(connected(address))
         actors = max(1, min(count, int(self._ray.available_resources().get("CPU", 0))))
         self._shares = np.array_split(np.arange(count), actors)
-        actor = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Share)
+        actor = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(RayWorker)
         self.masks: list[Any] = [None] * count
         self._actors = [actor.remote(environment, len(share), max_steps) for share in self._shares]
         self._places = [
             (actor, n) for actor, share in zip(self._actors, self._shares, strict=True) for n in range(len(share))
         ]
 
-    def step(self, actions: Sequence[Any]) -> Outcomes:
+    def step(self, actions: Sequence[Any]) -> StepResults:
         shares = zip(self._actors, self._shares, strict=True)
         results = self._get([actor.step.remote([actions[index] for index in share]) for actor, share in shares])
         self.masks = [mask for _, masks in results for mask in masks]
-        return Outcomes.of(result for share, _ in results for result in share)._replace(infos=self._infos())
+        return StepResults.of(result for share, _ in results for result in share)._replace(infos=self._infos())
 
     def reset(self, index: int, seed: int, actions: Sequence[Any] = ()) -> Any:
         actor, place = self._places[index]
