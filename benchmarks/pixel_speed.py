@@ -10,8 +10,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import rather
 from rather.control.config.config import Config
-from rather.control.envs.preprocessing import Screen
-from rather.control.envs.suites.games import ATARI
+from rather.control.envs.preprocessing import Preprocessing
 
 COPIES, HORIZON, BATCH, EPOCHS = 8, 64, 256, 3
 OUR_ROLLOUTS = 8
@@ -39,9 +38,9 @@ def ours(name, screen):
 def their_game(name, screen):
     """The peer's own wrappers need OpenCV, so it gets our screen. Its CarRacing draws as the stock game does."""
     config = Config.from_values({"env": name, "screen": screen})
-    if config.game == ATARI:
+    if "Racing" not in name:
         return config.training_environment(name).make(27_000)
-    return Screen(gym.make(name), config.screen, "", config.rules)
+    return Preprocessing(gym.make(name), config.screen)
 
 
 def theirs(name, screen, rollouts, kind):

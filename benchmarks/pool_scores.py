@@ -5,14 +5,15 @@ import sys
 import numpy as np
 
 import rather
+from rather.control.envs.suites.base import PoolTask
 from rather.control.envs.vector.envpool import EnvPoolVectorEnv
 
 EPISODES = 50
 
 
 def pooled(run):
-    config = run.config.model_copy(update={"envs": EPISODES, "seed": 10**6})
-    policy, copies = rather.load_policy(run), EnvPoolVectorEnv(config)
+    config, policy = run.config, rather.load_policy(run)
+    copies = EnvPoolVectorEnv(PoolTask(task_id=config.env), EPISODES, config.max_episode_steps, 10**6, config.threads)
     seen = np.array([copies.reset(copy, seed=0) for copy in range(EPISODES)])
     returns, going = np.zeros(EPISODES), np.ones(EPISODES, bool)
     while going.any():

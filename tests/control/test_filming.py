@@ -30,7 +30,7 @@ def prepare(env, count=5):
     learner, rollout = start(env, envs=1)
     rollout.collect(learner.policy, 200)
     windows = rollout.buffer.recent_windows(count, np.random.default_rng(0))
-    return (environment, plan.config), learner.policy, list(map(ClipRequest.of, windows))
+    return (environment, plan.config.camera_settings), learner.policy, list(map(ClipRequest.of, windows))
 
 
 @pytest.mark.parametrize(("repeatable", "knows_policy"), [(True, True), (False, True), (False, False)])
@@ -56,7 +56,7 @@ def test_an_ending_is_a_marked_still_that_fills_the_clip():
 
 def test_a_film_of_the_agent_goes_on_past_the_limit_of_training():
     plan, environment = set_up("Pendulum-v1", max_episode_steps=5)
-    film = Replayer(environment, plan.config).film_agent(start("Pendulum-v1")[0].policy, seconds=1)
+    film = Replayer(environment, plan.config.camera_settings).film_agent(start("Pendulum-v1")[0].policy, seconds=1)
     assert decode(film)[1] == pytest.approx(1)
 
 
@@ -89,7 +89,10 @@ def test_memory_levels_off_over_500_clips():
 @pytest.mark.parametrize(("teacher", "advice"), [("human", "simulated --teacher"), ("oracle", r'"rgb_array"\.$')])
 def test_an_environment_with_no_renderer_is_explained(teacher, advice):
     plan, environment = set_up(Counter, teacher=teacher)
-    with pytest.raises(RatherError, match=f"cannot be filmed.*{advice}"), CameraProcess(environment, plan.config):
+    with (
+        pytest.raises(RatherError, match=f"cannot be filmed.*{advice}"),
+        CameraProcess(environment, plan.config.camera_settings),
+    ):
         pass
 
 
@@ -135,7 +138,7 @@ def test_any_plain_form_of_a_picture_gives_the_same_colours(drawn):
 def test_what_is_no_picture_is_explained(redraw, cause):
     plan, environment = set_up(partial(Redrawn, redraw))
     with pytest.raises(RatherError, match=rf"render\(\) returned {cause}"):
-        Replayer(environment, plan.config)
+        Replayer(environment, plan.config.camera_settings)
 
 
 @pytest.mark.parametrize("knows_policy", [True, False])
@@ -170,7 +173,7 @@ def test_a_crash_breaks_the_lander_up_and_a_landing_leaves_it_standing():
         return [np.ptp(np.flatnonzero((frame[..., 2] - frame[..., 1] > 50).any(0))) for frame in frames]
 
     plan, environment = set_up("LunarLander-v3")
-    camera = Replayer(environment, plan.config)
+    camera = Replayer(environment, plan.config.camera_settings)
     whole, wrecked = spread(lambda _: 0, seed=4)  # it drops squarely onto the pad
     landed, standing = spread(partial(heuristic, gym.make("LunarLander-v3")), seed=1)
     assert wrecked > 1.5 * whole and standing == pytest.approx(landed, abs=3)
@@ -185,7 +188,7 @@ def play_alone(environment, config, policy, steps):
 @pytest.mark.parametrize(("falls", "rate"), [(False, 20), (True, 20), (False, 100)])
 def test_a_live_film_is_of_the_clip_that_was_chosen_at_real_speed(tmp_path, falls, rate):
     plan, environment = set_up(partial(Rig, tmp_path / "device", falls), envs=1, steps_per_second=rate, clip_steps=30)
-    with open_camera(replace(environment, exclusive=True), plan.config) as (only, camera):
+    with open_camera(replace(environment, exclusive=True), plan.config.camera_settings) as (only, camera):
         for take in play_alone(only, plan.config, start(Slider)[0].policy, 120)[:4]:
             segment, film = camera.film_clip(take, None)
             frames, seconds = decode(film)
@@ -196,7 +199,7 @@ def test_a_live_film_is_of_the_clip_that_was_chosen_at_real_speed(tmp_path, fall
 def test_live_footage_is_bounded_and_a_clip_that_made_way_is_replaced(tmp_path, monkeypatch):
     monkeypatch.setattr(footage, "MAX_BYTES", 200_000)
     plan, environment = set_up(partial(Rig, tmp_path / "device"), envs=1)
-    with open_camera(replace(environment, exclusive=True), plan.config) as (only, camera):
+    with open_camera(replace(environment, exclusive=True), plan.config.camera_settings) as (only, camera):
         takes = play_alone(only, plan.config, start(Slider)[0].policy, 400)
         assert 150_000 < camera._footage.size <= 200_000
         filmed = [camera.film_clip(take, None) for take in takes]

@@ -38,7 +38,7 @@ def untrained(plan, environment):
 def film_of(name, seconds):
     require(package := name.partition(":")[0], find_spec(package))
     plan, environment = set_up(name)
-    with CameraProcess(environment, plan.config) as camera:
+    with CameraProcess(environment, plan.config.camera_settings) as camera:
         return decode(camera.film_agent(untrained(plan, environment), 0, seconds))
 
 
@@ -93,7 +93,7 @@ OPEN_A_CAMERA = """
 import functools, sys, scenes, toys
 from rather.control.video.process import CameraProcess
 plan, environment = toys.set_up(functools.partial(scenes.Stuck, sign=sys.argv[1]))
-CameraProcess(environment, plan.config).__enter__()
+CameraProcess(environment, plan.config.camera_settings).__enter__()
 """
 
 

@@ -12,7 +12,7 @@ from toys import Slider, set_up
 
 import rather
 from rather.control.config.config import Config
-from rather.control.envs.vector.envpool import MATCHING, EnvPoolVectorEnv, can_pool
+from rather.control.envs.suites.mujoco import POOLED
 
 
 def state_behind(env, observation):
@@ -28,10 +28,11 @@ def state_behind(env, observation):
     return values[: robot.model.nq], values[robot.model.nq :][: robot.model.nv]
 
 
-@pytest.mark.parametrize("name", MATCHING)
+@pytest.mark.parametrize("name", POOLED)
 def test_envpool_steps_as_the_stock_environment_does(name):
     plan, environment = set_up(name, envs=1, threads=1)
-    pool, env, rng = EnvPoolVectorEnv(plan.config), environment.stock(1000), np.random.default_rng(0)
+    pool, env, rng = plan.config.open_vector_env(environment), environment.stock(1000), np.random.default_rng(0)
+    assert plan.config.pool_task()
     for _ in range(3):
         env.reset(seed=0)
         env.unwrapped.set_state(*state_behind(env, pool.reset(0, seed=0)))
@@ -54,7 +55,7 @@ def test_envpool_steps_as_the_stock_environment_does(name):
     ],
 )
 def test_envpool_is_used_only_where_it_matches(settings, pooled):
-    assert can_pool("Hopper-v5", Config.parse({"env": "Hopper-v5", "teacher": "oracle"} | settings)) == pooled
+    assert bool(Config.parse({"env": "Hopper-v5", "teacher": "oracle"} | settings).pool_task()) == pooled
 
 
 def test_a_run_in_envpool_resumes_exactly(tmp_path):
@@ -97,7 +98,7 @@ import sys, numpy as np
 from toys import set_up
 from rather.control.video.replay import Replayer
 plan, environment = set_up(sys.argv[1])
-camera = Replayer(environment, plan.config)
+camera = Replayer(environment, plan.config.camera_settings)
 robot = camera._renderer.env.unwrapped
 robot.set_state(robot.data.qpos + 500 * (np.arange(robot.model.nq) == 0), robot.data.qvel)
 picture = [camera._renderer.pictures()[0].pixels for _ in range(2)][-1].astype(int)

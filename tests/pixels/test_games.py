@@ -11,9 +11,9 @@ from rather.control.config.config import Config
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.diagnostics.evaluation import evaluate
-from rather.control.envs.settings import ScreenSettings
-from rather.control.envs.suites.atari_pool import AtariVectorEnv
-from rather.control.envs.suites.games import Arcade, Racing, ShapedRacing
+from rather.control.envs.suites.atari import ClippedReward
+from rather.control.envs.suites.car_racing import ShapedReward, truncate_laps
+from rather.control.envs.vector.envpool import EnvPoolVectorEnv
 from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.video.camera import ClipRequest
 from rather.control.video.replay import Replayer
@@ -39,7 +39,7 @@ def test_both_names_of_pong_step_four_frames_and_hide_the_score(name):
 
 
 def test_lost_lives_and_the_end_of_a_game_show_only_to_a_teacher():
-    rules = Arcade(ScreenSettings(), penalty=1)
+    rules = ClippedReward(penalty=1)
     steps = [(25, False, 2), (0, False, 1), (0, False, 2), (0, True, 0)]
     assert [rules(points, over, {"lives": lives}) for points, over, lives in steps] == [
         (1, False, False),
@@ -63,19 +63,16 @@ def test_a_game_that_waits_for_ever_is_cut_off():
 
 @pytest.mark.parametrize("name", ["ALE/Pong", "ale_py:Pong-v4", "CarRacing"])
 def test_the_score_is_hidden_under_any_name(name):
-    assert Config.from_values({"env": name}).screen.hide
+    hidden, shown = (Config.from_values({"env": name, "screen": screen}) for screen in ({}, {"hide": []}))
+    assert hidden.screen.hide and not hidden.environment_notices()
+    assert "The score is on the screen" in shown.environment_notices()[0]
 
 
 def test_a_lap_is_cut_off_and_the_shaping_is_the_papers():
-    plain, screen, road, grass = (
-        Racing(ScreenSettings(), 0),
-        ScreenSettings(repeat=8),
-        {"on_grass": False},
-        {"on_grass": True},
-    )
-    assert (plain(3, True, road), plain(-100, True, road)) == ((3, False, True), (-100, True, False))
-    assert ShapedRacing(screen, 0)(3, True, grass) == (pytest.approx(102.6), False, True)
-    rules = ShapedRacing(screen, 0)
+    road, grass = {"on_grass": False}, {"on_grass": True}
+    assert (truncate_laps(3, True, road), truncate_laps(-100, True, road)) == ((3, False, True), (-100, True, False))
+    assert ShapedReward(8)(3, True, grass) == (pytest.approx(102.6), False, True)
+    rules = ShapedReward(8)
     assert [rules(-0.8, False, road)[2] for _ in range(13)] == [False] * 12 + [True]
 
 
@@ -112,8 +109,9 @@ def test_a_sketch_of_the_track_is_much_nearer_the_stock_picture_than_the_last_on
 
 def test_envpools_pong_plays_as_gymnasiums_does():
     config, environment = set_up("PongNoFrameskip-v4")
-    found = []
-    for copies in (AtariVectorEnv(config), LocalVectorEnv(environment, 1, 999)):
+    found, pool = [], config.open_vector_env(environment)
+    assert isinstance(pool, EnvPoolVectorEnv)
+    for copies in (pool, LocalVectorEnv(environment, 1, 999)):
         copies.reset(0, seed=0)
         steps = [copies.step([0]) for _ in range(130)]
         rewards, pictures = [step.rewards[0] for step in steps], [step.observations[0] for step in steps]
@@ -138,7 +136,7 @@ def test_raters_see_colour_at_real_speed_and_no_score(name, hidden, rate):
     policy = config.make_learner(config.task(environment.spaces, rng)).policy
     Rollout(LocalVectorEnv(environment, 1, 99), buffer, rng).collect(policy, 7)
     take = ClipRequest.of(buffer.recent_windows(1, rng)[0])
-    segment, film = Replayer(environment, config).film_clip(take, None)
+    segment, film = Replayer(environment, config.camera_settings).film_clip(take, None)
     with av.open(io.BytesIO(film)) as container:
         frames = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
         assert len(frames) == 10 and container.duration / 1e6 == pytest.approx(10 / rate, abs=1e-3)

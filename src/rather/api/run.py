@@ -82,8 +82,8 @@ class Run:
         if not 0 < seconds <= 3600 or seed < 0:
             raise RatherError("--seconds must be above 0 and at most 3600, and --seed at least 0.")
         policy = load_policy(self)
-        with CameraProcess(environment_of(self._plan, env or self._env), self.config) as studio:
-            write_bytes(Path(path), studio.film_agent(policy, seed, seconds))
+        with CameraProcess(environment_of(self._plan, env or self._env), self.config.camera_settings) as camera:
+            write_bytes(Path(path), camera.film_agent(policy, seed, seconds))
         return Path(path)
 
     def export(self, out: PathLike | None = None, *, env: EnvLike | None = None) -> list[Path]:

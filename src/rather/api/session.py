@@ -15,11 +15,7 @@ from rather.api.loading import load_policy, load_reward
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.envs.environments import Environment
-from rather.control.envs.suites.atari_pool import AtariVectorEnv
 from rather.control.envs.vector.base import VectorEnv
-from rather.control.envs.vector.envpool import EnvPoolVectorEnv, can_pool
-from rather.control.envs.vector.local import LocalVectorEnv
-from rather.control.envs.vector.ray import RayVectorEnv
 from rather.control.policies.policy import Policy
 from rather.control.teachers.base import Teacher
 from rather.control.teachers.people import People
@@ -58,11 +54,11 @@ class Session(ExitStack):
             check_device(config.device)
         if config.asks_people:
             self._socket = self._socket or self.enter_context(self._address.listen())
-            environment, self._camera = self._equipment.enter_context(open_camera(environment, config))
+            environment, self._camera = self._equipment.enter_context(open_camera(environment, config.camera_settings))
         self.environment = environment  # to play in, which a camera may be watching
         if plays:
             ray = None if config.asks_people and environment.exclusive else self._ray
-            self._copies = self._equipment.enter_context(closing(open_vector_env(environment, config, ray)))
+            self._copies = self._equipment.enter_context(closing(config.open_vector_env(environment, ray)))
 
     def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Teacher:
         """Whoever answers. For people, the page is served from now until the session ends."""
@@ -92,8 +88,8 @@ class Session(ExitStack):
         display.say(f"Run folder: {folder.path}")
         if plan.warm_up_ticks * config.envs >= config.steps:
             display.say(f"Nothing will be learned: the first {plan.warm_up_ticks * config.envs:,} steps only explore.")
-        if config.game and not config.screen.hide:
-            display.say("The score is on the screen for everyone to see. To black it out, set screen.hide.")
+        for notice in config.environment_notices():
+            display.say(notice)
         with deferred_interrupt() as interrupted:
             self._train(folder, plan, store, display, callback, interrupted)
             while keep_serving and self._awaits_change(folder, config, store, display, interrupted):
@@ -152,14 +148,6 @@ class Session(ExitStack):
     def _offer(self, commands: dict[str, str]) -> None:
         if self._site:
             self._site.commands = commands
-
-
-def open_vector_env(environment: Environment, config: Config, ray: str | None = None) -> VectorEnv:
-    """The environments to train in: on a Ray cluster, in EnvPool, or one after another."""
-    if not ray and can_pool(environment.name, config):
-        return AtariVectorEnv(config) if config.game else EnvPoolVectorEnv(config)
-    making = environment, config.envs, config.max_episode_steps
-    return RayVectorEnv(*making, ray) if ray else LocalVectorEnv(*making)
 
 
 def _run(

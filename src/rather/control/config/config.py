@@ -1,28 +1,30 @@
 """Every setting of a run."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial, reduce
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from rather.control.config.defaults import UNLIMITED_STEPS, defaults_for
+from rather.control.config.defaults import defaults_for
 from rather.control.config.suitability import check_suitable
 from rather.control.data.buffer import BufferSettings
-from rather.control.envs.environments import Environment, EnvLike, name_of
-from rather.control.envs.preprocessing import behind_screen
-from rather.control.envs.settings import Box, Boxes, ScreenSettings
+from rather.control.envs.environments import Environment
+from rather.control.envs.settings import EnvSettings
 from rather.control.envs.spaces import Spaces
-from rather.control.envs.suites.games import ATARI, RACING, Rules, family, game_defaults, score_boxes, training_rules
-from rather.control.envs.suites.scores import without_score
-from rather.control.envs.trial import tried
+from rather.control.envs.suites import game_named
+from rather.control.envs.suites.base import PoolTask
+from rather.control.envs.vector.base import VectorEnv
+from rather.control.envs.vector.envpool import EnvPoolVectorEnv
+from rather.control.envs.vector.local import LocalVectorEnv
+from rather.control.envs.vector.ray import RayVectorEnv
 from rather.control.learners import LearnerChoice, Task
 from rather.control.nets.settings import CnnSettings, RewardCnnSettings
 from rather.control.rewards.settings import RewardSettings
+from rather.control.video.settings import CameraSettings
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings
@@ -31,17 +33,13 @@ from rather.loop.selectors import SELECTORS
 from rather.loop.settings import QuerySettings
 from rather.settings import merged, read_toml
 
-HUMAN = "human"
+HUMAN, DISAGREEMENT = "human", "disagreement"
 PRESETS = {path.stem: path for path in Path(__file__).with_name("presets").glob("*.toml")}
 
 
-class Config(QuerySettings, LearnerChoice):
+class Config(LearnerChoice, QuerySettings, EnvSettings):
     """Every setting of a run, as `config.json` records them."""
 
-    env: str = Field(description="a Gymnasium id, module:Id or module:factory")
-    env_kwargs: dict[str, JsonValue] = Field({}, description="passed to the environment")
-    train_kwargs: dict[str, JsonValue] = Field({}, description="passed too, but not when the policy is scored")
-    fall_penalty: float = Field(0, ge=0, description="if set, training runs on past terminations at this true cost")
     preset: str = Field("", description="a published set-up, which other settings override")
     seed: int = Field(0, ge=0, description="with a simulated teacher, one seed gives one result")
 
@@ -52,7 +50,7 @@ class Config(QuerySettings, LearnerChoice):
     answer: tuple[str, ...] = Field(
         ("choice",), min_length=1, max_length=1000, description="kinds of answer, asked in turn"
     )
-    selector: str = Field("disagreement", description="the query strategy: disagreement, random or module:name")
+    selector: str = Field(DISAGREEMENT, description="the query strategy: disagreement, random or module:name")
     reward_net: str = Field("", description="module:function that makes each member of the reward ensemble")
     true_reward: bool = Field(False, description="train on the environment's reward, and ask nothing")
     labels_from: str = Field("", description="a run or an export whose labels this run starts with")
@@ -62,22 +60,14 @@ class Config(QuerySettings, LearnerChoice):
     learned_weight: float = Field(1, ge=0, description="how much of the learned reward the learner gets")
 
     steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
-    envs: int = Field(16, ge=1, le=1024, description="copies of the environment, or 1 if a second cannot be opened")
     gentlest: float = Field(1, ge=0, le=1, description="in the warm-up, the copies' actions are scaled from 1 to this")
-    envpool: bool = Field(True, description="step the copies in EnvPool, where that can be done")
     threads: int = Field(0, ge=0, le=1024, description="for EnvPool and convolutions; 0 is one for each core")
     device: str = Field("cpu", description="where the nets train: cpu, cuda, cuda:N or mps")
     gamma: float = Field(0.99, gt=0, lt=1, description="the discount: 1 - 5 / time limit, within 0.9 to 0.99")
-    max_episode_steps: int = Field(
-        UNLIMITED_STEPS, ge=1, description="in training: the environment's time limit, or 10,000"
-    )
-    steps_per_second: float = Field(30, gt=0, le=10_000, description="real speed: from simulated time, or render_fps")
     clip_steps: int = Field(45, ge=1, le=2000, description="1.5 s at real speed, within 20 to 200 steps and 8 s")
-    hide_score: Boxes = Field((), description="blacked out in a game's own picture, under the wrappers of a factory")
 
-    screen: ScreenSettings = ScreenSettings()
-    eyes: CnnSettings = CnnSettings()
-    reward_eyes: RewardCnnSettings = RewardCnnSettings()
+    eyes: CnnSettings = Field(CnnSettings(), description="the policy's CNN")
+    reward_eyes: RewardCnnSettings = Field(RewardCnnSettings(), description="the reward model's CNN")
     schedule: ScheduleSettings = ScheduleSettings()
     reward: RewardSettings = RewardSettings()
 
@@ -89,11 +79,18 @@ class Config(QuerySettings, LearnerChoice):
         name = str(values.get("preset", ""))
         if name and name not in PRESETS:
             raise RatherError(unknown("preset", name, PRESETS))
-        env = str(values["env"])
-        game = "" if as_it_is else family(env, values.get("env_kwargs"))
-        preset = read_toml(PRESETS.get(f"{name}-{game.lower()}", PRESETS[name])) if name else {}
+        env, kwargs = str(values["env"]), values.get("env_kwargs")
+        game = None if as_it_is else game_named(env, kwargs)
+        defaults, variant = (game.defaults(game.title_of_id(env, kwargs)), game.name.lower()) if game else ({}, "")
+        preset = read_toml(PRESETS.get(f"{name}-{variant}", PRESETS[name])) if name else {}
         particular = preset.pop("for", {}).get(re.sub(r"-v\d+$", "", env), {})
-        return cls.parse(reduce(merged, [game_defaults(env, game), preset, particular, values]))
+        config = cls.parse(reduce(merged, [defaults, preset, particular, values]))
+        # Only here is it known what the user gave: presets, defaults and a stored config.json set these too.
+        if config.reward_net and "hidden" in values.get("reward", {}):
+            raise RatherError("reward.hidden shapes the net that reward_net replaces. Choose one.")
+        if config.selector != DISAGREEMENT and "candidates" in values.get("reward", {}):
+            raise RatherError(f"reward.candidates is for the selector {DISAGREEMENT}, not {config.selector}. Unset it.")
+        return config
 
     @field_validator("answer", mode="before")
     @classmethod
@@ -117,12 +114,8 @@ class Config(QuerySettings, LearnerChoice):
             raise ValueError(f"Unknown device {self.device!r}. Choose from: cpu, cuda, cuda:N, mps.")
         if self.true_reward and self.env_weight:
             raise ValueError("--env-weight mixes in the reward that --true-reward uses alone. Choose one.")
-        if (self.screen.shaped or self.screen.sketch) and self.game != RACING:
-            raise ValueError("screen.sketch, and screen.shaped from the chinafoeng preset, are for CarRacing-v3 alone.")
-        if self.game == ATARI and "frameskip" in self.env_kwargs:
-            raise ValueError("For Atari, set screen.repeat in place of frameskip.")
-        if self.game and self.hide_score:
-            raise ValueError(f"hide_score is for a game that a factory makes. For {self.env}, set screen.hide.")
+        if self.true_reward and (self.reward_net or self.selector != DISAGREEMENT):
+            raise ValueError("--true-reward asks nothing and learns no reward. Leave reward_net and selector unset.")
         if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):
             raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
         if self.raters and self.teacher == HUMAN:
@@ -132,10 +125,6 @@ class Config(QuerySettings, LearnerChoice):
         if self.true_reward + bool(self.reward_from) + bool(self.labels_from) > 1:
             raise ValueError("Choose one of --true-reward, --reward-from and --labels-from.")
         return self
-
-    @property
-    def game(self) -> str:
-        return family(self.env, self.env_kwargs)
 
     @property
     def learns_reward(self) -> bool:
@@ -159,53 +148,36 @@ class Config(QuerySettings, LearnerChoice):
         recent = self.reward.recent_clips
         return BufferSettings(self.env, self.envs, self.clip_steps, recent, self.steps, self.has_judge)
 
+    @property
+    def camera_settings(self) -> CameraSettings:
+        lengths = self.clip_steps, self.max_episode_steps, self.screen.repeat
+        return CameraSettings(self.steps_per_second, *lengths, self.reward.recent_clips, self.asks_people)
+
     def task(self, spaces: Spaces, rng: np.random.Generator) -> Task:
         return Task(spaces, self.gamma, self.envs, rng, self.device, self.eyes, self.true_reward)
 
-    def rules(self) -> Rules:
-        """For a new training episode."""
-        return training_rules(self.game, self.screen)(self.screen, self.fall_penalty)
+    def pool_task(self) -> PoolTask | None:
+        """Not for people, because EnvPool takes no seed for an episode, and filming replays from one.
 
-    def training_environment(self, env: EnvLike) -> Environment:
-        """It has passed a short trial."""
-        found = tried(self._find(env, self.env_kwargs | self.train_kwargs), alone=self.envs == 1)
-        if found.exclusive and self.envs > 1 and "envs" in self.model_fields_set:
-            raise RatherError(
-                f"A second copy of {found.name} cannot be opened beside the first, so envs cannot be {self.envs}. "
-                "Set envs = 1, or give each copy a device or a port of its own."
-            )
-        return replace(self._screened(found, self.screen, self.rules), fall_penalty=self.fall_penalty)
+        Nor for a judge, since its `info` lacks most of Gymnasium's keys.
+        """
+        return None if self.asks_people or self.has_judge else super().pool_task()
 
-    def stock_environment(self, env: EnvLike) -> Environment:
-        """Seen through the same screen, but with its own drawing, rewards and endings."""
-        screen = self.screen.model_copy(update={"sketch": False})
-        return self._screened(self._find(env, self.env_kwargs), screen, partial(Rules, screen, 0))
+    def open_vector_env(self, environment: Environment, ray: str | None = None) -> VectorEnv:
+        """The copies to train in: on the Ray cluster at that address, in EnvPool, or one after another."""
+        if ray:
+            return RayVectorEnv(environment, self.envs, self.max_episode_steps, ray)
+        if task := self.pool_task():
+            return EnvPoolVectorEnv(task, self.envs, self.max_episode_steps, self.seed, self.threads)
+        return LocalVectorEnv(environment, self.envs, self.max_episode_steps)
 
     def adapted_to(self, environment: Environment) -> Self:
         """For a new run: with a value that suits the environment for each setting that was left unset."""
         given = self.model_dump(exclude_unset=True)
         derived = defaults_for(environment, given, self.labels, self.screen.stack)
-        derived["hide_score"] = self._score_boxes(environment)
+        derived["hide_score"] = self.score_boxes(environment)
         config = self.parse(merged(derived, given) | ({} if self.learns_reward else {"labels": 0}))
         check_suitable(config, environment)
-        seen = environment.game and environment.spaces.observation.images and config.learns_reward and not self.game
-        if seen and not (config.hide_score or config.screen.hide or "hide_score" in given):
-            raise RatherError(
-                f"Rather does not know where {environment.game} draws its score, which would give the answers away. "
-                "Set hide_score = [[top, bottom, left, right]] in the game's own pixels, or [] to leave it in view."
-            )
+        if self.learns_reward:
+            self.check_score_hidden(environment)
         return config
-
-    def _find(self, env: EnvLike, kwargs: dict[str, Any]) -> Environment:
-        unskipped = {"frameskip": 1} if family(name_of(env), kwargs) == ATARI else {}
-        return Environment.find(env, kwargs | unskipped, alone=self.envs == 1)
-
-    def _screened(self, raw: Environment, screen: ScreenSettings, rules: Callable[[], Rules]) -> Environment:
-        game, boxes = family(raw.name, self.env_kwargs), self._score_boxes(raw)
-        raw = without_score(raw, boxes) if boxes else raw
-        return behind_screen(raw, screen, game, rules) if game or screen != ScreenSettings() else raw
-
-    def _score_boxes(self, environment: Environment) -> tuple[Box, ...]:
-        """A game that is known by its id has them in `screen.hide` instead."""
-        settled = self.game or "hide_score" in self.model_fields_set
-        return self.hide_score if settled else score_boxes(environment.game)

@@ -14,14 +14,14 @@ from rather.control.envs.factories import EnvLike as EnvLike
 from rather.control.envs.factories import name_of as name_of
 from rather.control.envs.factories import open_first
 from rather.control.envs.spaces import Spaces
-from rather.control.envs.suites.games import title_of
+from rather.control.envs.suites import GAMES, SUITES
+from rather.control.envs.suites.base import Game
 from rather.control.envs.timing import DEFAULT_RATE as DEFAULT_RATE
 from rather.control.envs.timing import clock_of
 from rather.control.envs.unwrapping import Env as Env
 from rather.errors import RatherError
 
 TIME_LIMIT = "_max_episode_steps"  # in Gymnasium's TimeLimit wrapper
-SIMULATED = ("gymnasium.", "ale_py.")  # packages whose environments hold no device
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Environment:
     steps_per_second: float
     fall_penalty: float = 0
     exclusive: bool = False  # only one copy may be open at a time, in any process, as with a real robot
-    game: str = ""  # the title, if it shows a score
+    game: Game | None = None  # its suite, if it shows a score
+    title: str = ""  # of that game
     normalisers: Mapping[str, str] = field(default_factory=dict)  # wrappers with running statistics, by what they scale
 
     @classmethod
@@ -43,9 +44,11 @@ class Environment:
         """Opens one copy, and closes it unused. `alone` says that the user wants no more than one."""
         name, (factory, sample) = name_of(env), open_first(env, kwargs)
         with closing(sample):
-            simulated = ":" not in name and type(sample.unwrapped).__module__.startswith(SIMULATED)
+            simulators = ("gymnasium.", *(package for suite in SUITES for package in suite.simulators))
+            simulated = ":" not in name and type(sample.unwrapped).__module__.startswith(simulators)
+            game, title = next(((game, title) for game in GAMES if (title := game.title_of(sample))), (None, ""))
             described = cls.describing(sample, name, factory)
-            return replace(described, exclusive=alone and not simulated, game=title_of(sample))
+            return replace(described, exclusive=alone and not simulated, game=game, title=title)
 
     @classmethod
     def describing(cls, sample: Env, name: str, factory: Callable[..., Env]) -> Self:

@@ -12,14 +12,11 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 from gymnasium.envs import registration
 
-from rather.control.envs.suites.mujoco import redirect_warnings
+from rather.control.envs.suites import SUITES
 from rather.control.envs.unwrapping import Env
 from rather.errors import RatherError, missing_extra
 
 EnvLike: TypeAlias = str | Callable[..., Env]
-
-# By the name that the missing package has in an error, in lower case.
-EXTRAS = {"mujoco": "mujoco", "imageio": "mujoco", "box2d": "box2d", "ale_py": "atari"}
 
 
 def name_of(given: object) -> str:
@@ -45,12 +42,11 @@ def _factory_for_id(name: str, kwargs: dict[str, Any]) -> Callable[..., Env]:
     found = getattr(import_module(module), attribute, None) if module else None
     if callable(found) and attribute not in gym.registry:
         return partial(found, **kwargs)
-    if "ALE/" in name or "NoFrameskip" in name:
-        ale = import_module("ale_py")  # registers the games
-        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+    for suite in SUITES:
+        suite.register(name)
     spec = _spec(module, attribute)
-    if "mujoco" in str(spec.entry_point):
-        redirect_warnings()
+    for suite in SUITES:
+        suite.load(str(spec.entry_point))
     # A spec that holds its creator also works in the filming process, where the id may not be registered.
     if isinstance(spec.entry_point, str):
         creator: Any = registration.load_env_creator(spec.entry_point)
@@ -88,7 +84,8 @@ def _explained(name: str, kwargs: dict[str, Any]) -> Iterator[None]:
     except RatherError:
         raise
     except (gym.error.DependencyNotInstalled, ImportError) as error:
-        extra = next((extra for package, extra in EXTRAS.items() if package in str(error).lower()), None)
+        extras = (pair for suite in SUITES for pair in suite.extras.items())
+        extra = next((extra for package, extra in extras if package in str(error).lower()), None)
         unknown = f"Could not import what {name} needs: {error}. Check the name, or install the package."
         raise (missing_extra(name, extra) if extra else RatherError(unknown)) from error
     except Exception as error:

@@ -1,23 +1,48 @@
-"""An environment as an agent sees it: each action held for some frames, and pictures masked, scaled and stacked."""
+"""An environment as an agent sees it: frame skip, and pictures that are masked, scaled and stacked."""
 
-import math
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 from PIL import Image
+from pydantic import AfterValidator, Field, NonNegativeInt
 
-from rather.control.envs.environments import TIME_LIMIT, Env, Environment
-from rather.control.envs.settings import Box, ScreenSettings
-from rather.control.envs.suites.games import ATARI, ATARI_FRAMES, ATARI_RATE, NO_OPS, RACING, Rules
+from rather.control.envs.unwrapping import Env
 from rather.errors import RatherError
+from rather.settings import Settings
 
-STILL = 200  # steps of one picture that end a game: a policy that never serves would wait for half an hour
+Box = tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
+# Reward shaping in one episode: from an action's reward, termination and info to a reward and the two ends.
+Shaping: TypeAlias = Callable[[float, bool, Mapping[str, Any]], tuple[float, bool, bool]]
+
+
+def _filled(boxes: tuple[Box, ...]) -> tuple[Box, ...]:
+    if not all(top < bottom and left < right for top, bottom, left, right in boxes):
+        raise ValueError("A box in screen.hide or hide_score is empty. Write it as [top, bottom, left, right].")
+    return boxes
+
+
+Boxes = Annotated[tuple[Box, ...], Field(max_length=256), AfterValidator(_filled)]
+
+
+class ScreenSettings(Settings):
+    """The preprocessing of an environment's pictures."""
+
+    repeat: int = Field(1, ge=1, le=64, description="frame skip: frames for which each action is held")
+    stack: int = Field(1, ge=1, le=64, description="frame stack: the latest pictures, one an action, in an observation")
+    size: int = Field(0, ge=0, le=128, description="the side to which pictures are resized; 0 leaves them")
+    grey: bool = Field(False, description="greyscale, though not for raters")
+    hide: Boxes = Field((), description="[top, bottom, left, right] in pixels, blacked out for everyone")
+    shaped: bool = Field(False, description="train with the reward shaping of the game's preset")
+    sketch: bool = Field(False, description="draw the game's observations quickly in training, and a little coarsely")
+
+    @property
+    def plain(self) -> bool:
+        """Whether observations stay as they are."""
+        return self.stack == 1 and not (self.size or self.grey or self.hide)
 
 
 class FrameProcessor:
@@ -27,7 +52,7 @@ class FrameProcessor:
         self._settings, self._stack = settings, deque[np.ndarray](maxlen=settings.stack)
 
     def __call__(self, *frames: Any) -> Any:
-        """Of several frames it takes the brightest pixels, since Atari draws some things only in every other one."""
+        """Several frames are max-pooled."""
         settings = self._settings
         if settings.plain:
             return frames[-1]
@@ -51,12 +76,20 @@ def masked(picture: np.ndarray, boxes: Sequence[Box], shape: Sequence[int]) -> n
     return picture
 
 
-class Screen(gym.Wrapper[Any, Any, Any, Any]):
+def unshaped(reward: float, terminated: bool, info: Mapping[str, Any]) -> tuple[float, bool, bool]:
+    return reward, terminated, False
+
+
+class Preprocessing(gym.Wrapper[Any, Any, Any, Any]):
+    """Applies the `screen` settings, and reward shaping. A game's suite fills in what is particular to it."""
+
+    POOLED = 1  # the last frames of an action, which make its observation
+    MAX_FRAMES = 0  # if set, in place of the environment's own time limit
     pictures_per_step = 0  # which `render` then gives as a list
 
-    def __init__(self, env: Env, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> None:
+    def __init__(self, env: Env, settings: ScreenSettings, shaping: Callable[[], Shaping] = lambda: unshaped) -> None:
         super().__init__(env)
-        self._settings, self._game, self._new_rules, self._pictures = settings, game, rules, list[np.ndarray]()
+        self._settings, self._new_shaping, self._pictures = settings, shaping, list[np.ndarray]()
         self._shape = env.observation_space.shape or ()
         if not settings.plain:
             if env.observation_space.dtype != np.uint8 or len(self._shape) < 2 or self._shape[2:] not in ((), (3,)):
@@ -71,90 +104,53 @@ class Screen(gym.Wrapper[Any, Any, Any, Any]):
             )
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        frame, info = self.env.reset(seed=seed, options=options)
-        for _ in range(self.np_random.integers(NO_OPS + 1) if self._game == ATARI else 0):
-            frame, *_, info = self.env.step(0)
-        self._lens, self._rules, self._pictures = FrameProcessor(self._settings), self._new_rules(), []
-        self._last, self._still = frame, 0
-        if self._game == RACING:
-            from rather.control.envs.suites.sketch import painter  # needs Box2D
-
-            self._draw = painter(self.env.unwrapped, self._settings.sketch)
-        return self._lens(frame), info
+        frame, info = self._begin(*self.env.reset(seed=seed, options=options))
+        self._process, self._shaping, self._pictures = FrameProcessor(self._settings), self._new_shaping(), []
+        self._frames = deque([frame], self.POOLED)
+        return self._process(frame), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        frames, total, self._pictures = [], 0.0, []
-        pooled, repeat = 2 if self._game == ATARI else 1, self._settings.repeat
+        total, repeat, self._pictures = 0.0, self._settings.repeat, []
+        self._frames.clear()
         for count in range(1, repeat + 1):
             frame, reward, terminated, truncated, info = self._advance(action, seen=count == repeat)
-            frames.append(frame)
+            self._frames.append(frame)
             total += float(reward)
             if self.pictures_per_step and (terminated or truncated or count * self.pictures_per_step % repeat == 0):
-                self._pictures.append(self._picture(frames[-pooled:]))
+                self._pictures.append(self._masked(self._draw()))
             if terminated or truncated:
                 break
-        total, terminated, cut = self._rules(total, terminated, info)
-        if self._game == ATARI:
-            self._last, self._still = frame, (self._still + 1) * np.array_equal(frame, self._last)
-            cut = cut or self._still >= STILL
-        return self._lens(*frames[-pooled:]), total, terminated, truncated or cut, info
+        total, terminated, cut = self._shaping(total, terminated, info)
+        return self._process(*self._frames), total, terminated, truncated or cut, info
 
     def render(self) -> Any:
-        return self._pictures or self._picture()
+        return self._pictures or self._masked(self.env.render())
 
-    def _picture(self, frames: Sequence[np.ndarray] = ()) -> Any:
-        picture: Any = reduce(np.maximum, frames) if frames and self._game == ATARI else self.env.render()
-        return picture if picture is None else masked(picture, self._settings.hide, self._shape)
+    def _begin(self, frame: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """After a reset."""
+        return frame, info
 
     def _advance(self, action: Any, seen: bool) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        """Nearly all of CarRacing's time goes on drawing, so it draws only the frames that are seen."""
-        if self._game != RACING:
-            return self.env.step(action)
-        game: Any = self.env.unwrapped
-        game._render = lambda mode: None
-        _, reward, terminated, truncated, info = self.env.step(action)
-        del game._render
-        info = info | {"on_grass": not any(wheel.tiles for wheel in game.car.wheels)}
-        return self._draw() if seen or terminated or truncated else None, reward, terminated, truncated, info
+        """One frame, which is skipped unless it is `seen` or ends the episode."""
+        return self.env.step(action)
 
+    def _draw(self) -> Any:
+        """The latest frame of a step, for a film."""
+        return self.env.render()
 
-def behind_screen(raw: Environment, settings: ScreenSettings, game: str, rules: Callable[[], Rules]) -> Environment:
-    """Its time limit and its rate are in actions."""
-    frames, rate = (ATARI_FRAMES, ATARI_RATE) if game == ATARI else (raw.time_limit, raw.steps_per_second)
-
-    def make(render_mode: str | None = None) -> Env:
-        bare = raw.build(filming=bool(render_mode))
-        if raw.time_limit:
-            bare.set_wrapper_attr(TIME_LIMIT, math.inf)  # the one outside takes its place
-        env = Screen(bare, settings, game, rules)
-        env.metadata = bare.metadata | {"render_fps": rate / settings.repeat}
-        return gym.wrappers.TimeLimit(env, max(1, frames // settings.repeat)) if frames else env
-
-    with closing(make()) as sample:
-        described = Environment.describing(sample, raw.name, make)
-    bare_shape, shape = (each.spaces.observation.description.get("shape") for each in (raw, described))
-    skips = game == ATARI and "NoFrameskip" not in raw.name  # so the stock game holds each action itself
-    hold = max(1, settings.repeat // 4) if skips else settings.repeat
-    stock = {
-        "shape": bare_shape != shape and bare_shape,
-        "screen": settings.model_dump(mode="json", exclude={"shaped", "sketch"}),
-        "hold": hold,
-    }
-    seen = replace(raw.spaces if settings.plain else described.spaces, stock=stock)
-    return replace(
-        raw, factory=make, spaces=seen, time_limit=described.time_limit, steps_per_second=rate / settings.repeat
-    )
+    def _masked(self, picture: Any) -> Any:
+        return picture if picture is None else masked(picture, self._settings.hide, self._shape)
 
 
 class PreprocessingPolicy:
-    """Gives a policy that was trained behind a screen the same view of an environment that has none."""
+    """Gives a policy that was trained with preprocessing the same view of an environment that has none."""
 
     def __init__(self, choose: Callable[..., Any], stock: dict[str, Any]) -> None:
-        self._choose, self._lens = choose, FrameProcessor(ScreenSettings.parse(stock["screen"]))
+        self._choose, self._process = choose, FrameProcessor(ScreenSettings.parse(stock["screen"]))
         self._hold, self._frames = stock["hold"], 0
 
     def __call__(self, frame: np.ndarray, action_mask: Any = None) -> Any:
         if self._frames % self._hold == 0:
-            self._action = self._choose(self._lens(frame), action_mask)
+            self._action = self._choose(self._process(frame), action_mask)
         self._frames += 1
         return self._action

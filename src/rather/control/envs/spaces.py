@@ -86,7 +86,7 @@ class TextCodec(ArrayCodec):
 
 
 class Layout:
-    """A whole space, nested or not. Every method takes any number of leading batch dimensions."""
+    """Flattens a whole space, nested or not, to rows and back. Methods take any leading batch dimensions."""
 
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
@@ -200,11 +200,11 @@ class Layout:
 
 @dataclass(frozen=True)
 class Spaces:
+    """The layouts of an environment's observations and actions, as a model file records them."""
+
     observation: Layout
     action: Layout
-    stock: dict[str, Any] | None = (
-        None  # behind a screen: the frames' own shape, and how a PreprocessingPolicy is to see them
-    )
+    stock: dict[str, Any] | None = None  # with preprocessing: the raw frames' shape, and what is done to them
 
     @classmethod
     def of(cls, observation: spaces.Space[Any], action: spaces.Space[Any]) -> Self:

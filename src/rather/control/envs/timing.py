@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rather.control.envs.suites.games import atari_rate
+from rather.control.envs.suites import ask_suites
 from rather.control.envs.unwrapping import Env, layers
 
 DEFAULT_RATE = 30.0
@@ -38,7 +38,7 @@ def _simulated_rate(env: Env) -> float:
         if rate := _positive(getattr(env, name, config.get(name) if isinstance(config, Mapping) else None)):
             return rate
     dt = _positive(getattr(env, "dt", None))
-    return 1 / dt if 0 < dt < 1 else atari_rate(env)
+    return 1 / dt if 0 < dt < 1 else ask_suites(lambda suite: suite.steps_per_second(env)) or 0
 
 
 def _positive(value: Any) -> float:

@@ -18,7 +18,7 @@ AGENT_SECONDS = 10
 
 @dataclass(frozen=True)
 class ClipRequest:
-    """A clip, and the way to it."""
+    """A segment to film, and the seed and actions that lead to it."""
 
     seed: int
     lead_in: np.ndarray  # the actions before it
@@ -43,8 +43,8 @@ class Camera(ABC):
         self._jobs = ThreadPoolExecutor(1, "rather-filming")
 
     @abstractmethod
-    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
-        """The very steps that the film shows, which are others if the take cannot be had, and the film."""
+    def film_clip(self, request: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
+        """The very steps that the film shows, which are others if those wanted cannot be had, and the film."""
 
     @abstractmethod
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes: ...

@@ -8,7 +8,6 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from rather.control.config.config import Config
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Env, Environment
 from rather.control.envs.spaces import Spaces
@@ -18,6 +17,7 @@ from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.footage import JpegFrame, RecordedStep, StepRecording
 from rather.control.video.renderer import Renderer
+from rather.control.video.settings import CameraSettings
 
 REHEARSED_CLIPS = 12  # of play, for a resumed run's first queries
 
@@ -68,25 +68,25 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
 class LiveCamera(Camera):
     """Cuts films from the footage of `recorder`, which is the copy to train in."""
 
-    def __init__(self, env: Env, environment: Environment, config: Config) -> None:
+    def __init__(self, env: Env, environment: Environment, settings: CameraSettings) -> None:
         super().__init__()
-        self._name, self._spaces, self._config = environment.name, environment.spaces, config
-        self._renderer, self._rng = Renderer(env, environment, config, self._deadline), np.random.default_rng()
+        self._name, self._spaces, self._settings = environment.name, environment.spaces, settings
+        self._renderer, self._rng = Renderer(env, environment, settings, self._deadline), np.random.default_rng()
         self._renderer.check()
-        self._footage = StepRecording(max(2 * config.reward.recent_clips, REHEARSED_CLIPS) * config.clip_steps)
-        self.recorder = Recorder(self._renderer, self._spaces, self._footage, config.clip_steps)
+        self._footage = StepRecording(max(2 * settings.recent_clips, REHEARSED_CLIPS) * settings.clip_steps)
+        self.recorder = Recorder(self._renderer, self._spaces, self._footage, settings.clip_steps)
 
-    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
+    def film_clip(self, request: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         episodes = self._footage.episodes()
-        for steps in self._candidates(episodes, take):
-            if take.matches(self._segment(steps), self._spaces.observation):
-                return take.segment, self._film(steps, take.segment.padding)
-        steps = self._any_clip(episodes)  # the footage of that take has made way, or went with an earlier process
+        for steps in self._candidates(episodes, request):
+            if request.matches(self._segment(steps), self._spaces.observation):
+                return request.segment, self._film(steps, request.segment.padding)
+        steps = self._any_clip(episodes)  # the footage of that clip has made way, or went with an earlier process
         return self._segment(steps), self._film(steps, self._segment(steps).padding)
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
         """The end of the last episode or, if that is short and under way, of the one before."""
-        rate = self._config.steps_per_second
+        rate = self._settings.steps_per_second
         length = max(1, round(seconds * rate))
         *earlier, latest = self._footage.episodes()
         steps = (earlier[-1] if earlier and len(latest) < length and not latest[-1].terminated else latest)[-length:]
@@ -94,7 +94,7 @@ class LiveCamera(Camera):
 
     def rehearse(self, policy: Policy) -> None:
         over = True
-        for _ in range(0 if len(self._footage) else REHEARSED_CLIPS * self._config.clip_steps):
+        for _ in range(0 if len(self._footage) else REHEARSED_CLIPS * self._settings.clip_steps):
             if over:
                 self.recorder.reset()
             action = policy.act(self.recorder.row, self._rng, masks=self._renderer.legal())
@@ -106,21 +106,21 @@ class LiveCamera(Camera):
         error = deadlines.hung(self._name, call, seconds)
         return deadlines.raise_after(seconds, error) if call == "render()" else nullcontext()
 
-    def _candidates(self, episodes: list[list[RecordedStep]], take: ClipRequest) -> Iterator[list[RecordedStep]]:
+    def _candidates(self, episodes: list[list[RecordedStep]], request: ClipRequest) -> Iterator[list[RecordedStep]]:
         for steps in reversed(episodes):
-            start = len(take.lead_in) - steps[0].number
-            if steps[0].seed == take.seed and 0 <= start < len(steps):
-                yield steps[start : start + take.segment.steps]
+            start = len(request.lead_in) - steps[0].number
+            if steps[0].seed == request.seed and 0 <= start < len(steps):
+                yield steps[start : start + request.segment.steps]
 
     def _any_clip(self, episodes: list[list[RecordedStep]]) -> list[RecordedStep]:
-        length, sizes = self._config.clip_steps, np.array([len(steps) for steps in episodes])
+        length, sizes = self._settings.clip_steps, np.array([len(steps) for steps in episodes])
         steps = episodes[self._rng.choice(len(episodes), p=sizes / sizes.sum())]
         start = self._rng.integers(max(0, len(steps) - (length // 2 if steps[-1].terminated else length)) + 1)
         return steps[min(int(start), len(steps) - 1) :][:length]
 
     def _segment(self, steps: list[RecordedStep]) -> Segment:
         observations, ended = np.array([steps[0].before, *(step.after for step in steps)]), steps[-1].terminated
-        padding = max(0, self._config.clip_steps - len(steps)) * ended
+        padding = max(0, self._settings.clip_steps - len(steps)) * ended
         return Segment(observations, np.array([step.action for step in steps]), ended, padding)
 
     def _film(self, steps: list[RecordedStep], padding: int) -> bytes:

@@ -19,26 +19,26 @@ from typing import IO, Any, Self
 import cloudpickle
 import psutil
 
-from rather.control.config.config import Config
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Environment
-from rather.control.envs.suites.mujoco import choose_headless_backend
+from rather.control.envs.suites import SUITES
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
 from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
 from rather.control.video.renderer import MAKING, remedy_for
 from rather.control.video.replay import Replayer
+from rather.control.video.settings import CameraSettings
 from rather.errors import RatherError
 
 
 class CameraProcess(Camera):
     """A Replayer in a child process, which ends if a call hangs or if its parent does."""
 
-    def __init__(self, environment: Environment, config: Config) -> None:
+    def __init__(self, environment: Environment, settings: CameraSettings) -> None:
         super().__init__()
         self._name, self._seconds = environment.name, deadlines.CALL_SECONDS
         try:
-            setup = cloudpickle.dumps((environment, config))
+            setup = cloudpickle.dumps((environment, settings))
         except (pickle.PicklingError, TypeError) as error:
             raise RatherError(
                 f"{environment.name} cannot be sent to the filming process ({error}). "
@@ -73,8 +73,8 @@ class CameraProcess(Camera):
         self._process.kill()
         super().stop()
 
-    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
-        segment, film = self._call("film_clip", take, policy)
+    def film_clip(self, request: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
+        segment, film = self._call("film_clip", request, policy)
         return segment, film
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
@@ -128,13 +128,14 @@ def _follow(parent: int) -> None:
 def _open(setup: bytes, timer: deadlines.WatchdogTimer) -> Replayer:
     if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some environments draw nothing
         os.environ["SDL_VIDEODRIVER"] = "offscreen,dummy"
-    choose_headless_backend()  # DM Control settles on one when it is imported
+    for suite in SUITES:
+        suite.prepare_rendering()
     try:
-        environment, config = pickle.loads(setup)
+        environment, settings = pickle.loads(setup)
     except Exception as error:
         cause = f"loading it raised {error!r}. {remedy_for(error, MAKING)}"
         raise RatherError(f"The environment cannot be filmed: {cause}") from error
-    return Replayer(environment, config, timer)
+    return Replayer(environment, settings, timer)
 
 
 def _serve(parent: int, seconds: float) -> None:

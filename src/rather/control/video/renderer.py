@@ -1,6 +1,5 @@
 """Steps an environment and takes its pictures, at the pace of a film that plays at real speed."""
 
-import re
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -9,18 +8,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rather.control.config.config import Config
 from rather.control.envs.environments import Env, Environment
 from rather.control.envs.masks import MaskReader, encode_mask
-from rather.control.envs.suites.mujoco import choose_headless_backend, set_stage
-from rather.control.video.endings import aftermath
+from rather.control.envs.suites import SUITES, ask_suites
 from rather.control.video.pictures import RENDER_MODE, Frame, as_rgb, caption_of
-from rather.control.video.substeps import Substeps
+from rather.control.video.settings import CameraSettings
 from rather.errors import RatherError
 
 FRAME_RATE = 30  # faster environments are filmed at every nth step
 TRIAL_STEPS = 200  # for which a flat picture may stay the same before it counts as blank
-OPENGL = "Install libegl1 or libosmesa6, and set MUJOCO_GL to egl or osmesa to match."
 MAKING = 'See that a second process can make it in the render mode "rgb_array". If only one can exist, set envs = 1.'
 Deadline: TypeAlias = Callable[[str], AbstractContextManager[object]]  # from the name of a call
 
@@ -28,18 +24,21 @@ Deadline: TypeAlias = Callable[[str], AbstractContextManager[object]]  # from th
 class Renderer:
     """Every call into a filmed environment goes through here, under a deadline."""
 
-    def __init__(self, env: Env, environment: Environment, config: Config, deadline: Deadline = nullcontext) -> None:
-        self.env, self._environment, self._config, self._deadline = env, environment, config, deadline
-        self.stride = max(1, int(config.steps_per_second / FRAME_RATE))
-        repeat = config.screen.repeat  # a held action is filmed at every other frame, or it would jerk
+    def __init__(
+        self, env: Env, environment: Environment, settings: CameraSettings, deadline: Deadline = nullcontext
+    ) -> None:
+        self.env, self._environment, self._settings, self._deadline = env, environment, settings, deadline
+        self.stride = max(1, int(settings.steps_per_second / FRAME_RATE))
+        repeat = settings.frame_skip  # a held action is filmed at every other frame, or it would jerk
         self._shots = repeat // 2 if repeat % 2 == 0 and self.stride == 1 else 1
-        self._substeps = Substeps(env) if Substeps.offered_by(env) and repeat == self.stride == 1 else None
+        self._substeps = ask_suites(lambda suite: suite.substeps(env)) if repeat == self.stride == 1 else None
         if self._substeps:
             self._shots = self._substeps.count
-        self.frame_rate = config.steps_per_second * self._shots / self.stride
+        self.frame_rate = settings.steps_per_second * self._shots / self.stride
         self._actions, self._read_mask, self._rng = environment.spaces.action, MaskReader(env), np.random.default_rng(0)
-        if not environment.spaces.observation.images:  # which may be drawn on the same stage
-            set_stage(env.unwrapped)
+        if not environment.spaces.observation.images:  # which may be drawn of the same scene
+            for suite in SUITES:
+                suite.set_scene(env.unwrapped)
 
     def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         with self._deadline("reset()"):
@@ -78,9 +77,7 @@ class Renderer:
             raise
         except Exception as error:
             raise self._refusal(f"render() raised {error!r}. {remedy_for(error, RENDER_MODE)}") from error
-        if not (
-            isinstance(drawn, list) and drawn and isinstance(drawn[0], np.ndarray)
-        ):  # a list is of several pictures
+        if not (isinstance(drawn, list) and drawn and isinstance(drawn[0], np.ndarray)):  # not several pictures
             drawn = self._substeps.ending_with(drawn) if self._substeps else [drawn]
         try:
             return [Frame(as_rgb(each), caption_of(self._observation)) for each in drawn]
@@ -89,7 +86,7 @@ class Renderer:
 
     def ending(self, steps: int) -> Iterator[Frame]:
         """What follows a termination for the time of some steps, or nothing if the last picture says it all."""
-        if run_on := aftermath(self.env.unwrapped):
+        if run_on := ask_suites(lambda suite: suite.aftermath(self.env.unwrapped)):
             for _ in range(self.frames(steps)):
                 run_on(1 / self.frame_rate)
                 yield self.pictures()[-1]
@@ -112,7 +109,7 @@ class Renderer:
         )
 
     def _refusal(self, cause: str) -> RatherError:
-        return cannot_film(self._environment, self._config, cause)
+        return cannot_film(self._environment, self._settings, cause)
 
     def _random_play(self) -> Iterator[Frame]:
         for seed in range(TRIAL_STEPS + 1):
@@ -125,22 +122,22 @@ class Renderer:
                 yield self.pictures()[-1]
 
 
-def open_for_filming(environment: Environment, config: Config, max_steps: int) -> Env:
-    choose_headless_backend()
+def open_for_filming(environment: Environment, settings: CameraSettings, max_steps: int) -> Env:
+    for suite in SUITES:
+        suite.prepare_rendering()
     try:
         return environment.make(max_steps, filming=True)
     except RatherError:
         raise
     except Exception as error:
-        raise cannot_film(environment, config, f"making it raised {error!r}. {remedy_for(error, MAKING)}") from error
+        raise cannot_film(environment, settings, f"making it raised {error!r}. {remedy_for(error, MAKING)}") from error
 
 
 def remedy_for(error: Exception, otherwise: str) -> str:
-    """MuJoCo's faults are told by where they arose: it may be imported for some other reason."""
     arose = "".join(traceback.format_exception(error))
-    return OPENGL if re.search(r"mujoco|OpenGL", arose) else otherwise
+    return ask_suites(lambda suite: suite.rendering_remedy(arose)) or otherwise
 
 
-def cannot_film(environment: Environment, config: Config, cause: str) -> RatherError:
-    otherwise = " Or use a simulated --teacher, which needs no pictures." if config.asks_people else ""
+def cannot_film(environment: Environment, settings: CameraSettings, cause: str) -> RatherError:
+    otherwise = " Or use a simulated --teacher, which needs no pictures." if settings.for_raters else ""
     return RatherError(f"{environment.name} cannot be filmed: {cause}{otherwise}")

@@ -7,35 +7,35 @@ from itertools import cycle
 
 import numpy as np
 
-from rather.control.config.config import Config
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Environment
 from rather.control.policies.policy import Policy
 from rather.control.video.camera import AGENT_SECONDS, ClipRequest
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.renderer import Deadline, Renderer, open_for_filming
+from rather.control.video.settings import CameraSettings
 
 
 class Replayer:
     """Films in a copy of the environment that is its own."""
 
-    def __init__(self, environment: Environment, config: Config, deadline: Deadline = nullcontext) -> None:
-        self._spaces, self._config = environment.spaces, config
-        limit = max(config.max_episode_steps, environment.time_limit or 0)  # training may cut episodes short
-        self._renderer = Renderer(open_for_filming(environment, config, limit), environment, config, deadline)
+    def __init__(self, environment: Environment, settings: CameraSettings, deadline: Deadline = nullcontext) -> None:
+        self._spaces, self._settings = environment.spaces, settings
+        limit = max(settings.max_episode_steps, environment.time_limit or 0)  # training may cut episodes short
+        self._renderer = Renderer(open_for_filming(environment, settings, limit), environment, settings, deadline)
         self._renderer.check()
 
-    def film_clip(self, take: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
+    def film_clip(self, request: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         """The very steps that the film shows, and the film."""
-        wanted, start = take.segment, len(take.lead_in)
-        recorded, rng = cycle([*take.lead_in, *wanted.actions]), np.random.default_rng()
-        segment, film = self._shoot(take.seed, lambda _: next(recorded), start, wanted.steps)
-        if segment is None or not take.matches(segment, self._spaces.observation):
+        wanted, start = request.segment, len(request.lead_in)
+        recorded, rng = cycle([*request.lead_in, *wanted.actions]), np.random.default_rng()
+        segment, film = self._shoot(request.seed, lambda _: next(recorded), start, wanted.steps)
+        if segment is None or not request.matches(segment, self._spaces.observation):
             # The environment does not repeat itself. VideoEncoder it as it plays now, and ask about that.
             act = partial(self._act, policy, rng) if policy else lambda _: next(recorded)
             segment = None
             while segment is None:
-                segment, film = self._shoot(take.seed, act, start, self._config.clip_steps)
+                segment, film = self._shoot(request.seed, act, start, self._settings.clip_steps)
                 start //= 2
         if segment.terminated:
             frames = self._renderer.frames(segment.steps + segment.padding) - film.frames
@@ -43,7 +43,7 @@ class Replayer:
         return segment, film.finish()
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
-        rate = self._config.steps_per_second
+        rate = self._settings.steps_per_second
         policy.reset(seed)
         segment, film = self._shoot(seed, partial(self._act, policy, None), 0, max(1, round(seconds * rate)))
         if segment and segment.terminated:
@@ -69,7 +69,7 @@ class Replayer:
             if step < 0:
                 del observations[0]
             if step == 0:
-                renderer.pictures()  # MuJoCo lays an endless floor where its camera was in the picture before
+                renderer.pictures()  # a renderer may lay out its scene around the camera of the picture before
             if step >= 0 and (step % renderer.stride == 0 or terminated):
                 for picture in renderer.pictures():
                     film.add(picture)
@@ -77,5 +77,5 @@ class Replayer:
                 break
         if len(actions) <= start:
             return None, film
-        padding = max(0, self._config.clip_steps + start - len(actions)) if terminated else 0
+        padding = max(0, self._settings.clip_steps + start - len(actions)) if terminated else 0
         return Segment(np.array(observations), np.array(actions[start:]), bool(terminated), padding), film

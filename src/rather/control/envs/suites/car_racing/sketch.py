@@ -1,7 +1,5 @@
 """CarRacing's observation, drawn in a fraction of the time: on a smaller canvas, and only what is in view."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -13,13 +11,8 @@ SHRINK = 0.3  # of the game's own canvas
 SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
-def painter(game: Any, sketch: bool) -> Callable[[], np.ndarray]:
-    """What draws the observations of the episode that has just begun."""
-    return Sketch(game) if sketch else partial(game._render, "state_pixels")
-
-
 class Sketch:
-    """Of one track. It leaves out the running reward."""
+    """Draws the observations on one track. It leaves out the running reward."""
 
     def __init__(self, game: Any) -> None:
         self._game, self._size = game, SHRINK * np.array([stock.WINDOW_W, stock.WINDOW_H])

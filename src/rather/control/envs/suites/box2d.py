@@ -1,0 +1,27 @@
+"""Gymnasium's Box2D craft, such as LunarLander."""
+
+from collections.abc import Callable
+from itertools import cycle
+from typing import Any, ClassVar
+
+from rather.control.envs.suites.base import Suite
+
+THROW, SPIN = 6.0, 7.0  # metres and radians a second, at which the parts of a wreck fly
+
+
+class Box2d(Suite):
+    """Shows a crash as one."""
+
+    extras: ClassVar = {"box2d": "box2d"}
+
+    def aftermath(self, env: Any) -> Callable[[float], None] | None:
+        """Breaks up a craft whose hull has struck the ground. Whole, it would stop dead and stand up on its legs."""
+        if type(getattr(env, "world", None)).__name__ != "b2World" or not getattr(env, "game_over", False):
+            return None
+        joints = list(env.world.joints)
+        parts = [joint.bodyB for joint in joints] + [joint.bodyA for joint in joints[:1]]
+        for joint in joints:
+            env.world.DestroyJoint(joint)
+        for part, side in zip(parts, cycle((1, -1, 0.4))):
+            part.linearVelocity, part.angularVelocity = (side * THROW / 2, THROW), -SPIN if side > 0 else SPIN
+        return lambda seconds: env.world.Step(seconds, 30, 30)
