@@ -13,7 +13,9 @@ from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.envs.environments import Environment
 from rather.control.envs.vector.local import LocalVectorEnv
+from rather.control.training.parts import OwnParts
 from rather.feedback.records import Item
+from rather.runs.folder import RunFolder
 
 
 class Counter(gym.Env):
@@ -157,6 +159,17 @@ def start(env, **settings):
     copies = LocalVectorEnv(environment, config.envs, config.max_episode_steps)
     learner = config.make_learner(config.task(environment.spaces, rng))
     return learner, Rollout(copies, EpisodeBuffer(environment.spaces, config.buffer_settings), rng)
+
+
+def training(store, env, judge=None, **settings):
+    """A run on this store, before its first turn."""
+    from rather.control.training.assembly import Training
+
+    plan, environment = set_up(env, **settings)
+    folder, config = RunFolder(store._db._path.with_suffix(".run")), plan.config
+    folder.path.mkdir()
+    envs = LocalVectorEnv(environment, config.envs, config.max_episode_steps)
+    return Training(plan, folder, store, OwnParts(judge), envs)
 
 
 def ask(store, kind="choice", k=2, **options):

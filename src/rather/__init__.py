@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from rather.api.run import Run
     from rather.api.teach import teach
     from rather.api.wrappers import LearnedRewardWrapper, PreferenceWrapper, VectorPreferenceWrapper
+    from rather.control.data.rollout import Transitions
     from rather.control.data.segments import Clip
+    from rather.control.learners.base import Learner, Task
+    from rather.control.policies.policy import Policy
     from rather.errors import RatherError
     from rather.studies.classify import classify
     from rather.studies.report.write import report
@@ -23,9 +26,13 @@ __version__ = "0.1.0"
 __all__ = [
     "Clip",
     "LearnedRewardWrapper",
+    "Learner",
+    "Policy",
     "PreferenceWrapper",
     "RatherError",
     "Run",
+    "Task",
+    "Transitions",
     "VectorPreferenceWrapper",
     "classify",
     "label",
@@ -48,6 +55,9 @@ __getattr__, __dir__ = exports(
         "api.teach": ["teach"],
         "api.wrappers": ["LearnedRewardWrapper", "PreferenceWrapper", "VectorPreferenceWrapper"],
         "control.data.segments": ["Clip"],
+        "control.data.rollout": ["Transitions"],
+        "control.learners.base": ["Learner", "Task"],
+        "control.policies.policy": ["Policy"],
         "errors": ["RatherError"],
         "studies.classify": ["classify"],
         "studies.report.write": ["report"],

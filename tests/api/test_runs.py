@@ -14,8 +14,8 @@ from toys import Counter, Slider, prefers_right
 import rather
 from rather import RatherError
 from rather.api.hints import command
-from rather.control import journal
 from rather.control.config.config import Config
+from rather.loop import recorder
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 
@@ -53,11 +53,11 @@ def test_one_seed_gives_one_result_even_across_a_crash(tmp_path, monkeypatch, en
     }
     unbroken, other = (rather.teach(env, seed=seed, out=tmp_path / f"{seed}", **settings) for seed in (0, 1))
 
-    monkeypatch.setattr(journal, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(journal, "SAVE_SHARE", 1e9)
+    monkeypatch.setattr(recorder, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(recorder, "SAVE_SHARE", 1e9)
     with pytest.raises(Crash):
         rather.teach(env, out=tmp_path / "broken", callback=crash_at(1400), **settings)
-    monkeypatch.setattr(journal, "SAVE_SECONDS", 1e9)  # so that the store gets ahead of the checkpoint
+    monkeypatch.setattr(recorder, "SAVE_SECONDS", 1e9)  # so that the store gets ahead of the checkpoint
     with pytest.raises(Crash):
         rather.resume(tmp_path / "broken", callback=crash_at(2600), quiet=True)
     assert outcome(rather.resume(tmp_path / "broken", quiet=True)) == outcome(unbroken) != outcome(other)

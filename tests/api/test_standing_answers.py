@@ -8,9 +8,6 @@ from test_runs import Crash, crash_at
 from toys import Slider
 
 import rather
-from rather.control.config.plan import Plan
-from rather.control.teachers.base import Teacher
-from rather.control.tutor import Tutor
 from rather.feedback.answers import Choice
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
@@ -58,19 +55,6 @@ def test_what_is_taken_back_leaves_no_trace_in_the_reward(tmp_path, retract):
     rather.resume(run, env=Slider, steps=9300, quiet=True)
     assert seen[0] < -0.5 and gap(rather.load_reward(run)) > 1.5
     assert run.status()["notices"] == []
-
-
-def test_an_answer_that_is_undone_before_any_fit_costs_no_training(run):
-    folder = RunFolder(run)
-    with Store(folder.store) as store:
-        plan = Plan.read(folder)
-        tutor = Tutor(plan, Teacher(plan, store), np.random.default_rng(0))
-        tutor.fit()
-        updates = tutor.fitter.optimiser.count
-        store.record("slip", 1, "owner", Choice(best=0))
-        store.undo("undo", 1, "owner", "slip")
-        tutor.fit()
-        assert tutor.fitter.optimiser.count == 2 * updates
 
 
 def test_with_the_only_rater_excluded_nothing_is_trained(tmp_path):

@@ -72,7 +72,7 @@ def test_no_clip_spans_a_reset_and_each_step_has_its_own_info(mode, terminates, 
     with rather.VectorPreferenceWrapper(around(envs), teacher=judge(clips := []), **BRIEF) as env:
         rewards = drive(env, 160, mode)
         assert env.labels == 10
-        assert {episode.true_return for episode in env._collector.tutor.buffer._played} == {3, 4}
+        assert {episode.true_return for episode in env._collector.training.buffer._played} == {3, 4}
     assert envs.closed and len(clips) >= 20
     for clip in clips:
         counts = clip.next_observations.ravel().tolist()
@@ -104,7 +104,7 @@ def envpool(name, **options):
 def test_each_kind_of_vector_environment_gives_real_transitions(make, mode):
     with rather.VectorPreferenceWrapper(make(), teacher=judge(clips := []), **BRIEF) as env:
         assert drive(env, 160, mode)[-20:].any() and env.labels == 10
-        assert min(episode.true_return for episode in env._collector.tutor.buffer._played) > 5
+        assert min(episode.true_return for episode in env._collector.training.buffer._played) > 5
     for clip in clips:
         before, after = clip.observations, clip.next_observations
         assert after[:, 0] == pytest.approx(before[:, 0] + 0.02 * before[:, 1], abs=1e-5)

@@ -127,9 +127,9 @@ def test_a_person_paces_the_outside_learner(tmp_path, capsys, wrap):
     assert len(rewards) == 900 and np.any(rewards[-5:])
 
     # What was filmed is what the learner did.
-    tutor = env._collector.tutor
-    seen = {float(step[0]) for episode in tutor.buffer._played for step in episode.observations}
-    assert all(seen.issuperset(clip.observations[:, 0].tolist()) for clip in tutor.segments.values())
+    run = env._collector.training
+    seen = {float(step[0]) for episode in run.buffer._played for step in episode.observations}
+    assert all(seen.issuperset(clip.observations[:, 0].tolist()) for clip in run.reward.segments.values())
     env.close()
     with Store(tmp_path / "labels.db") as store:
         assert store.label_count() == 4

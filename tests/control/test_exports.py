@@ -8,7 +8,7 @@ from toys import Slider, Switchboard, set_up, start
 
 from rather.control.diagnostics.epic import canonical, diagnose, pearson_distance
 from rather.control.policies.onnx_export import to_onnx
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.ensemble import Architecture, RewardEnsemble
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_epic_ignores_scale_and_shaping_but_not_sign():
 @pytest.mark.parametrize(("sign", "correlation", "epic"), [(1, 1, 0), (-1, -1, 1)])
 def test_diagnostics_know_the_true_reward_from_its_opposite(sign, correlation, epic):
     plan, environment = set_up(Slider)
-    model = RewardEnsemble(environment.spaces, 1, [], np.random.default_rng(0))
+    model = RewardEnsemble(environment.spaces, Architecture(1, []), np.random.default_rng(0))
     model.rewards = lambda s, a, *_: -sign * np.abs((s + 0.2 * a).clip(-1, 1) - 0.5)[:, 0]
     found = diagnose(model, start(Slider)[0].policy, environment, plan.config)
     assert found == pytest.approx({"correlation": correlation, "EPIC": epic, "regression fit": 1}, abs=0.05)

@@ -4,54 +4,55 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gymnasium import spaces
-from toys import Constant, Slider, set_up
+from toys import Constant, Slider, training
 
 from rather.control.config.config import Config
+from rather.control.diagnostics import plateau
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
-from rather.control.envs.vector.local import LocalVectorEnv
-from rather.control.loop import Loop
-from rather.control.nets.tensors import computing
-from rather.control.teachers.simulated import Simulated
 from rather.feedback.predictions import Prediction
 from rather.feedback.store import Store
 
 
-def finish(store, env, judge=None, meddle=lambda loop: None, **settings):
-    plan, environment = set_up(env, **{"labels": 10, "steps": 2000, "reward": {"updates": 10}} | settings)
-    loop = Loop(plan, LocalVectorEnv(environment, 16, plan.config.max_episode_steps), Simulated(plan, store, judge))
-    with computing():
-        for _ in loop.turns():
-            meddle(loop)
-    return loop
+def finish(store, env, judge=None, meddle=lambda run: None, **settings):
+    run = training(store, env, judge, **{"labels": 10, "steps": 2000, "reward": {"updates": 10}} | settings)
+    while not run.loop.pacer.finished:
+        run.turn()
+        meddle(run)
+    return run
 
 
 @pytest.mark.parametrize("learner", ["sac", "ppo"])
 def test_the_true_reward_never_reaches_the_learner(tmp_path, learner):
-    actions = []
-    for scale in (1, -1000):
-        with Store(tmp_path / f"{scale}.db", create=True) as store:
-            loop = finish(store, partial(Slider, reward_scale=scale), lambda clip: clip.actions.sum(), learner=learner)
-        actions.append(loop.learner.policy(np.linspace(-1, 1, 5)[:, None]))
-    assert np.array_equal(*actions)
+    def actions(name, scale, sign=1, **settings):
+        with Store(tmp_path / f"{name}.db", create=True) as store:
+            env, judge = partial(Slider, reward_scale=scale), lambda clip: sign * clip.actions.sum()
+            policy = finish(store, env, judge, learner=learner, **settings).policy
+        return policy(np.linspace(-1, 1, 5)[:, None])
+
+    taught = actions("taught", 1)
+    assert np.array_equal(taught, actions("upside down", -1000))
+    # The comparison would notice a leak, however slight, and the agent does follow the answers.
+    assert not np.array_equal(taught, actions("leaking", -1000, env_weight=1e-6))
+    assert (taught > actions("contrary", 1, sign=-1)).all()
 
 
 def test_a_corrupted_reward_model_does_not_change_the_oracles_answers(store):
-    def corrupt(loop):
-        for parameter in loop.tutor.model.parameters:
+    def corrupt(run):
+        for parameter in run.reward.ensemble.parameters:
             parameter.detach().mul_(-1)
 
-    loop = finish(store, Slider, meddle=corrupt)
+    run = finish(store, Slider, meddle=corrupt)
     for label in store.labels():
-        returns = [-np.abs(loop.tutor.segments[id].observations[1:] - 0.5).sum() for id in label.query.items]
+        returns = [-np.abs(run.reward.segments[id].observations[1:] - 0.5).sum() for id in label.query.items]
         assert label.answer.best == np.argmax(returns)
     assert store.label_count() == 10
 
 
 def test_only_ties_leave_every_reward_at_zero(store):
-    loop = finish(store, partial(Constant, 50))
+    run = finish(store, partial(Constant, 50))
     assert {str(label.answer) for label in store.labels()} == {"equal"}
-    assert loop.tutor.model([0], [0.5], [0]) == 0
-    assert np.isfinite(loop.learner.policy([0])).all()
+    assert run.reward.ensemble([0], [0.5], [0]) == 0
+    assert np.isfinite(run.policy([0])).all()
 
 
 def test_a_fit_counts_the_answers_that_it_leaves_out(tmp_path):
@@ -59,7 +60,9 @@ def test_a_fit_counts_the_answers_that_it_leaves_out(tmp_path):
     for chance in (0.2, 0):
         with Store(tmp_path / f"{chance}.db", create=True) as store:
             settings = {"labels": 40, "schedule": {"rounds": 2}, "reward": {"least_chance": chance}}
-            counts.append(finish(store, Slider, raters=[{"name": "a", "flip": 0.3}], **settings).tutor.fit().left_out)
+            counts.append(
+                finish(store, Slider, raters=[{"name": "a", "flip": 0.3}], **settings).loop.trainer.fit().left_out
+            )
     assert counts[0] > counts[1] == 0
 
 
@@ -69,8 +72,8 @@ def test_overlap_sends_a_query_to_two_simulated_raters(store):
 
 
 def test_after_a_warning_it_asks_about_the_suspect_clips(store):
-    def alarm(loop):
-        loop.tutor.detector.predicted, loop.tutor.detector._diverging = 9, 9
+    def alarm(run):
+        run.monitor.detector.predicted, run.monitor.detector._diverging = 9, 9
 
     finish(store, Slider, meddle=alarm)
     assert [label.query.suspect for label in store.labels()] == [False, False, *[True, False] * 4]
@@ -116,7 +119,9 @@ def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
     for name, control in (("gated", {}), ("plain", {"sparsity": 0})):
         with Store(tmp_path / f"{name}.db", create=True) as store:
             settings = {"labels": 201, "clip_steps": 2, "schedule": {"first_share": 1}}
-            model = finish(store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings).tutor.model
+            model = finish(
+                store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings
+            ).reward.ensemble
         correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
     assert correlations[0] > 0.95 and correlations[1] < 0.9
 
@@ -138,7 +143,7 @@ def test_standing_tells_a_good_ending_from_a_bad_one(tmp_path):
             reward = {"updates": 200, "standing": standing, "ending_every": 2}
             model = finish(
                 store, Landing, labels=201, clip_steps=4, schedule={"first_share": 1}, reward=reward
-            ).tutor.model
+            ).reward.ensemble
         gaps.append([model([0], [0], [0.9], ends) - model([0], [0], [-0.9], ends) for ends in (False, True)])
     assert gaps[0][0] < 0 < gaps[0][1]
     assert gaps[1][0] == gaps[1][1]
@@ -163,7 +168,7 @@ def test_impact_tells_a_gentle_ending_from_a_jolt_in_the_same_state(tmp_path):
     for impact in (3, 0):
         with Store(tmp_path / f"{impact}.db", create=True) as store:
             settings = {"labels": 201, "clip_steps": 4, "schedule": {"first_share": 1}}
-            model = finish(store, Touchdown, reward={"impact": impact, "ending_every": 2}, **settings).tutor.model
+            model = finish(store, Touchdown, reward={"impact": impact, "ending_every": 2}, **settings).reward.ensemble
         gaps.append(model([0], [0], [0], True) - max(model([before], [0], [0], True) for before in (-0.02, 0.02)))
     assert gaps[0] > 1 > 10 * gaps[1]
 
@@ -174,7 +179,7 @@ def test_rare_endings_are_asked_about(tmp_path):
         with Store(tmp_path / f"{every}.db", create=True) as store:
             reward = {"updates": 1, "ending_every": every, "candidates": 1, "recent_clips": 1000}
             rare = type("Rare", (Landing,), {"chance": 0.01})
-            segments = finish(store, rare, labels=20, clip_steps=2, reward=reward).tutor.segments
+            segments = finish(store, rare, labels=20, clip_steps=2, reward=reward).reward.segments
             shown.append(sum(any(segments[id].terminated for id in each.query.items) for each in store.labels()))
     assert shown[0] >= 10 > 4 > shown[1]
 
@@ -195,7 +200,7 @@ class Corridor(Slider):
 def test_while_answers_tie_the_agent_seeks_something_new(tmp_path, monkeypatch):
     def learns(name):
         with Store(tmp_path / name, create=True) as store:
-            return finish(store, Corridor, labels=20, steps=12_000).tutor.model.informed
+            return finish(store, Corridor, labels=20, steps=12_000).reward.ensemble.informed
 
     assert learns("curious.db")
     monkeypatch.setattr(Config, "explores", False)
@@ -203,16 +208,22 @@ def test_while_answers_tie_the_agent_seeks_something_new(tmp_path, monkeypatch):
 
 
 def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path):
-    def notices(name, goal, seed=0):
-        with Store(tmp_path / name, create=True) as store:
-            levelled = []
-            judge = lambda clip: -np.abs(clip.observations - goal(len(store.labels()))).mean()  # noqa: E731
-            meddle = lambda loop: levelled.append(loop.tutor.levelled_off)  # noqa: E731
-            quick = {"sac": {"steps_per_update": 2}, "reward": {"updates": 30, "window": 20}}
+    def notices(name, goal, seed):
+        with Store(tmp_path / f"{name}-{seed}.db", create=True) as store:
+            judge = lambda clip: -np.abs(clip.observations - goal(store.label_count())).mean()  # noqa: E731
+            quick = {"sac": {"steps_per_update": 4}, "reward": {"updates": 30, "window": 20}, "gamma": 0.8}
             evenly = {"span": 1, "slowdown": 1}  # so that the agent has settled before the last third of the answers
-            finish(store, Slider, judge, meddle, labels=90, steps=24_000, schedule=evenly, seed=seed, **quick)
-        return levelled[-1]
+            run = finish(store, Parked, judge, labels=90, steps=16_000, schedule=evenly, seed=seed, **quick)
+            return run.monitor.notices() == [plateau.NOTICE]
 
-    # It goes by a few episodes, and so may stay silent by chance.
-    assert any(notices(f"steady-{seed}.db", lambda answers: 0.5, seed) for seed in range(4))
-    assert not notices("moving.db", lambda answers: 0.5 if answers < 62 else -0.5)
+    assert [notices("steady", lambda answers: 0.5, seed) for seed in range(2)] == [True, True]
+    assert not notices("moving", lambda answers: 0.5 if answers < 62 else -0.5, 0)
+
+
+class Parked(Slider):
+    """Always starts in one place, so that a few episodes say how good the agent is."""
+
+    def reset(self, **options):
+        super().reset(**options)
+        self.position = np.zeros(1, np.float32)
+        return self.position, {}

@@ -17,7 +17,7 @@ from rather.control.nets.cnn import CnnEncoder
 from rather.control.nets.settings import CnnSettings
 from rather.control.policies.onnx_export import to_onnx
 from rather.control.policies.policy import Policy
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.ensemble import Architecture, RewardEnsemble
 from rather.formats.models import upgrade
 from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import load_state
@@ -201,7 +201,7 @@ def test_a_reward_pays_the_same_with_its_images_numbers_and_origins_rearranged()
     old = Spaces.of(seen, done).centred_on(values[0])
     new = Spaces.of(spaces.Dict(OrderedDict(parts[::-1])), Keyed(True).action_space).centred_on(values[1])
     eyes = CnnEncoder(old.observation, CnnSettings(convolutions=[[2, 4, 4]], features=4, bfloat16=False), rng, 2, 2)
-    model = RewardEnsemble(old, 2, [8], rng, effort_scale=1, encoder=eyes, standing_scale=50, impact=3)
+    model = RewardEnsemble(old, Architecture(2, [8], effort_scale=1, potential=50, impact=3), rng, encoder=eyes)
     rows, actions = old.observation.encode_each(values), rng.uniform(-1, 1, (5, 3)).astype(np.float32)
     model.calibrate([Segment(rows, actions, False, 0)])
     model._gates.uniform_()

@@ -30,10 +30,9 @@ from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
-from rather.control.teachers.base import Teacher
-from rather.control.teachers.simulated import Simulated
 from rather.feedback.exchange.rows import add_rows
 from rather.feedback.store import Store
+from rather.loop.teachers import SimulatedTeacher, Teacher
 from rather.runs.folder import RunFolder
 from rather.web.address import Address
 from rather.web.app import create_app
@@ -199,7 +198,7 @@ class Labelling(RuleBasedStateMachine):
         self.teardown()
         self.store = Store(self.folder.store)
         self.browser.app.state.site = Site(self.folder, self.store, Address(), training=False)
-        self.teachers, self.fitted = [Teacher(PLAN, self.store), Simulated(PLAN, self.store, None)], None
+        self.teachers, self.fitted = [Teacher(self.store), SimulatedTeacher(self.store, [], None, 0, 0)], None
         self.owner = Tab("owner", self.store.roster.owner_token(), None)
         self.open("owner", self.owner.token, in_browser=True)
 

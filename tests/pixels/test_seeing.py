@@ -6,17 +6,13 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from toys import Slider, Spot, set_up
+from toys import Slider, Spot, set_up, training
 
 import rather
 from rather.control.data.segments import Segment
-from rather.control.envs.vector.local import LocalVectorEnv
-from rather.control.loop import Loop
-from rather.control.nets.tensors import computing
 from rather.control.rewards.classifier.ensemble import ClassifierEnsemble
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.ensemble import Architecture, RewardEnsemble
 from rather.control.rewards.trainer import RewardTrainer
-from rather.control.teachers.simulated import Simulated
 from rather.feedback.answers import Choice
 from rather.feedback.records import Label, Query
 from rather.feedback.store import Store
@@ -70,7 +66,8 @@ def test_a_run_resumes_exactly(tmp_path, joint):
 
 @pytest.mark.parametrize("joint", [0, 1])
 def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint):
-    plan, environment = set_up(
+    run = training(
+        store,
         Spot,
         labels=10,
         k=3,
@@ -78,23 +75,22 @@ def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint)
         reward={"joint": joint, "updates": 1},
         **QUICK | {"reward_eyes": SMALL | {"before": False}},
     )
-    loop = Loop(plan, LocalVectorEnv(environment, 8, 20), Simulated(plan, store, None))
+    learner = run.loop.learner.learner
     # With PPO's own slopes at zero, whatever moves the eyes is the preference term.
-    loop.learner._actor.input_slopes = loop.learner._critic.input_slopes = lambda trace, *_: 0 * trace[0][0]
-    before = [each.detach().clone() for each in loop.learner.policy.encoder.parameters]
-    with computing():
-        list(loop.turns())
-    assert list(map(torch.equal, before, loop.learner.policy.encoder.parameters)) == [not joint] * 4
-    assert not loop.tutor.segments  # none is held in memory
+    learner._actor.input_slopes = learner._critic.input_slopes = lambda trace, *_: 0 * trace[0][0]
+    before = [each.detach().clone() for each in run.policy.encoder.parameters]
+    while not run.loop.pacer.finished:
+        run.turn()
+    assert list(map(torch.equal, before, run.policy.encoder.parameters)) == [not joint] * 4
+    assert not run.reward.segments  # none is held in memory
 
 
 def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
     reward = {"updates": 2, "batch": 4, "epochs": 0, "first_epochs": 1}
-    plan, environment = set_up(Spot, labels=60, steps=400, reward=reward, **QUICK)
-    loop, studied = Loop(plan, LocalVectorEnv(environment, 8, 20), Simulated(plan, store, None)), []
-    with computing():
-        for fit in filter(None, loop.turns()):
-            studied.append([n for n, label in enumerate(store.labels()) if {*label.query.items} <= {*fit.outputs}])
+    run, studied = training(store, Spot, labels=60, steps=400, reward=reward, **QUICK), []
+    while not run.loop.pacer.finished:
+        if "reward/loss" in run.turn().metrics:
+            studied.append([n for n, each in enumerate(store.labels()) if {*each.query.items} <= {*run.reward.outputs}])
     first, _, last = studied
     assert first == list(range(12)) and last[-2:] == [58, 59] and last[0] < 36 and 8 <= len(last) < 12
 
@@ -107,17 +103,18 @@ def test_a_brief_fit_loses_no_rater_preference_or_ending(raters):
     segments = {
         id: Segment(each, actions, id == "a", 9 * (id == "a")) for id, each in zip("abc", observations, strict=True)
     }
-    model = RewardEnsemble(spaces, plan.config.reward.members, [4], rng)
-    fitter = RewardTrainer(model, plan.config.reward, rng)
+    model = RewardEnsemble(spaces, Architecture(plan.config.reward.members, [4]), rng)
+    trainer = RewardTrainer(model, None, segments, plan.config.reward, rng)
 
     def label(number, items, best):
         query = Query(number, "choice", tuple(items), 0, False, False)
-        return Label(query, raters[number % len(raters)], Choice(best=best), (0, 1), None, 0)
+        return Label(query, raters[number % len(raters)], Choice(best=best), (0, 1), None, 0, number, "key")
 
     for best in (None, None, 0):  # only the first answer shows an ending, and at first only it prefers anything
-        fit = fitter.fit([label(0, "ab", 1), *(label(n, "bc", best) for n in range(1, 100))], segments)
+        used = trainer.load([label(0, "ab", 1), *(label(n, "bc", best) for n in range(1, 100))])
+        trainer.fit(np.ones(len(used)))
         assert model.informed and model.ending != 0
-    assert len(fit.calls) == (4 if len(raters) == 1 else 100)
+    assert len(trainer.predictions()) == (4 if len(raters) == 1 else 100)
 
 
 def test_labels_about_images_travel_through_an_export(marked, tmp_path):

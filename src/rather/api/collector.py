@@ -1,7 +1,6 @@
 """Learns a reward from steps that an outside learner takes."""
 
 import tempfile
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -10,20 +9,17 @@ import numpy as np
 
 from rather.api.display import Display
 from rather.api.keywords import gather_settings
-from rather.api.naming import judge_of
-from rather.api.session import Session
+from rather.api.naming import check_parts, new_parts
+from rather.api.session import Callback, Session
 from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.data.buffer import TRAINING_SEEDS
 from rather.control.envs.environments import Environment
 from rather.control.envs.vector.base import StepResults
-from rather.control.journal import Journal
-from rather.control.nets.tensors import computing
-from rather.control.teachers.simulated import Judge
-from rather.control.tutor import IDLE_SECONDS, Tutor
+from rather.control.training.judges import Judge
 from rather.errors import RatherError
 from rather.feedback.store import Store
-from rather.runs.folder import PathLike, RunFolder
+from rather.runs.folder import PathLike, Progress, RunFolder
 from rather.settings import merged
 from rather.web.address import Address
 
@@ -34,6 +30,8 @@ NOT_FOR_WRAPPERS = {"train_kwargs", "fall_penalty", "policy_from", "screen", "jo
 
 
 class Collector(ExitStack):
+    """What both forms of the preference wrapper do with each step."""
+
     def __init__(
         self,
         environment: Environment,
@@ -47,10 +45,12 @@ class Collector(ExitStack):
         public_url: str | None = None,
         no_browser: bool = False,
         quiet: bool = True,
+        callback: Callback | None = None,
         **settings: Any,
     ) -> None:
         super().__init__()
-        values = gather_settings(config, env=environment.name, envs=copies, teacher=teacher, **settings)
+        given = {"teacher": teacher} | {name: settings.pop(name, None) for name in ("reward_net", "selector")}
+        values = gather_settings(config, env=environment.name, envs=copies, **given, **settings)
         horizon: dict[str, Any] = {} if "steps" in values else {"steps": DEFAULT_STEPS, "schedule": {"span": 1}}
         values = merged(merged({"schedule": {"warm_up": WARM_UP}}, horizon), values)
         self.config = Config.from_values(values, as_it_is=True).adapted_to(environment)
@@ -59,17 +59,17 @@ class Collector(ExitStack):
         used = self.config.model_dump(exclude_defaults=True)
         if refused := NOT_FOR_WRAPPERS & {*used, *used.get("reward", {})}:
             raise RatherError(f"{min(refused)} is not for a wrapper. Leave it unset.")
+        if ":" in self.config.learner:
+            raise RatherError("A wrapper takes no learner: train any learner on the wrapped environment.")
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
-        judge, address = (
-            judge_of(plan, self.config.teacher if teacher is None else teacher),
-            Address(host, port, public_url, not no_browser),
-        )
+        own, address = new_parts(self.config, **given), Address(host, port, public_url, not no_browser)
 
+        check_parts(plan, own)
         with ExitStack() as opening:
             if out is None and not self.config.asks_people:  # people's answers are always kept
                 out = opening.enter_context(tempfile.TemporaryDirectory())
             session = opening.enter_context(Session(address))
-            session.prepare(self.config, environment, judge, plays=False)
+            session.prepare(self.config, environment, own, plays=False)
             self.environment = session.environment
             self.folder = RunFolder(out) if out else RunFolder.numbered(environment.name)
             self.folder.check_unused()
@@ -77,13 +77,11 @@ class Collector(ExitStack):
             with self.folder.starting(), Store(self.folder.store, create=True):
                 plan.write(self.folder)
             store = session.enter_context(Store(self.folder.store))
-            answers = session.teacher(self.folder, plan, store)
-            self.tutor = Tutor(plan, answers, np.random.default_rng(self.config.seed))
-            self._journal, self._display = Journal(self.folder, self.tutor), Display(quiet, live=False)
+            self.training, self._display = session.start(self.folder, plan, store), Display(quiet, live=False)
             opening.callback(self._save)
             self.push(opening.pop_all())
         self._seeds = np.random.default_rng(self.config.seed)
-        self._threads = plan.threads
+        self._callback = callback
         self._consult_at, self._finished = plan.schedule.start_steps, False
 
     def seed(self, given: int | None) -> int | None:
@@ -95,40 +93,35 @@ class Collector(ExitStack):
         return given
 
     def begin(self, copy: int, seed: int | None, observation: Any) -> None:
-        self.tutor.buffer.begin(copy, seed or 0, observation)
+        self.training.buffer.begin(copy, seed or 0, observation)
 
     def step(self, copies: Sequence[int], actions: Sequence[Any], results: Sequence[tuple[Any, ...]]) -> np.ndarray:
         """Records a step of these copies, and returns its learned rewards."""
-        buffer, model = self.tutor.buffer, self.tutor.model
+        buffer, model = self.training.buffer, self.training.reward.ensemble
         before = buffer.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
         after, own, terminated, _ = buffer.record(copies, vectors, StepResults.of(results))
         if buffer.steps >= self._consult_at:
-            with computing(self._threads):
-                self._consult()
+            self._consult()
         learned = model.rewards(before, vectors, after, terminated) - model.ending
         return np.asarray(self.config.learned_weight * learned + self.config.env_weight * own)
 
     def _consult(self) -> None:
         """Asks and fits, and holds the learner for as long as it is ahead of the answers."""
-        tutor = self.tutor
-        self._consult_at = tutor.buffer.steps + CONSULT_EVERY
-        if self._finished and tutor.finished:  # an answer may yet be changed
+        pacer, self._consult_at = self.training.loop.pacer, self.training.buffer.steps + CONSULT_EVERY
+        if self._finished and pacer.finished:  # an answer may yet be changed
             return
-        tutor.survey()
-        while True:
-            tutor.ask(None)
-            fit = tutor.fit() if tutor.has_news() else None
-            if episodes := tutor.buffer.recent_episodes():
-                tutor.teacher.show(episodes[-1], tutor.buffer.steps)
-            self._display.update(self._journal.note(fit))
-            if tutor.finished or not tutor.out_of_steps:
-                break
-            if fit is None:
-                time.sleep(IDLE_SECONDS)
-        self._finished = tutor.finished
+        self._report(self.training.turn())
+        while pacer.out_of_steps and not pacer.finished:
+            self._report(self.training.turn())
+        self._finished = pacer.finished
         if self._finished:
-            self._save()
+            self._report(self._save())
 
-    def _save(self) -> None:
-        self._journal.close(finished=self.tutor.finished)
+    def _report(self, progress: Progress) -> None:
+        self._display.update(progress)
+        if self._callback is not None:
+            self._callback(progress, None)
+
+    def _save(self) -> Progress:
+        return self.training.close(self.training.loop.pacer.finished)

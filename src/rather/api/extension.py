@@ -3,9 +3,9 @@
 from rather.control.config.config import Config
 from rather.control.config.defaults import steps_for
 from rather.control.config.plan import MAX_HELD_STEPS, Plan, Start
-from rather.control.teachers.base import ALL_EXCLUDED
 from rather.errors import RatherError
 from rather.feedback.store import Store
+from rather.loop.teachers import ALL_EXCLUDED
 from rather.runs.folder import Progress, RunFolder
 
 MIN_EXTENSION = 10  # labels' worth of training, however few are added

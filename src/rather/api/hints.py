@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from socket import socket
 
 from rather.control.config.config import Config
+from rather.control.training.parts import OwnParts
 from rather.runs.folder import RunFolder
 from rather.web.address import DEFAULT_PORT, Address
 
@@ -17,8 +18,8 @@ MORE_LABELS = 20
 
 def command(name: str, folder: RunFolder, config: Config, **options: int | str) -> str:
     """It names again whatever came from code, and is a line of Python if only Python can do that."""
-    named = {"label": {}, "resume": {"env": config.env, "teacher": config.teacher}}.get(name, {"env": config.env})
-    code = {key: value for key, value in named.items() if ":" in value}
+    needed = {"label": [], "resume": ["env", *OwnParts._fields]}.get(name, ["env"])
+    code = {key: value for key in needed if ":" in (value := getattr(config, key))}
     if any(value.startswith(FROM_PYTHON) for value in code.values()):
         keywords = [*(f"{key}=..." for key in code), *(f"{key}={value!r}" for key, value in options.items())]
         if name == "resume":

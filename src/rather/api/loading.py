@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from rather.api.naming import own_part
 from rather.control.policies.policy import Policy
 from rather.errors import RatherError
 from rather.runs.checkpoints import State, load_state
@@ -11,6 +12,7 @@ from rather.runs.folder import PathLike, RunFolder
 
 if TYPE_CHECKING:
     from rather.control.rewards.ensemble import RewardEnsemble
+    from rather.control.rewards.members import MakeNet
 
 T = TypeVar("T")
 
@@ -20,14 +22,18 @@ def load_policy(path: PathLike) -> Policy:
     return _load(Path(path), RunFolder(path).policy, "policy", Policy.from_state_dict)
 
 
-def load_reward(path: PathLike) -> "RewardEnsemble":
-    """`reward(observation, action, next_observation) -> float`, from a run, an export or their file."""
+def load_reward(path: PathLike, *, reward_net: "str | MakeNet | None" = None) -> "RewardEnsemble":
+    """`reward(observation, action, next_observation) -> float`, from a run, an export or their file.
+
+    One that was trained with a `reward_net` needs it named again.
+    """
     # These import PyTorch, which a policy does without.
     from rather.control.rewards.classifier.ensemble import KIND, ClassifierEnsemble
     from rather.control.rewards.ensemble import RewardEnsemble
 
     def build(state: State) -> RewardEnsemble:
-        return (ClassifierEnsemble if state["kind"] == KIND else RewardEnsemble).from_state_dict(state)
+        make_net = own_part("reward_net", state["architecture"]["own_net"], reward_net)
+        return (ClassifierEnsemble if state["kind"] == KIND else RewardEnsemble).from_state_dict(state, make_net)
 
     return _load(Path(path), RunFolder(path).reward, "reward model", build)
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.envs.environments import Environment, EnvLike
-from rather.control.teachers.simulated import Judge
+from rather.control.training.parts import OwnParts
 from rather.errors import RatherError
+from rather.settings import stated
 
 
 def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -> Environment:
@@ -25,20 +27,39 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
     return replace(environment, spaces=environment.spaces.matching(plan.spaces, "this run"))
 
 
-def judge_of(plan: Plan, teacher: str | Judge | None) -> Judge | None:
-    original = plan.config.teacher
-    if ":" not in original or not plan.config.learns_reward:
-        if teacher not in (None, original) and plan.config.learns_reward:
-            raise RatherError(f"This run's teacher is {original}. For another, start a run with --labels-from.")
+def own_parts(config: Config, **given: Any) -> OwnParts:
+    """Each part that the config takes from code must be `given`, as itself or as module:name."""
+    names = OwnParts._fields if config.learns_reward else OwnParts._fields[1:]
+    return OwnParts(**{name: own_part(name, getattr(config, name), given.get(name)) for name in names})
+
+
+def own_part(setting: str, stored: str, given: Any) -> Any:
+    if ":" not in stored:
+        if given not in (None, stored):
+            ours = stored or "Rather's own"
+            raise RatherError(f"This run's {setting} is {ours}. For another, start a run with --labels-from.")
         return None
-    if callable(teacher):
-        return teacher
-    if teacher is None or ":" not in teacher:
+    if callable(given):
+        return given
+    if given is None or ":" not in given:
         raise RatherError(
-            f"This run's teacher is a function ({original}), which a run folder never loads. "
-            "Name it again, with --teacher module:function or with teacher= in Python."
+            f"This run's {setting} came from code ({stored}), which a run folder never loads. "
+            f"Name it again, with --{setting.replace('_', '-')} module:name or with {setting}= in Python."
         )
-    return find_function(teacher)
+    return find_function(given)
+
+
+def new_parts(config: Config, **given: Any) -> OwnParts:
+    """For a new run, whose config is the caller's own and so may name code."""
+    return own_parts(config, **config.model_dump(include=set(OwnParts._fields)) | stated(given))
+
+
+def check_parts(plan: Plan, own: OwnParts) -> None:
+    """Tries a user's net and learner, so that a mistake in either shows before a folder is made."""
+    if own.reward_net or own.learner:
+        from rather.control.training.assembly import try_parts  # imports PyTorch
+
+        try_parts(plan, own)
 
 
 def find_function(name: str) -> Callable[..., Any]:
@@ -46,7 +67,7 @@ def find_function(name: str) -> Callable[..., Any]:
     try:
         function: Callable[..., Any] = getattr(import_module(module), attribute)
     except (ImportError, AttributeError, ValueError) as error:
-        raise RatherError(f"Cannot find the function {name}: {error}. Name it as module:function.") from error
+        raise RatherError(f"Cannot find {name}: {error}. Name a function or a class as module:name.") from error
     if not callable(function):
         raise RatherError(f"{name} is not a function. Name one as module:function.")
     return function

@@ -1,11 +1,13 @@
 """Goes on with a run, or gives a finished one more to do."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from rather.api.display import Display
 from rather.api.extension import extended, from_saved_policy
 from rather.api.hints import MORE_LABELS, command
-from rather.api.naming import environment_of, judge_of
+from rather.api.naming import environment_of, own_parts
 from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config.config import Config
@@ -13,13 +15,18 @@ from rather.control.config.defaults import FEW_LABELS
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.envs.environments import EnvLike, name_of
 from rather.control.envs.spaces import Spaces
-from rather.control.teachers.simulated import Judge
+from rather.control.learners.base import Learner, Task
+from rather.control.training.judges import Judge
 from rather.errors import RatherError
 from rather.feedback.store import Store
+from rather.loop.protocols import Selector
 from rather.runs.checkpoints import load_state
 from rather.runs.files import Damaged
 from rather.runs.folder import PathLike, RunFolder
 from rather.web.address import Address
+
+if TYPE_CHECKING:
+    from rather.control.rewards.members import MakeNet
 
 
 def resume(
@@ -27,6 +34,9 @@ def resume(
     *,
     env: EnvLike | None = None,
     teacher: str | Judge | None = None,
+    reward_net: "str | MakeNet | None" = None,
+    selector: str | Selector | None = None,
+    learner: str | Callable[[Task], Learner] | None = None,
     labels: int | None = None,
     steps: int | None = None,
     port: int | None = None,
@@ -41,7 +51,7 @@ def resume(
 ) -> Run:
     """Trains on from the last checkpoint. `labels` and `steps` are new totals.
 
-    A run made from a factory, a judge function or module:Id needs them named again, as `env` and `teacher`.
+    Whatever came from code must be named again: `env`, `teacher`, `reward_net`, `selector` and `learner`.
     """
     folder, display = RunFolder(path), Display(quiet)
     if Plan.read(folder).kind == WRAPPER:
@@ -52,7 +62,8 @@ def resume(
         plan, progress = Plan.read(folder), folder.read_progress()
         if ":" not in plan.config.env and env not in (None, plan.config.env):
             raise RatherError(f"This run is in {plan.config.env}. For another, start a run with --policy-from.")
-        environment, judge = environment_of(plan, env, training=True), judge_of(plan, teacher)
+        given = {"teacher": teacher, "reward_net": reward_net, "selector": selector, "learner": learner}
+        environment, own = environment_of(plan, env, training=True), own_parts(plan.config, **given)
         longer = extended(plan, progress, store, labels, steps)
         if progress.finished and not longer and _is_whole(folder, plan.config):
             more = (
@@ -66,11 +77,12 @@ def resume(
                 f"press Ctrl-C and start another with --labels-from {path} --policy-from {path} --labels {labels}."
             )
         # The record follows the code that is in use, which may have moved or been mended.
-        changes = {"env": environment.name, "teacher": judge is not None and name_of(teacher), "device": device}
+        changes = {"env": environment.name, "device": device}
+        changes |= {name: name_of(given[name]) for name, part in own._asdict().items() if part is not None}
         plan = from_saved_policy(longer or plan, folder, store)
         config = Config.parse(plan.config.model_dump() | {key: value for key, value in changes.items() if value})
         plan = plan.model_copy(update={"config": config})
-        session.prepare(config, environment, judge)
+        session.prepare(config, environment, own)
         if longer:
             store.done = False
         session.train(folder, plan, store, display, callback, keep_serving)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from socket import socket
 from threading import Event
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rather.api.display import Display
 from rather.api.extension import extended, has_unlearned_answers
@@ -16,20 +16,18 @@ from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.envs.environments import Environment
 from rather.control.envs.vector.base import VectorEnv
-from rather.control.policies.policy import Policy
-from rather.control.teachers.base import Teacher
-from rather.control.teachers.people import People
-from rather.control.teachers.simulated import Judge, Simulated
+from rather.control.training.parts import OwnParts
+from rather.control.video.camera import Camera
 from rather.control.video.opening import open_camera
 from rather.feedback.store import Store
 from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
 
 if TYPE_CHECKING:
-    from rather.control.journal import Journal
+    from rather.control.training.assembly import Training
     from rather.web.site import Site
 
-Callback: TypeAlias = Callable[[Progress, Policy], object]
+Callback: TypeAlias = Callable[[Progress, Any], object]  # the second is the policy, or None in a wrapper
 
 
 class Session(ExitStack):
@@ -40,14 +38,16 @@ class Session(ExitStack):
         self._address, self._ray, self._equipment = address, ray, ExitStack()
         self._socket: socket | None = None
         self._site: Site | None = None
+        self._camera: Camera | None = None
+        self._envs: VectorEnv | None = None
         self.push(self._equipment)
 
     def hold(self, folder: RunFolder) -> None:
         self._equipment.enter_context(folder.training())
 
-    def prepare(self, config: Config, environment: Environment, judge: Judge | None, plays: bool = True) -> None:
+    def prepare(self, config: Config, environment: Environment, own: OwnParts, plays: bool = True) -> None:
         """Claims the port and tries the device and the camera, so that none fails once a folder is made."""
-        self._environment, self._judge = environment, judge
+        self._environment, self._own = environment, own
         if config.device != "cpu":
             from rather.devices import check_device
 
@@ -58,21 +58,25 @@ class Session(ExitStack):
         self.environment = environment  # to play in, which a camera may be watching
         if plays:
             ray = None if config.asks_people and environment.exclusive else self._ray
-            self._copies = self._equipment.enter_context(closing(config.open_vector_env(environment, ray)))
+            self._envs = self._equipment.enter_context(closing(config.open_vector_env(environment, ray)))
 
-    def teacher(self, folder: RunFolder, plan: Plan, store: Store) -> Teacher:
-        """Whoever answers. For people, the page is served from now until the session ends."""
+    def start(self, folder: RunFolder, plan: Plan, store: Store) -> "Training":
+        """For people, the page is served from now until the session ends."""
         news = {"total_labels": plan.config.labels, "total_steps": plan.config.steps, "finished": False}
         folder.write_progress(folder.read_progress().model_copy(update=news))
         plan.write(folder)  # second, or a crash here would leave a longer plan marked as finished
-        if not self._socket:
-            return Simulated(plan, store, self._judge) if plan.config.learns_reward else Teacher(plan, store)
-        if not self._site:
+        if self._socket and not self._site:
             from rather.web.server import serve  # FastAPI takes half a second to import
 
             self._site = self.enter_context(serve(folder, store, self._address, self._socket, training=True))
-        self.callback(self._camera.stop)  # before the store closes
-        return People(plan, store, folder, self._camera)
+        if self._camera:
+            self.callback(self._camera.stop)  # before the store closes
+        self._offer({"To go on": self._again(folder, plan.config)} if self._envs else {})
+        from rather.control.training.assembly import Training  # PyTorch comes in while the browser is opening
+
+        reward = load_reward(folder.path, reward_net=self._own.reward_net) if plan.config.reward_from else None
+        policy = load_policy(folder.path) if folder.policy.exists() and not folder.checkpoint.exists() else None
+        return Training(plan, folder, store, self._own, self._envs, self._camera, reward, policy)
 
     def train(
         self,
@@ -95,7 +99,7 @@ class Session(ExitStack):
             while keep_serving and self._awaits_change(folder, config, store, display, interrupted):
                 self.hold(folder)
                 plan = extended(plan, folder.read_progress(), store, None, None) or plan
-                self.prepare(plan.config, self._environment, self._judge)
+                self.prepare(plan.config, self._environment, self._own)
                 self._train(folder, plan, store, display, callback, interrupted)
 
     def _train(
@@ -107,23 +111,25 @@ class Session(ExitStack):
         callback: Callback | None,
         interrupted: Event,
     ) -> None:
-        def report(progress: Progress, policy: Policy) -> None:
+        def report(progress: Progress) -> None:
             display.update(progress)
             if callback is not None:
-                callback(progress, policy)
+                callback(progress, training.policy)
 
-        config, page = plan.config, page_options(self._address, self._socket) if self._socket else {}
-        again = command("resume", folder, config, **page)
         try:
-            teacher = self.teacher(folder, plan, store)
-            self._offer({"To go on": again})
+            training = self.start(folder, plan, store)
             with display:
-                journal, policy = _run(folder, plan, self._copies, teacher, interrupted, report)
-                trained = journal.steps >= config.steps
-                self._offer(hints := next_steps(folder, config, trained, store.label_count(), page))
-                report(journal.close(finished=True), policy)
+                while not training.loop.pacer.finished:
+                    report(training.turn())
+                    if interrupted.is_set():
+                        training.close(finished=False)
+                        raise KeyboardInterrupt
+                training.film_agent(final=True)
+                trained = training.buffer.steps >= plan.config.steps
+                self._offer(hints := next_steps(folder, plan.config, trained, store.label_count(), self._page()))
+                report(training.close(finished=True))
         except KeyboardInterrupt:
-            display.say(f"Stopped, with every answer saved. Go on with: {again}")
+            display.say(f"Stopped, with every answer saved. Go on with: {self._again(folder, plan.config)}")
             raise
         display.say(
             "Finished." if trained else "Training stopped short, because no answer that counts prefers anything."
@@ -145,28 +151,12 @@ class Session(ExitStack):
 
         return linger(self._site, interrupted, lambda: changed() or folder.in_training) and not folder.in_training
 
+    def _again(self, folder: RunFolder, config: Config) -> str:
+        return command("resume", folder, config, **self._page())
+
+    def _page(self) -> dict[str, int | str]:
+        return page_options(self._address, self._socket) if self._socket else {}
+
     def _offer(self, commands: dict[str, str]) -> None:
         if self._site:
             self._site.commands = commands
-
-
-def _run(
-    folder: RunFolder, plan: Plan, copies: VectorEnv, teacher: Teacher, interrupted: Event, report: Callback
-) -> tuple["Journal", Policy]:
-    # PyTorch comes in here, while the browser is already opening.
-    from rather.control.journal import Journal
-    from rather.control.loop import Loop
-    from rather.control.nets.tensors import computing
-
-    loop = Loop(plan, copies, teacher, load_reward(folder.path) if plan.config.reward_from else None)
-    if folder.policy.exists() and not folder.checkpoint.exists():
-        loop.adopt(load_policy(folder.path))
-    journal, policy = Journal(folder, loop.tutor, loop, plan.start.steps), loop.learner.policy
-    with computing(plan.threads):
-        for fit in loop.turns():
-            report(journal.note(fit), policy)
-            if interrupted.is_set():
-                journal.close(finished=False)
-                raise KeyboardInterrupt
-    teacher.show(policy, loop.tutor.buffer.steps, final=True)
-    return journal, policy

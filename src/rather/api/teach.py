@@ -1,37 +1,46 @@
 """Starts a run."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rather.api.display import Display
 from rather.api.inheritance import with_inherited
 from rather.api.keywords import gather_settings
 from rather.api.labels import copy_films, read_labels
 from rather.api.loading import load_policy, load_reward
-from rather.api.naming import judge_of
+from rather.api.naming import check_parts, new_parts
 from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan, Start
 from rather.control.envs.environments import EnvLike, name_of
+from rather.control.learners.base import Learner, Task
 from rather.control.policies.policy import Policy
-from rather.control.teachers.simulated import Judge
+from rather.control.training.judges import Judge
 from rather.errors import RatherError
 from rather.feedback.exchange.rows import Row, add_rows
 from rather.feedback.records import Item
 from rather.feedback.store import Store
+from rather.loop.protocols import Selector
 from rather.runs.checkpoints import save_state
 from rather.runs.folder import PathLike, RunFolder
 from rather.settings import merged
 from rather.web.address import Address
+
+if TYPE_CHECKING:
+    from rather.control.rewards.members import MakeNet
 
 
 def teach(
     env: EnvLike | None = None,
     *,
     teacher: str | Judge | None = None,
+    reward_net: "str | MakeNet | None" = None,
+    selector: str | Selector | None = None,
+    learner: str | Callable[[Task], Learner] | None = None,
     out: PathLike | None = None,
     config: PathLike | None = None,
     port: int | None = None,
@@ -49,15 +58,18 @@ def teach(
     `env` is a Gymnasium id or a function that makes the environment. `teacher` is "human", the name of a
     simulated teacher, or a function from a clip to a score. `settings` are those in docs/settings.md, such
     as `labels=30`, `ask="…"` or `sac={"batch": 512}`, and override the TOML file `config`.
+    `reward_net`, `selector` and `learner` may be your own, as docs/extending.md describes.
     With `keep_serving` it returns only once the page is closed, and trains on any change made there.
     `ray` is the address of a cluster to step the environments on.
-    `callback(progress, policy)` is called after each turn of the loop.
+    `callback(progress, policy)` is called after each turn of the loop, with that turn's `progress.metrics`.
     """
-    values = with_inherited(gather_settings(config, env=env and name_of(env), teacher=teacher, **settings))
+    given = {"teacher": teacher, "reward_net": reward_net, "selector": selector, "learner": learner}
+    values = with_inherited(gather_settings(config, env=env and name_of(env), **given, **settings))
     asked_for, address = Config.from_values(values), Address(host, port, public_url, not no_browser)
     if out:
         RunFolder(out).check_unused()
 
+    own = new_parts(asked_for, **given)
     environment = asked_for.training_environment(env or asked_for.env)
     rows, items = read_labels(Path(asked_for.labels_from), environment.spaces) if asked_for.labels_from else ([], {})
     if rows:
@@ -67,16 +79,16 @@ def teach(
     if policy:
         spaces = environment.spaces.matching(policy.spaces.describe(), asked_for.policy_from)
         environment, asked_for = replace(environment, spaces=spaces), _shaped_like(policy, asked_for)
-    reward = load_reward(asked_for.reward_from) if asked_for.reward_from else None
+    reward = load_reward(asked_for.reward_from, reward_net=own.reward_net) if asked_for.reward_from else None
     if reward:
         spaces = environment.spaces.matching(reward.spaces.describe(), asked_for.reward_from)
         environment = environment if policy else replace(environment, spaces=spaces)
         reward.reorder(environment.spaces)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
-    judge = judge_of(plan, plan.config.teacher if teacher is None else teacher)
 
+    check_parts(plan, own)
     with Session(address, ray) as session:
-        session.prepare(plan.config, environment, judge)
+        session.prepare(plan.config, environment, own)
         folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)
         session.hold(folder)
         with folder.starting():
@@ -97,6 +109,8 @@ def teach(
 
 def _shaped_like(policy: Policy, config: Config) -> Config:
     """With the learner and the layer widths that can train this policy."""
+    if ":" in config.learner:
+        return config
     given, hidden = config.model_dump(exclude_unset=True), tuple(len(biases) for _, biases in policy.layers[:-1])
     own = "sac" if policy.log_std is None else "ppo"
     learner = given.get("learner", own)

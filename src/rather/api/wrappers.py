@@ -17,6 +17,7 @@ from rather.control.envs.environments import Env, Environment
 from rather.control.envs.masks import METHOD
 from rather.control.envs.spaces import Spaces
 from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.members import MakeNet
 from rather.control.video.live import OpenEnvironment
 from rather.runs.folder import PathLike
 
@@ -29,12 +30,12 @@ class Learning:
     @property
     def reward_model(self) -> RewardEnsemble:
         """The reward as it stands now, for relabelling a replay buffer."""
-        return self._collector.tutor.model
+        return self._collector.training.reward.ensemble
 
     @property
     def labels(self) -> int:
         """How many answers that reward was fitted to."""
-        return self._collector.tutor.labels
+        return self._collector.training.loop.trainer.labels
 
     @property
     def path(self) -> Path:
@@ -166,10 +167,20 @@ class VectorPreferenceWrapper(VectorWrapper, Learning):
 class LearnedRewardWrapper(RewardReplacer):
     """Pays `weight` times a saved reward, plus `env_weight` times the environment's own. It asks nothing."""
 
-    def __init__(self, env: Env, path: PathLike, *, weight: float = 1, env_weight: float = 0) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, path=path, weight=weight, env_weight=env_weight)
+    def __init__(
+        self,
+        env: Env,
+        path: PathLike,
+        *,
+        weight: float = 1,
+        env_weight: float = 0,
+        reward_net: str | MakeNet | None = None,
+    ) -> None:
+        gym.utils.RecordConstructorArgs.__init__(
+            self, path=path, weight=weight, env_weight=env_weight, reward_net=reward_net
+        )
         gym.Wrapper.__init__(self, env)
-        self._model, self._weight, self._env_weight = load_reward(path), weight, env_weight
+        self._model, self._weight, self._env_weight = load_reward(path, reward_net=reward_net), weight, env_weight
         Spaces.of(env.observation_space, env.action_space).matching(self._model.spaces.describe(), path)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:

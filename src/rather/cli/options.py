@@ -11,7 +11,13 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 Env = Annotated[str | None, Argument(metavar="ENV", help="A Gymnasium id, module:Id or module:factory.")]
 Labels = Annotated[int | None, Option(help="Answers in all. By default 30.")]
 Steps = Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label, and 60,000 at least.")]
-Learner = Annotated[str | None, Option(help="sac (the default for continuous actions), ppo, a2c, trpo or reinforce.")]
+Learner = Annotated[
+    str | None, Option(help="sac (the default for continuous actions), ppo, a2c, trpo, reinforce or module:Class.")
+]
+RewardNet = Annotated[
+    str | None, Option(metavar="MODULE:NAME", help="Your own reward net, as a function of the width.")
+]
+Selector = Annotated[str | None, Option(help="The query strategy: disagreement (the default), random or module:name.")]
 TrueReward = Annotated[bool | None, Option("--true-reward", help="The baseline: use the environment's reward.")]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A published set-up: christiano2017, xie or chinafoeng.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, which options override.")]

@@ -6,7 +6,19 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import rather
-from rather.cli.options import Config, Env, EnvAgain, Folder, Labels, Learner, Preset, Quiet, Steps, TrueReward
+from rather.cli.options import (
+    Config,
+    Env,
+    EnvAgain,
+    Folder,
+    Labels,
+    Learner,
+    Preset,
+    Quiet,
+    RewardNet,
+    Steps,
+    TrueReward,
+)
 
 
 def study(
@@ -36,6 +48,7 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default `report` in that folder.")] = None,
     episodes: Annotated[int, Option(help="How many to score a single run on.")] = 50,
     env: EnvAgain = None,
+    reward_net: RewardNet = None,
 ) -> None:
     """Write one HTML file of results, and its tables as CSV and Markdown."""
     print(rather.report(**locals()))

@@ -22,6 +22,8 @@ from rather.cli.options import (
     PublicUrl,
     Quiet,
     Ray,
+    RewardNet,
+    Selector,
     Steps,
     TrueReward,
 )
@@ -39,6 +41,8 @@ def teach(
     labels: Labels = None,
     steps: Steps = None,
     learner: Learner = None,
+    reward_net: RewardNet = None,
+    selector: Selector = None,
     answer: Annotated[
         str | None, Option(help="choice (the default), ranking, graded, rating or marks. Mix them with commas.")
     ] = None,
@@ -80,6 +84,9 @@ def resume(
     steps: Annotated[int | None, Option(help="A new total of environment steps.")] = None,
     env: EnvAgain = None,
     teacher: Annotated[str | None, Option(help="The run's judge, if it had one: module:function.")] = None,
+    reward_net: RewardNet = None,
+    selector: Annotated[str | None, Option(help="The run's own selector, if it had one: module:name.")] = None,
+    learner: Annotated[str | None, Option(help="The run's own learner, if it had one: module:Class.")] = None,
     device: Device = None,
     ray: Ray = None,
     quiet: Quiet = False,

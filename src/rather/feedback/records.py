@@ -25,12 +25,15 @@ class Item:
 
 @dataclass(frozen=True)
 class Query:
+    """One question about some items."""
+
     id: int
     kind: str
     items: tuple[str, ...]
     step: int  # of training, when it was asked
     gold: bool  # the owner's answer is the right one, and every rater is asked
     suspect: bool  # asked because the agent seemed to exploit the reward model
+    origins: tuple[str, ...] = ()  # where each item came from, such as "policy@12000"
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Label:
 
 @dataclass(frozen=True)
 class Rater:
+    """Someone, or something, that answers."""
+
     name: str
     answered: int
     invited: bool  # holds a link that works

@@ -22,7 +22,8 @@ CREATE TABLE queries (
     shared INTEGER NOT NULL,  -- wants two raters, once there are two
     given INTEGER NOT NULL DEFAULT 0,  -- answers that stand, less those of excluded raters
     gold INTEGER NOT NULL DEFAULT 0,
-    suspect INTEGER NOT NULL DEFAULT 0
+    suspect INTEGER NOT NULL DEFAULT 0,
+    origins TEXT  -- a JSON list: where each item came from
 );
 CREATE INDEX open_queries ON queries (suspect DESC, id) WHERE given < wanted;
 CREATE INDEX gold_queries ON queries (id) WHERE gold;

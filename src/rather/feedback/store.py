@@ -14,7 +14,7 @@ from rather.feedback.leases import Leases
 from rather.feedback.records import OWNER, Item, Label, Query
 from rather.feedback.roster import Roster
 
-_QUERY = "queries.id, kind, items, step, gold, suspect"
+_QUERY = "queries.id, kind, items, step, gold, suspect, origins"
 _LABELS = f"""
     SELECT {_QUERY}, labels.rater, answers.answer, shown, seconds, time, answers.id, key FROM labels
     JOIN answers ON answers.id = labels.answer JOIN queries ON queries.id = labels.query"""
@@ -54,15 +54,24 @@ class Store:
 
     # Queries
 
-    def ask(self, kind: str, items: Sequence[Item], step: int, shared: bool = False, suspect: bool = False) -> int:
+    def ask(
+        self,
+        kind: str,
+        items: Sequence[Item],
+        step: int,
+        origins: Sequence[str] = (),
+        shared: bool = False,
+        suspect: bool = False,
+    ) -> int:
         """Adds a query, for two raters if it is `shared`, and returns its id. Ids count up from 1."""
         with self.transaction():
             for item in items:
                 self._db.rows("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", item.id, json.dumps(item.view), item.data)
             wanted = 2 if shared and self.roster.has_guests() else 1
             self._db.rows(
-                "INSERT INTO queries (kind, items, step, wanted, shared, suspect) VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO queries (kind, items, step, wanted, shared, suspect, origins) VALUES (?,?,?,?,?,?,?)",
                 *(kind, json.dumps([item.id for item in items]), step, wanted, shared, suspect),
+                json.dumps(list(origins) or ["unknown"] * len(items)),
             )
             return self.query_count()
 
@@ -246,5 +255,5 @@ class Store:
         self._db.rows("UPDATE settings SET value = ? WHERE key = 'done'", done)
 
 
-def _query(id: int, kind: str, items: str, step: int, gold: int, suspect: int) -> Query:
-    return Query(id, kind, tuple(json.loads(items)), step, bool(gold), bool(suspect))
+def _query(id: int, kind: str, items: str, step: int, gold: int, suspect: int, origins: str) -> Query:
+    return Query(id, kind, tuple(json.loads(items)), step, bool(gold), bool(suspect), tuple(json.loads(origins)))

@@ -1,4 +1,4 @@
-"""Upgrades of the states in safetensors files."""
+"""Upgrades of a checkpoint's layout."""
 
 from typing import Any
 
@@ -7,18 +7,29 @@ import numpy as np
 
 def upgrade(state: dict[str, Any], version: int) -> dict[str, Any]:
     if version == 1 and "loop" in state:
-        _control_from_1(state)
-    elif version == 1 and "metrics_size" in state:
-        state["progress"] = {"steps": state["step"]}
+        return state | _control_from_1(state["loop"])
+    if version == 1 and "metrics_size" in state:
+        return state | {"progress": {"steps": state["step"]}}
     return state
 
 
-def _control_from_1(state: dict[str, Any]) -> None:
-    tutor = state["loop"]["tutor"]
-    tutor.setdefault("levelled_off", False)
-    tutor["has_skill"] = tutor["optimiser"]["count"] > 0
-    # Its reward may hold answers that were taken back. One that never stood makes the next fit start afresh.
-    tutor["learned"] = np.array([0] if tutor["optimiser"]["count"] else [], np.int64)
-    tutor["samples"] = []
-    labels, revision, _ = tutor["counters"]
-    state["progress"] = {"steps": tutor["experience"]["steps"], "labels": labels, "revision": revision}
+def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
+    tutor = {"levelled_off": False} | old["tutor"]
+    (labels, revision, surveyed), fitted = tutor["counters"], tutor["optimiser"]["count"] > 0
+    trainer = {
+        "labels": labels,
+        "revision": revision,
+        "fits": labels if fitted else 0,  # at most
+        # Its reward may hold answers that were taken back. One that never stood makes the next fit start afresh.
+        "learned": np.array([0] if fitted else [], np.int64),
+        "model": {"ensemble": tutor["model"], "optimiser": tutor["optimiser"]},
+    }
+    agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
+    monitor = {"surveyed": surveyed, "levelled_off": tutor["levelled_off"], "detector": tutor["watchdog"]}
+    return {
+        "rng": {"numpy": old["rng"], "torch": None},
+        "loop": {"queries": {"source": tutor["experience"]}, "teacher": tutor["teacher"]}
+        | {"trainer": trainer, "learner": agent},
+        "monitor": monitor | {"samples": []},
+        "progress": {"steps": tutor["experience"]["steps"], "labels": labels, "revision": revision},
+    }

@@ -2,6 +2,11 @@
 
 UPGRADES = {
     1: """
+    ALTER TABLE queries ADD COLUMN origins TEXT;
+    UPDATE queries SET origins = (
+        SELECT json_group_array(iif(value LIKE 'clip-%', 'policy@' || step, 'unknown')) FROM json_each(items)
+    );
+
     ALTER TABLE raters ADD COLUMN folded TEXT;
     UPDATE raters SET folded = folded(name);
     CREATE INDEX raters_by_folded_name ON raters (folded);

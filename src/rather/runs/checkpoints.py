@@ -2,24 +2,43 @@
 
 import json
 from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from rather.errors import RatherError
 from rather.formats import FORMAT, check_known, checkpoint, models
 from rather.runs.files import damaged, write_bytes
 
 State: TypeAlias = dict[str, Any]
-TENSOR, CELLS, VERSION = "$tensor", "$cells", "$format"
+TENSOR, CELLS, TORCH, PAIRS, VERSION = "$tensor", "$cells", "$torch", "$pairs", "$format"
 
 
+@runtime_checkable
 class Stateful(Protocol):
+    """A state holds arrays, tensors, numbers and text, in dicts and lists."""
+
     def state_dict(self) -> State: ...
 
     def load_state_dict(self, state: State) -> None: ...
+
+
+class Composite:
+    """Saves its parts under their names, and loads them in their order."""
+
+    def __init__(self, **parts: Stateful) -> None:
+        self._stateful_parts = parts
+
+    def state_dict(self) -> State:
+        return {name: part.state_dict() for name, part in self._stateful_parts.items()}
+
+    def load_state_dict(self, state: State) -> None:
+        for name, part in self._stateful_parts.items():
+            part.load_state_dict(state[name])
 
 
 def save_state(path: Path, state: State) -> None:
@@ -34,11 +53,17 @@ def save_state(path: Path, state: State) -> None:
         if isinstance(value, np.ndarray):
             tensors[name] = np.asarray(value, order="C")
             return {TENSOR: name}
+        if hasattr(value, "detach"):  # a tensor, in the state of a user's own part
+            return {TORCH: outline(value.detach().cpu().numpy(), name)}
+        if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+            return {PAIRS: outline(list(value.items()), name)}
         if isinstance(value, dict):
             return {key: outline(part, f"{name}/{key}") for key, part in value.items()}
         if isinstance(value, list | tuple):
             return [outline(part, f"{name}/{index}") for index, part in enumerate(value)]
-        return value
+        if not isinstance(value, np.generic | int | float | str | None):
+            raise RatherError(f"A checkpoint holds no pickle, so it cannot hold the {type(value).__name__} at {name}.")
+        return value.item() if isinstance(value, np.generic) else value
 
     header = json.dumps(outline(state, "") | {VERSION: FORMAT})
     if pool:
@@ -56,6 +81,10 @@ def load_state(path: Path, arrays: bool = True) -> State:
                 return np.array(list(map(bytes, np.split(file.get_tensor("$pool"), file.get_tensor("$ends")))), object)
 
             def filled(node: State) -> Any:
+                if PAIRS in node:
+                    return dict(node[PAIRS])
+                if TORCH in node:
+                    return import_module("torch").tensor(node[TORCH]) if arrays else None
                 if not arrays and (CELLS in node or TENSOR in node):
                     return np.zeros(0)
                 if CELLS in node:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rather.errors import RatherError, writing
 from rather.formats import FORMAT, check_known
@@ -26,7 +26,7 @@ def slug(name: str) -> str:
 
 
 class Progress(BaseModel):
-    """What a trainer tells the page, the terminal and `rather status`."""
+    """What a trainer tells a callback, the page, the terminal and `rather status`."""
 
     steps: int = 0
     total_steps: int = 0
@@ -38,6 +38,7 @@ class Progress(BaseModel):
     revision: int = 0  # of the store, at the last fit
     true_return: float | None = None  # of recent training episodes
     notices: list[str] = []
+    metrics: dict[str, float] = Field({}, exclude=True)  # those logged in this turn of the loop, if any
 
 
 class RunFolder:

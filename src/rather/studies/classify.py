@@ -1,4 +1,4 @@
-"""Trains a committee of per-step classifiers from a run, tunes it and tests it."""
+"""Trains an ensemble of per-step classifiers from a run, tunes it and tests it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -82,10 +82,10 @@ def classify(
             members.append(member)
             curves.append(curve)
             say(f"Member {number} of {chosen.members}: validation loss {curve[-1].validation:.3f}")
-        committee = trainer.committee(chosen.members)
-        committee.seat(members)
-        save_state(target.reward, committee.state_dict())
-        counts = np.sum([confusion(part.classes, committee.rewards(*part[:3])) for part in source("test")], axis=0)
+        ensemble = trainer.ensemble(chosen.members)
+        ensemble.merge(members)
+        save_state(target.reward, ensemble.state_dict())
+        counts = np.sum([confusion(part.classes, ensemble.rewards(*part[:3])) for part in source("test")], axis=0)
     say(f"Report: {write_report(target.path, plan.config.env, chosen, counts, curves)}")
     return target.path
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rather.api.loading import load_policy, load_reward
-from rather.api.naming import environment_of, find_function
+from rather.api.naming import environment_of, new_parts
 from rather.api.resume import resume
 from rather.api.run import Run
 from rather.api.teach import teach
@@ -14,6 +14,7 @@ from rather.control.config.plan import Plan
 from rather.control.diagnostics.evaluation import evaluate, random_policy
 from rather.control.envs.environments import EnvLike
 from rather.control.learners import LEARNERS
+from rather.control.training.parts import OwnParts
 from rather.errors import RatherError
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
@@ -42,8 +43,7 @@ def check(settings: dict[str, Any]) -> Resolved:
     config = unattended(settings)
     environment = config.training_environment(config.env)
     config = config.adapted_to(environment)
-    if ":" in config.teacher:
-        find_function(config.teacher)
+    new_parts(config)
     unused = set(LEARNERS) - {config.learner}
     return Resolved(config.model_dump(mode="json", exclude=unused), environment.exclusive)
 
@@ -51,23 +51,23 @@ def check(settings: dict[str, Any]) -> Resolved:
 def perform(job: Job, folder: Path) -> Result:
     config = Config.from_values(job.settings)
     if RunFolder(folder).holds_run:
-        run = resume(folder, env=config.env, teacher=config.teacher, quiet=True)
+        run = resume(folder, **config.model_dump(include={"env", *OwnParts._fields}, exclude_unset=True), quiet=True)
     else:
         settings: dict[str, Any] = {"threads": 1}  # the other cores have runs of their own
         run = teach(**settings | job.settings, out=folder, quiet=True)
     if job.film:
         with suppress(RatherError):  # a simulated teacher needs no renderer
             run.film(folder / FILM, seconds=10, env=config.env)
-    return assess(run, job.episodes, config.env)
+    return assess(run, job.episodes, config.env, config.reward_net or None)
 
 
-def assess(run: Run, episodes: int, env: EnvLike | None) -> Result:
+def assess(run: Run, episodes: int, env: EnvLike | None, reward_net: Any) -> Result:
     from rather.control.diagnostics.epic import diagnose  # imports PyTorch
 
     environment, config = environment_of(Plan.read(RunFolder(run)), env), run.config
     policy, diagnostics = load_policy(run), {}
     if not config.true_reward:
-        diagnostics = diagnose(load_reward(run), policy, environment, config)
+        diagnostics = diagnose(load_reward(run, reward_net=reward_net), policy, environment, config)
     with closing(environment.stock(config.max_episode_steps)) as stock:
         score = evaluate(policy, stock, episodes, 0)
         floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.encoder else episodes, 0)

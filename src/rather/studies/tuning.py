@@ -19,7 +19,7 @@ from rather.control.config.config import Config
 from rather.control.diagnostics.evaluation import evaluate
 from rather.control.envs.environments import EnvLike
 from rather.control.policies.policy import Policy
-from rather.control.teachers.simulated import Judge
+from rather.control.training.judges import Judge
 from rather.errors import RatherError, import_extra
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike, Progress, RunFolder, slug

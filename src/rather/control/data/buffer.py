@@ -100,6 +100,10 @@ class EpisodeBuffer:
         """The last to end, about one for each copy."""
         return [self._played[-n] for n in range(min(len(self._played), self._settings.envs), 0, -1)]
 
+    def step_of(self, window: Window) -> int:
+        """How far training had come when it was played."""
+        return max(0, self.steps - (self._ticks - window.episode.began - window.start) * self._settings.envs)
+
     def checked(self, observations: Sequence[Any]) -> np.ndarray:
         name = self._settings.env
         try:
@@ -135,8 +139,8 @@ class EpisodeBuffer:
         """Where no origin was taken off, as in a wrapper, or where episodes start far apart."""
         if (largest := np.abs(self.spaces.observation.numbers(row[None])).max(initial=0)) >= BLURRED:
             warnings.warn(
-                f"{self._settings.env} gives an observation of {largest:.3g}. Rather holds it as float32, so nothing is "
-                f"learned from changes below {np.spacing(largest):.3g}. If those matter, subtract its offset.",
+                f"{self._settings.env} gives an observation of {largest:.3g}. Rather holds it as float32, so "
+                f"nothing is learned from changes below {np.spacing(largest):.3g}. Subtract its offset.",
                 stacklevel=2,
             )
 

@@ -1,20 +1,18 @@
-"""What the dashboard shows of the reward model, as plain data."""
+"""The segments that the dashboard shows, with what the reward model makes of them."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rather.control.rewards.ensemble import RewardEnsemble
-from rather.control.rewards.trainer import Fit
-from rather.feedback.predictions import accuracy, calibration
 
-SHOWN = 4  # clips in each list
+SHOWN = 4  # in each list
 
 
-def insights(fit: Fit, model: RewardEnsemble) -> dict[str, Any]:
-    """Only clips that have been answered about appear, so nobody sees a prediction before they answer."""
-    ids, rewards = list(fit.outputs), list(map(model.normalised, fit.outputs.values()))
+def notable_clips(outputs: Mapping[str, np.ndarray], model: RewardEnsemble) -> dict[str, list[dict[str, Any]]]:
+    """Only those that have been answered about appear, so nobody sees a prediction before they answer."""
+    ids, rewards = list(outputs), list(map(model.normalised, outputs.values()))
     by_reward = np.argsort([-each.mean() for each in rewards])
     by_spread = np.argsort([-each.std(axis=0).mean() for each in rewards])
 
@@ -23,10 +21,4 @@ def insights(fit: Fit, model: RewardEnsemble) -> dict[str, Any]:
         return {"item": ids[index], "reward": mean, "spread": spread}
 
     lists = {"best": by_reward, "worst": by_reward[::-1], "disputed": by_spread}
-    return {
-        "accuracy": accuracy(fit.predictions) if fit.predictions else None,
-        "left_out": fit.left_out,
-        "calibration": calibration(fit.predictions),
-        "raters": {name: asdict(reliability) for name, reliability in fit.raters.items()},
-        "clips": {name: [curve(index) for index in order[:SHOWN]] for name, order in lists.items()},
-    }
+    return {name: [curve(index) for index in order[:SHOWN]] for name, order in lists.items()}

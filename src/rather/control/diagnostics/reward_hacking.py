@@ -23,6 +23,8 @@ CONTRADICTED = "the newest answers go against the reward model"
 
 
 class RewardHackingDetector:
+    """Warns when the predicted reward has climbed, but the members or the newest answers dispute it."""
+
     def __init__(self) -> None:
         self.predicted, self.spread = 0.0, 0.0
         self._diverging, self._contradicted = 0, False

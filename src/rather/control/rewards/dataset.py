@@ -22,11 +22,13 @@ class Table:
     spans: np.ndarray  # [rows, k, 3]: the first step among all clips', real steps, and steps with padding
     targets: Tensor  # [rows, outcomes]
     weights: np.ndarray  # [rows], summing to 1 for each answer
-    places: np.ndarray  # [rows]: of their answers among the lesson's
+    places: np.ndarray  # [rows]: of their answers among the data set's
     counts: Tensor  # [members, rows]: how often a row is in a member's sample
 
 
 class PreferenceDataset:
+    """The answers of one fit, and the segments that they are about."""
+
     def __init__(
         self, labels: Sequence[Label], segments: Mapping[str, Segment], model: RewardEnsemble, settings: RewardSettings
     ) -> None:
@@ -59,12 +61,12 @@ class PreferenceDataset:
         strata = (np.arange(points) + rng.random((len(spans), 1, points))) / points
         steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
         outputs = model.logits(self._gathered((first + np.minimum(steps, real - 1)).ravel()), training=True)[..., 0]
-        outputs = outputs.where(model.net.tensor(steps < real).ravel(), model.absorbing)
+        outputs = outputs.where(model.tensor(steps < real).ravel(), model.absorbing)
         means = outputs.view(-1, *steps.shape).mean(-1)
         if self._settings.standing:  # over the whole clip, since a crop might miss its ending
             progress = model.progress(*(self._gathered(each.ravel()) for each in (first, first + real - 1)))
-            means = means + (progress / model.net.tensor(padded.ravel())).view_as(means)
-        return model.sharpness * means
+            means = means + (progress / model.tensor(padded.ravel())).view_as(means)
+        return model.architecture.sharpness * means
 
     def _gathered(self, steps: np.ndarray) -> Features:
         """Vectors are laid out once. Images would not fit, so they are read from the store for each batch."""
@@ -80,7 +82,7 @@ class PreferenceDataset:
         spans = dict(
             zip(self._ids, zip(self._firsts, self._steps, self._steps + self._padding, strict=True), strict=True)
         )
-        rows, tensor = defaultdict(list), self._model.net.tensor
+        rows, tensor = defaultdict(list), self._model.tensor
         for place, label in enumerate(self.labels):
             whole = [spans[id] for id in label.query.items]
             counts = sample_counts(label.query, self._settings.members, self._settings.bootstrap)

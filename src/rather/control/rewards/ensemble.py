@@ -1,7 +1,7 @@
 """The reward model: an ensemble that scores single steps, and the absorbing state."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any, Self
 
@@ -14,8 +14,8 @@ from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
 from rather.control.nets.cnn import CHUNK as IMAGE_CHUNK
 from rather.control.nets.cnn import CnnEncoder
-from rather.control.nets.mlp import Mlp
 from rather.control.nets.tensors import array, overwrite
+from rather.control.rewards.members import MakeNet, MlpMembers, ModuleMembers
 from rather.control.rewards.potential import PotentialNet
 from rather.errors import RatherError
 from rather.normalisation import RunningMeanStd
@@ -29,12 +29,28 @@ CLIPS = 64  # read at a time
 
 @dataclass(frozen=True)
 class Features:
+    """Steps, as the nets take them."""
+
     numbers: Tensor  # [rows, width]
-    views: np.ndarray | None  # [rows, views, columns]: the observations that eyes look at
+    views: np.ndarray | None  # [rows, views, columns]: the observations that a CNN takes
     terminated: Tensor  # [rows]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Features":
         return Features(self.numbers[rows], None if self.views is None else self.views[rows], self.terminated[rows])
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What an ensemble is built from, beside its spaces and any CNN. Most are named as in the settings."""
+
+    members: int
+    hidden: Sequence[int]
+    action_scale: float = 1
+    effort_scale: float = 0
+    potential: float = 0  # the weight of a PotentialNet
+    impact: float = 0
+    sharpness: float = SHARPNESS
+    own_net: str = ""  # the name of the user's, in place of `hidden`
 
 
 class RewardEnsemble:
@@ -49,34 +65,27 @@ class RewardEnsemble:
     def __init__(
         self,
         spaces: Spaces,
-        members: int,
-        hidden: Sequence[int],
+        architecture: Architecture,
         rng: np.random.Generator,
         device: str = "cpu",
-        sharpness: float = SHARPNESS,
-        action_scale: float = 1,
-        effort_scale: float = 0,
         encoder: CnnEncoder | None = None,
-        standing_scale: float = 0,
-        impact: float = 0,
+        make_net: MakeNet | None = None,
     ) -> None:
-        self.spaces, self.sharpness, self._scales = spaces, sharpness, [action_scale, effort_scale]
-        self.inputs, self.encoder = RunningMeanStd((spaces.observation.width,)), encoder
-        sizes = [
-            2 * spaces.observation.width + spaces.action.width + 1 + (encoder.width if encoder else 0),
-            *hidden,
-            self.OUTPUTS,
-        ]
-        self.net = Mlp(members, sizes, "leaky_relu", rng, device)
-        self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
-        self._gates = torch.full((members, sizes[0], 1), 1 / GATE_SPEED, device=device)
-        self._standing_scale, self._impact = float(standing_scale), float(impact)
-        self._potential = (
-            PotentialNet(members, spaces.observation.width, impact, rng, device) if standing_scale else None
+        self.spaces, self.architecture, self.encoder, self._device = spaces, architecture, encoder, device
+        members, numbers = architecture.members, spaces.observation.width
+        width = 2 * numbers + spaces.action.width + 1 + (encoder.width if encoder else 0)
+        self.inputs = RunningMeanStd((numbers,))
+        self.nets = (
+            MlpMembers(members, [width, *architecture.hidden, self.OUTPUTS], rng, device)
+            if make_net is None
+            else ModuleMembers(members, width, make_net, device)
         )
-        self.ungated = [*self.net.parameters, self.absorbing, *(self._potential.parameters if self._potential else [])]
+        self.absorbing = torch.zeros(members, 1, device=device)  # each member's output for the absorbing state
+        self._gates = torch.full((members, width, 1), 1 / GATE_SPEED, device=device)
+        shaped = architecture.potential
+        self._potential = PotentialNet(members, numbers, architecture.impact, rng, device) if shaped else None
+        self.ungated = [*self.nets.parameters, self.absorbing, *(self._potential.parameters if self._potential else [])]
         self.parameters = [*self.ungated, self._gates]
-        self._hidden = list(hidden)
         # Until there is something to learn from, every reward is 0.
         self._centres, self._gains = np.zeros((2, members, 1), np.float32)
         self.ending = 0.0  # the reward of each step after a termination
@@ -108,8 +117,8 @@ class RewardEnsemble:
         seen, done = new.columns_in(old), spaces.action.columns_in(self.spaces.action)
         effort = len(seen) + len(done)
         columns = np.concatenate([seen, len(seen) + done, [effort], effort + 1 + seen])
-        for weights in (self.net.layers[0][0], self._gates):
-            weights.detach()[:, : len(columns)] = weights.detach()[:, columns]
+        self.nets.reorder(columns)
+        self._gates.detach()[:, : len(columns)] = self._gates.detach()[:, columns]
         for weights in self._potential.first_weights if self._potential else []:
             weights.detach()[:] = weights.detach()[:, seen]
         mean = self.inputs.mean[seen] + (old.centres[seen] - new.centres)
@@ -126,15 +135,19 @@ class RewardEnsemble:
             if self.encoder and (views := self.segment_features(some).views) is not None:
                 self.encoder.calibrate(views)
 
+    def tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self._device)
+
     def features(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: ArrayLike = False) -> Features:
         endings = np.full(actions.shape[:-1], ends, np.float32).ravel()
         both = [each.reshape(-1, each.shape[-1]) for each in (before, after)]
         before, after = (self.inputs.standardise(self.spaces.observation.numbers(each)) for each in both)
         actions = actions.reshape(-1, actions.shape[-1])
         effort = np.square(actions).mean(axis=-1, keepdims=True) - 1 / 3  # 0 for uniform noise
-        numbers = np.concatenate([before, self._scales[0] * actions, self._scales[1] * effort, after], axis=-1)
+        scales = self.architecture
+        numbers = np.concatenate([before, scales.action_scale * actions, scales.effort_scale * effort, after], axis=-1)
         views = np.stack(both[-self.encoder.views :], 1) if self.encoder else None
-        return Features(self.net.tensor(numbers), views, self.net.tensor(endings))
+        return Features(self.tensor(numbers), views, self.tensor(endings))
 
     def segment_features(self, segments: Sequence[Segment]) -> Features:
         parts = [(each.observations[:-1], each.actions, each.observations[1:], each.endings) for each in segments]
@@ -146,19 +159,19 @@ class RewardEnsemble:
         if self.encoder and features.views is not None:
             seen = self.encoder(features.views, training)
             inputs = torch.cat([inputs.expand(len(seen), -1, -1), seen], -1)
-        return self.net.trace(inputs, self.gates)[-1]
+        return self.nets(inputs, self.gates, training)
 
     def forward(self, features: Features) -> Tensor:
         """What each member makes of each row: [members, rows]."""
         return self.logits(features)[..., 0] + self.progress(features, features)
 
     def progress(self, first: Features, last: Features) -> Tensor | float:
-        """What the steps from each first row to each last earn in all by a change of standing."""
+        """What the steps from each first row to each last earn in all by a change of potential."""
         if self._potential is None:
             return 0
         width = self.spaces.observation.width
         seen = first.numbers[:, :width], last.numbers[:, :width], last.numbers[:, -width:]
-        return self._standing_scale * self._potential.gain(*seen, last.terminated)
+        return self.architecture.potential * self._potential.difference(*seen, last.terminated)
 
     @torch.no_grad()
     def outputs(self, features: Features) -> np.ndarray:
@@ -178,7 +191,9 @@ class RewardEnsemble:
 
     def scores(self, segments: Sequence[Segment]) -> np.ndarray:
         """What the likelihoods take: [members, segments]."""
-        return np.stack([self.sharpness * outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1)
+        return np.stack(
+            [self.architecture.sharpness * outputs.mean(axis=1) for outputs in self.step_outputs(segments)], axis=1
+        )
 
     def normalised(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray((outputs - self._centres) * self._gains)
@@ -209,13 +224,10 @@ class RewardEnsemble:
         return {
             "kind": self.KIND,
             "spaces": self.spaces.describe(),
-            "members": self.net.members,
-            "hidden": self._hidden,
-            "scales": self._scales,
-            "standing_scale": self._standing_scale,
-            "impact": self._impact,
+            "architecture": asdict(self.architecture),
             "inputs": self.inputs.state_dict(),
             "parameters": list(map(array, self.parameters)),
+            "buffers": list(map(array, self.nets.buffers)),
             "centres": self._centres,
             "gains": self._gains,
             "ending": self.ending,
@@ -223,18 +235,19 @@ class RewardEnsemble:
         }
 
     @classmethod
-    def from_state_dict(cls, state: State) -> Self:
+    def from_state_dict(cls, state: State, make_net: MakeNet | None = None) -> Self:
         spaces = Spaces.from_description(state["spaces"])
         encoder = CnnEncoder.from_state_dict(state["eyes"], spaces.observation) if state["eyes"] else None
-        standing = {name: state[name] for name in ("standing_scale", "impact")}
-        model = cls(spaces, state["members"], state["hidden"], np.random.default_rng(0), encoder=encoder, **standing)
+        model = cls(spaces, Architecture(**state["architecture"]), np.random.default_rng(0), "cpu", encoder, make_net)
         model.load_state_dict(state)
         return model
 
     def load_state_dict(self, state: State) -> None:
         self.inputs.load_state_dict(state["inputs"])
-        self._scales = state["scales"]
-        overwrite(self.parameters, state["parameters"])
+        tensors, arrays = [*self.parameters, *self.nets.buffers], [*state["parameters"], *state["buffers"]]
+        if [tuple(each.shape) for each in tensors] != [each.shape for each in arrays]:
+            raise RatherError("The saved reward model has another shape. Name the reward_net that it was trained with.")
+        overwrite(tensors, arrays)
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]
         if self.encoder:
             self.encoder.load_state_dict(state["eyes"])

@@ -1,4 +1,4 @@
-"""How well things stand in a state. With it a clip can earn by where it gets to, and one ending can beat another."""
+"""Potential-based shaping, learned. With it a clip can earn by where it gets to, and one ending can beat another."""
 
 import numpy as np
 import torch
@@ -11,9 +11,9 @@ SLIGHT = 0.01  # a change in one step, in standard deviations of the observation
 
 
 class PotentialNet:
-    """A step earns the standing after it, less that before. Over a clip only the first and the last remain.
+    """A step earns the potential after it, less that before. Over a clip only the first and the last remain.
 
-    So no round trip raises a clip's score. A learner discounts, and so also gains a little by standing high for long.
+    So no round trip raises a clip's score. A learner discounts, and so also gains a little by staying high for long.
     """
 
     def __init__(self, members: int, width: int, impact: float, rng: np.random.Generator, device: str) -> None:
@@ -23,7 +23,7 @@ class PotentialNet:
         self.parameters = self._net.parameters + (self._jolts.parameters if self._jolts else [])
         self.first_weights = [net.layers[0][0] for net in (self._net, self._jolts) if net]
 
-    def gain(self, first: Tensor, before_last: Tensor, last: Tensor, terminated: Tensor) -> Tensor:
+    def difference(self, first: Tensor, before_last: Tensor, last: Tensor, terminated: Tensor) -> Tensor:
         """[members, rows], from three observations of each row. The second output is the worth of ending in a state."""
         was, now = self._net(torch.cat([first, last])).chunk(2, 1)
         ending = now[..., 1]

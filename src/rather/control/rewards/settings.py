@@ -7,6 +7,8 @@ from rather.settings import Settings
 
 
 class RewardSettings(Settings):
+    """The reward ensemble, how it is fitted, and where queries are drawn from."""
+
     members: int = Field(5, ge=1, le=64, description="nets in the ensemble; one alone asks at random")
     hidden: Hidden = Field((64, 64), description="layer widths")
     learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
@@ -32,9 +34,11 @@ class RewardSettings(Settings):
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
     effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
     sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
-    standing: float = Field(0, ge=0, description="the weight of a net that scores where a clip gets to and how it ends")
+    standing: float = Field(
+        0, ge=0, description="the weight of a learned potential, which scores where a clip gets to and how it ends"
+    )
     impact: float = Field(0, ge=0, description="the weight, within that, of a net that scores how hard an ending comes")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
     least_chance: float = Field(0, ge=0, le=0.5, description="a fit leaves out answers that seem less likely than this")
-    joint: float = Field(0, ge=0, description="if set, it uses the policy's eyes, and trains them with this weight")
+    joint: float = Field(0, ge=0, description="if set, it uses the policy's CNN, and trains it with this weight")

@@ -27,6 +27,7 @@ class Row(BaseModel):
     rater: str
     answer: Answer
     items: list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,63}$")]] = Field(min_length=1, max_length=6)
+    origins: list[Annotated[str, Field(max_length=1000)]] = []
     shown: list[int] = []
     milliseconds: Count | None = None
     step: Count = 0
@@ -45,6 +46,8 @@ class Row(BaseModel):
             raise RatherError(f"A {self.kind} query cannot have {k} item(s).")
         if self.shown and sorted(self.shown) != list(range(k)):
             raise RatherError("`shown` must name each item once.")
+        if len(self.origins) not in (0, k):
+            raise RatherError("`origins` must have one for each item.")
         return self
 
     def says(self, answer: Answer | None) -> bool:
@@ -74,6 +77,7 @@ def rows_of(store: Store) -> Iterator[Row]:
             rater=label.rater,
             answer=label.answer,
             items=list(query.items),
+            origins=list(query.origins),
             shown=list(label.shown),
             milliseconds=milliseconds,
             step=query.step,
@@ -128,7 +132,7 @@ def _find_or_ask(store: Store, row: Row, items: Mapping[str, Item], taken: set[i
     for id in row.items:
         if id not in items and not store.has_item(id):
             raise RatherError(f"This run has no {id}. Put the labels.jsonl that was exported with the file beside it.")
-    return store.ask(row.kind, [items.get(id) or store.item(id) for id in row.items], row.step)
+    return store.ask(row.kind, [items.get(id) or store.item(id) for id in row.items], row.step, row.origins)
 
 
 def _check_not_renamed(store: Store, query: int, row: Row, absent: set[str]) -> None:

@@ -14,7 +14,20 @@ from rather.feedback.answers.base import LETTERS
 from rather.feedback.exchange.lines import CROWDED, read_table
 from rather.feedback.exchange.rows import Row
 
-COLUMNS = ("query", "kind", "rater", "answer", "items", "shown", "milliseconds", "step", "gold", "excluded", "time")
+COLUMNS = (
+    "query",
+    "kind",
+    "rater",
+    "answer",
+    "items",
+    "shown",
+    "milliseconds",
+    "step",
+    "gold",
+    "excluded",
+    "time",
+    "origins",
+)
 REQUIRED = COLUMNS[:5]
 WHOLE_NUMBERS = ("query", "milliseconds", "step", "gold", "excluded")
 # A spreadsheet that is set to another separator ignores our quotes, and starts cells in the middle of a text.
@@ -36,6 +49,7 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
             "answer": str(row.answer),
             "items": " ".join(row.items),
             "shown": " ".join(LETTERS[index] for index in row.shown),
+            "origins": _quoted(" | ".join(origin.replace("|", "/") for origin in row.origins)),
             "gold": int(row.gold),
             "excluded": int(row.excluded),
             "time": datetime.fromtimestamp(row.time or 0, UTC).isoformat(timespec="microseconds"),
@@ -66,6 +80,7 @@ def _fields(cells: dict[str, str], place: str) -> dict[str, Any]:
         "answer": _answer(kind, cells["answer"], place),
         "items": cells["items"].lower().split(),
         "shown": [LETTERS.find(letter) for letter in cells.get("shown", "").upper().split()],
+        "origins": [each.strip() for each in _unquoted(cells["origins"]).split("|")] if "origins" in cells else [],
         "time": _time(cells.get("time", "")),
     }
 

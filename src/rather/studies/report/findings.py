@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Self
+from typing import Any, Self
 
 from rather.api.run import Run
 from rather.control.envs.environments import EnvLike
@@ -44,9 +44,9 @@ class Findings:
     wording: Wording = CONTROL
 
     @classmethod
-    def of_run(cls, path: Path, episodes: int, env: EnvLike | None, scratch: Path) -> Self:
+    def of_run(cls, path: Path, episodes: int, env: EnvLike | None, reward_net: Any, scratch: Path) -> Self:
         run = Run(path)
-        config, result, notes = run.config, assess(run, episodes, env), run.status()["notices"]
+        config, result, notes = run.config, assess(run, episodes, env, reward_net), run.status()["notices"]
         try:
             run.film(scratch / FILM, seconds=10, env=env)
         except RatherError as error:

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment
 
@@ -19,10 +20,17 @@ from rather.studies.report.tables import Table, markdown_text, tables
 from rather.studies.report.wording import CONTROL
 
 
-def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, env: EnvLike | None = None) -> Path:
+def report(
+    path: PathLike,
+    *,
+    out: PathLike | None = None,
+    episodes: int = 50,
+    env: EnvLike | None = None,
+    reward_net: Any = None,
+) -> Path:
     """Writes report.html, report.md and CSV tables into `out`, and returns the path of the first.
 
-    `episodes` and `env` are for a single run, which is scored now. A study's runs already have their scores.
+    `episodes`, `env` and `reward_net` are for a single run, which is scored now. A study's runs have their scores.
     """
     if episodes < 1:
         raise RatherError("--episodes must be at least 1.")
@@ -30,7 +38,9 @@ def report(path: PathLike, *, out: PathLike | None = None, episodes: int = 50, e
     target = Path(out) if out else path / "report"
     with tempfile.TemporaryDirectory() as scratch:
         is_study = (study := StudyFolder(path)).holds_study
-        findings = Findings.of_study(study) if is_study else Findings.of_run(path, episodes, env, Path(scratch))
+        findings = (
+            Findings.of_study(study) if is_study else Findings.of_run(path, episodes, env, reward_net, Path(scratch))
+        )
         notes, all_tables = list(findings.notes), tables(findings)
         if any(len({entry.cell.seed for entry in group}) == 1 for group in by_variant(findings.entries).values()):
             notes.append("One seed cannot show how much runs differ, nor tell two variants apart. Run several.")

@@ -13,12 +13,14 @@ KIND = "committee"
 
 
 class ClassifierEnsemble(RewardEnsemble):
+    """Each member calls a step bad, plain or good, and the majority gives the reward."""
+
     KIND = KIND
     OUTPUTS = len(CLASSES)
 
     @property
     def learned(self) -> list[Tensor]:
-        return [*self.net.parameters, *(self.encoder.parameters if self.encoder else [])]
+        return [*self.nets.parameters, *(self.encoder.parameters if self.encoder else [])]
 
     def forward(self, features: Features) -> Tensor:
         """Each member's vote."""
@@ -29,8 +31,8 @@ class ClassifierEnsemble(RewardEnsemble):
         return np.asarray(np.trunc(np.median(outputs, axis=0)))
 
     @torch.no_grad()
-    def seat(self, members: Sequence["ClassifierEnsemble"]) -> None:
-        """Takes in committees of one, each calibrated as this is."""
+    def merge(self, members: Sequence["ClassifierEnsemble"]) -> None:
+        """Takes in ensembles of one, each calibrated as this is."""
         for ours, *theirs in zip(self.learned, *(member.learned for member in members), strict=True):
             ours.copy_(torch.cat(theirs))
         self._gains = np.ones_like(self._gains)

@@ -20,6 +20,8 @@ SKILLS = (1, 1, 0.3, 1, 1, 0)
 
 
 class Examples(NamedTuple):
+    """Steps, each with its class."""
+
     before: np.ndarray
     actions: np.ndarray
     after: np.ndarray

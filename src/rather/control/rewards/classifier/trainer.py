@@ -14,14 +14,17 @@ from rather.control.nets.optimiser import Adam
 from rather.control.nets.settings import CnnSettings
 from rather.control.rewards.classifier.ensemble import ClassifierEnsemble
 from rather.control.rewards.classifier.examples import Examples
+from rather.control.rewards.ensemble import Architecture
 from rather.settings import Settings
 
 CHECKS = 15  # points on a loss curve
 CHECKED = 384  # examples behind each
-ACTION_SCALE = 8  # or one number is lost among the eyes' hundreds
+ACTION_SCALE = 8  # or one number is lost among the CNN's hundreds
 
 
 class ClassifierSettings(Settings):
+    """How the per-step classifiers are trained."""
+
     members: int = Field(3, ge=1, le=64, description="classifiers that vote")
     steps: int = Field(
         100_000, ge=1, le=100_000_000, description="played afresh for each member, and again for the test"
@@ -36,30 +39,32 @@ class ClassifierSettings(Settings):
 
 
 class Losses(NamedTuple):
+    """A point on a loss curve."""
+
     update: int
     training: float
     validation: float
 
 
 class ClassifierTrainer:
-    """Makes classifiers that scale their inputs alike, so that they can sit on one committee."""
+    """Makes classifiers that scale their inputs alike, so that they can be merged into one ensemble."""
 
     def __init__(self, spaces: Spaces, stacked: bool, validation: Examples, rng: np.random.Generator) -> None:
         self._spaces, self._views, self._rng = spaces, 1 if stacked else 2, rng
         self._validation = self._balanced(validation, CHECKED)
 
-    def committee(self, members: int) -> ClassifierEnsemble:
+    def ensemble(self, members: int) -> ClassifierEnsemble:
         layout, rng = self._spaces.observation, self._rng
         encoder = CnnEncoder(layout, CnnSettings(), rng, members, self._views) if layout.images else None
         model = ClassifierEnsemble(
-            self._spaces, members, (64,) if encoder else (64, 64), rng, action_scale=ACTION_SCALE, encoder=encoder
+            self._spaces, Architecture(members, (64,) if encoder else (64, 64), ACTION_SCALE), rng, encoder=encoder
         )
         steps = zip(*self._validation[:3], strict=True)
         model.calibrate(Segment(np.stack([before, after]), action[None], False, 0) for before, action, after in steps)
         return model
 
     def train(self, examples: Examples, settings: ClassifierSettings) -> tuple[ClassifierEnsemble, list[Losses]]:
-        model, curve, recent = self.committee(1), [], []
+        model, curve, recent = self.ensemble(1), [], []
         optimiser = Adam(model.learned, settings.learning_rate, settings.weight_decay)
         for update in range(1, settings.updates + 1):
             halved = (settings.halvings + 1) * (update - 1) // settings.updates
@@ -82,4 +87,4 @@ class ClassifierTrainer:
 
 def _loss(model: ClassifierEnsemble, examples: Examples) -> Tensor:
     logits = model.logits(model.features(*examples[:3]))[0]
-    return torch.nn.functional.cross_entropy(logits, model.net.tensor(examples.classes))
+    return torch.nn.functional.cross_entropy(logits, model.tensor(examples.classes))

@@ -1,1 +1,0 @@
-"""Who answers the loop's questions: people through the store, or a simulation."""

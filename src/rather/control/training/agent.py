@@ -1,0 +1,98 @@
+"""The loop's learner for control: it plays, pays each step by the reward model, and has an RL algorithm update."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.rollout import Rollout
+from rather.control.learners.base import Learner
+from rather.control.policies.policy import Policy
+from rather.control.rewards.ensemble import RewardEnsemble
+from rather.feedback.schedule import Schedule
+from rather.loop.loop import NoLearner
+from rather.runs.checkpoints import State
+
+
+@dataclass(frozen=True)
+class RewardMix:
+    """What a step is paid from."""
+
+    learned_weight: float
+    env_weight: float
+    true_reward: bool
+    explores: bool  # novelty stands in while every answer is a tie
+
+
+@dataclass
+class Agent:
+    """Its policy is left as it is until `held_steps`. `before_replay` is called as a resume begins."""
+
+    learner: Learner
+    rollout: Rollout
+    model: RewardEnsemble
+    mix: RewardMix
+    schedule: Schedule
+    held_steps: int
+    before_replay: Callable[[], None]
+    has_skill: bool = False  # it has learned from a reward, here or before
+    _answered: bool = False
+
+    @property
+    def steps(self) -> int:
+        return self.rollout.buffer.steps
+
+    @property
+    def needs_reward(self) -> bool:
+        return self.has_skill and not (self.mix.true_reward or self.mix.env_weight)
+
+    def adopt(self, policy: Policy) -> None:
+        self.learner.adopt(policy)
+        self.has_skill = True
+
+    def play(self, ticks: int, gentlest: float = 1) -> None:
+        steps, rewards = self.rollout.collect(self.learner.policy, ticks, gentlest)
+        if not self.mix.true_reward:
+            rewards = self._rewards(steps.observations, steps.actions, steps.next_observations, steps.terminated)
+        self.learner.observe(steps, rewards)
+
+    def improve(self) -> None:
+        left = self.schedule.steps - self.steps
+        self.play(min(self.learner.horizon, math.ceil(left / len(self.rollout.buffer.playing))))
+        remaining = left / (self.schedule.steps - self.schedule.start_steps)
+        self.learner.update(self.mix.learned_weight * self.model.ending, remaining, self.steps < self.held_steps)
+
+    def relabel(self) -> None:
+        self._answered, self.has_skill = True, self.has_skill or self.model.informed
+        self.learner.relabel(self._rewards)
+
+    def state_dict(self) -> State:
+        flags = {"has_skill": self.has_skill, "answered": self._answered}
+        return flags | {"learner": self.learner.state_dict(), "rollout": self.rollout.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.has_skill, self._answered = self.has_skill or state["has_skill"], state["answered"]
+        self.learner.load_state_dict(state["learner"])
+        self.before_replay()
+        self.rollout.load_state_dict(state["rollout"])
+
+    def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        if self.mix.learned_weight and self.model.informed:
+            return np.asarray(self.mix.learned_weight * self.model.rewards(before, actions, after, ends))
+        if self.mix.explores and self._answered:  # look for something to prefer
+            return self.learner.policy.inputs.novelty(self.model.spaces.observation.numbers(after))
+        return np.zeros(ends.shape, np.float32)
+
+
+class OutsideAgent(NoLearner):
+    """Another library's learner, behind a wrapper. It takes its steps between the turns of the loop."""
+
+    def __init__(self, buffer: EpisodeBuffer) -> None:
+        super().__init__()
+        self._buffer = buffer
+
+    @property
+    def steps(self) -> int:
+        return self._buffer.steps

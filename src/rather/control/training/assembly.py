@@ -1,0 +1,171 @@
+"""Builds the loop for a control run. It alone takes the whole plan, and hands each part its own few settings."""
+
+from functools import partial
+
+import numpy as np
+
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.episodes import Window
+from rather.control.data.rollout import Rollout
+from rather.control.data.segments import SegmentCache
+from rather.control.envs.spaces import Spaces
+from rather.control.envs.vector.base import VectorEnv
+from rather.control.learners.on_policy import OnPolicy
+from rather.control.nets.cnn import CnnEncoder
+from rather.control.nets.tensors import computing
+from rather.control.policies.policy import Policy
+from rather.control.rewards.ensemble import SHARPNESS, Architecture, RewardEnsemble
+from rather.control.rewards.trainer import RewardTrainer
+from rather.control.training.agent import Agent, OutsideAgent, RewardMix
+from rather.control.training.filmer import Filmer
+from rather.control.training.judges import TrueScores
+from rather.control.training.monitor import ControlMonitor
+from rather.control.training.parts import OwnParts
+from rather.control.training.randomness import Randomness
+from rather.control.training.source import EpisodeSource
+from rather.control.video.camera import Camera
+from rather.feedback.simulated import simulated_raters
+from rather.feedback.store import Store
+from rather.loop.fitting import PreferenceTrainer
+from rather.loop.loop import FeedbackLoop
+from rather.loop.queries import QueryComposer
+from rather.loop.recorder import Recorder
+from rather.loop.selectors import SELECTORS
+from rather.loop.teachers import HumanTeacher, NoTeacher, SimulatedTeacher, Teacher
+from rather.runs.checkpoints import Composite
+from rather.runs.folder import Progress, RunFolder
+
+NO_VARIETY = "The teacher's score has been the same for every clip. A judge function can give one that varies."
+
+
+class Training:
+    """A control run, ready for its next turn. With no `envs` the learner is an outside one, and nothing resumes.
+
+    `reward` is one that is given, and `policy` one to start from.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        store: Store,
+        own: OwnParts,
+        envs: VectorEnv | None = None,
+        camera: Camera | None = None,
+        reward: RewardEnsemble | None = None,
+        policy: Policy | None = None,
+    ) -> None:
+        self._plan, self._own, self._spaces = plan, own, Spaces.from_description(plan.spaces)
+        self._threads, self._randomness = plan.threads, Randomness(plan.config.seed)
+        with self._randomness.in_use():
+            self._build(plan.config, folder, store, envs, camera, reward)
+        models = {} if plan.config.true_reward else {folder.reward: self.reward.ensemble}
+        if not isinstance(agent := self.loop.learner, Agent):
+            self._recorder = Recorder(folder, self.loop, self.monitor, models)
+            return
+        if policy:
+            agent.adopt(policy)
+        self.buffer.steps, state = (
+            plan.start.steps,
+            Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor),
+        )
+        self._recorder = Recorder(
+            folder, self.loop, self.monitor, {folder.policy: agent.learner.policy, **models}, state
+        )
+        with computing(self._threads), self._randomness.in_use():
+            if not self._recorder.resumed:
+                agent.play(plan.warm_up_ticks, 1 if policy else plan.config.gentlest)
+            elif self.reward.informed and plan.config.reward.joint:
+                self.reward.load_joint(self.loop.teacher.labels())
+
+    def turn(self) -> Progress:
+        with computing(self._threads):
+            with self._randomness.in_use():
+                fit = self.loop.turn()
+            self.film_agent()
+            return self._recorder.note(fit)
+
+    def film_agent(self, final: bool = False) -> None:
+        self._filmer.film_agent(self.buffer.steps, self.buffer.recent_episodes(), final)
+
+    def close(self, finished: bool) -> Progress:
+        return self._recorder.close(finished)
+
+    def _build(
+        self,
+        config: Config,
+        folder: RunFolder,
+        store: Store,
+        envs: VectorEnv | None,
+        camera: Camera | None,
+        given: RewardEnsemble | None,
+    ) -> None:
+        plan, spaces, rng, settings = self._plan, self._spaces, self._randomness.rng, config.reward
+        learner = config.make_learner(config.task(spaces, rng), self._own.learner) if envs else None
+        self.policy = learner.policy if learner else None
+        self.buffer = EpisodeBuffer(spaces, config.buffer_settings)
+        timing = config.steps_per_second, config.clip_steps, config.steps
+        self._filmer = Filmer(camera, folder, spaces, self.policy, *timing)
+
+        build = partial(
+            _ensemble, config, spaces, self._own, rng, self.policy.encoder if self.policy and settings.joint else None
+        )
+        self.reward = RewardTrainer(given or build(), build, SegmentCache(store, spaces), settings, rng)
+        if settings.joint and isinstance(learner, OnPolicy):
+            learner.joint_gradients = self.reward.joint_gradients
+        self.monitor = ControlMonitor(self.buffer, self.reward, plan.schedule, getattr(learner, "metrics", dict), rng)
+        if not config.asks_people:
+            self.monitor.advice = NO_VARIETY
+
+        asking = config.k, len(config.answer), settings.ending_every
+        source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, rng, *asking)
+        selector = SELECTORS[config.selector](settings.candidates) if self._own.selector is None else self._own.selector
+        queries = QueryComposer(source, selector, self.reward, config.answer, config.k, rng)
+        teacher = self._teacher(config, store)
+        trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters, settings.least_chance)
+
+        agent: Agent | OutsideAgent = OutsideAgent(self.buffer)
+        if learner and envs:
+            rollout = Rollout(envs, self.buffer, rng, config.env_weight)
+            mix = RewardMix(config.learned_weight, config.env_weight, config.true_reward, config.explores)
+            pace = plan.schedule, plan.held_steps
+            agent = Agent(
+                learner, rollout, self.reward.ensemble, mix, *pace, self._filmer.rehearse, bool(config.policy_from)
+            )
+        self.loop = FeedbackLoop(queries, teacher, trainer, agent, plan.schedule)
+
+    def _teacher(self, config: Config, store: Store) -> Teacher[Window]:
+        if not config.learns_reward:
+            return NoTeacher(store)
+        if config.asks_people:
+            return HumanTeacher(store, config)
+        scores = TrueScores(self._own.teacher, self._spaces, config.clip_steps)
+        raters = config.raters or simulated_raters(config.teacher)
+        return SimulatedTeacher(store, raters, scores, config.overlap, config.seed, self._plan.start.queries)
+
+
+def try_parts(plan: Plan, own: OwnParts) -> None:
+    config, spaces, randomness = plan.config, Spaces.from_description(plan.spaces), Randomness(0)
+    with randomness.in_use():
+        config.make_learner(config.task(spaces, randomness.rng), own.learner)
+        if config.learns_reward:
+            _ensemble(config, spaces, own, randomness.rng, None)
+
+
+def _ensemble(
+    config: Config, spaces: Spaces, own: OwnParts, rng: np.random.Generator, encoder: CnnEncoder | None
+) -> RewardEnsemble:
+    """`encoder` is the policy's, which the joint loss shares."""
+    settings, layout = config.reward, spaces.observation
+    if layout.images and encoder is None and config.learns_reward:
+        views = 1 + config.reward_eyes.before
+        encoder = CnnEncoder(layout, config.reward_eyes, rng, settings.members, views, config.device)
+    architecture = Architecture(
+        **settings.model_dump(include={"members", "hidden", "action_scale", "effort_scale", "impact"}),
+        potential=settings.standing * config.clip_steps,
+        sharpness=config.clip_steps if settings.summed else SHARPNESS,
+        own_net=config.reward_net,
+    )
+    return RewardEnsemble(spaces, architecture, rng, config.device, encoder, own.reward_net)

@@ -1,0 +1,60 @@
+"""Offers segments of the agent's recent trajectories."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import numpy as np
+
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.episodes import Window
+from rather.control.diagnostics.reward_hacking import RewardHackingDetector
+from rather.control.training.filmer import Filmer
+from rather.feedback.records import Item
+from rather.loop.protocols import Offer, RewardModel
+from rather.runs.checkpoints import State
+
+POOL = 48  # segments offered, and a few more for each query
+
+
+@dataclass(frozen=True)
+class EpisodeSource:
+    """After a warning of reward hacking, every other query is about a suspect segment."""
+
+    buffer: EpisodeBuffer
+    model: RewardModel[Window]
+    detector: RewardHackingDetector
+    filmer: Filmer
+    rng: np.random.Generator
+    k: int
+    kinds: int  # of answer, which are asked in turn
+    ending_every: int
+
+    def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Window]]:
+        pool, every = self.buffer.recent_windows(POOL + 4 * self.k * len(sizes), self.rng), self.ending_every
+        suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)) if self.detector.warning else [])
+        for number, k in enumerate(sizes, first):
+            turn = number // self.kinds
+            if self.detector.warning and turn % 2 == 0:
+                # Beside earlier behaviour, since two segments of one exploit would look equal.
+                yield Offer([pool[next(suspects)], *self.buffer.earlier_windows(k - 1, self.rng)], suspect=True)
+            elif every and turn % every == every - 1 and (ending := self.buffer.recent_ending(self.rng)):
+                # Members that have seen only bad endings agree that a good one is bad too, and would never ask.
+                yield Offer([ending, *pool], pinned=1)
+            else:
+                yield Offer(pool)
+
+    def origin(self, candidate: Window) -> str:
+        return f"policy@{self.buffer.step_of(candidate)}"
+
+    def item(self, candidate: Window) -> Item:
+        return self.filmer.item(candidate.segment)
+
+    def show(self, candidates: Sequence[Window], then: Callable[[list[Item]], None]) -> Future[None]:
+        return self.filmer.film_segments(candidates, then)
+
+    def state_dict(self) -> State:
+        return self.buffer.state_dict()
+
+    def load_state_dict(self, state: State) -> None:
+        self.buffer.load_state_dict(state)

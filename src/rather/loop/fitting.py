@@ -1,0 +1,78 @@
+"""Fits the reward model to the answers that stand, with each weighed by its rater's reliability."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rather.feedback import reliability
+from rather.feedback.predictions import Prediction
+from rather.feedback.records import Label
+from rather.loop.protocols import RewardModel
+from rather.loop.teachers import Teacher
+from rather.runs.checkpoints import State
+
+REFITS = 8  # that a model makes at most to catch up, once it has had to forget
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What came of fitting. There is no loss if no answer prefers anything."""
+
+    labels: Sequence[Label]
+    loss: float | None = None
+    predictions: list[Prediction] = field(default_factory=list)  # held out
+    left_out: int = 0  # answers that seemed too unlikely
+
+
+class PreferenceTrainer:
+    """Estimates the reward and the raters' reliability in turn, each given the other."""
+
+    def __init__(
+        self, model: RewardModel[Any], teacher: Teacher[Any], weigh_raters: bool = True, least_chance: float = 0
+    ) -> None:
+        self.model, self._teacher = model, teacher
+        self._weigh_raters, self._least_chance = weigh_raters, least_chance
+        self.labels, self.revision = 0, 0  # as they stood at the last fit
+        self._fits, self._learned = 0, set[int]()  # behind the model: how many fits, and the ids of which answers
+        self._checked = 0  # the revision at which those were last seen to stand
+
+    def holds_retracted(self) -> bool:
+        """Whether the model was trained on an answer that has since been changed, undone or excluded."""
+        revision = self._teacher.revision()
+        if revision != self._checked and not self._learned <= self._teacher.store.counted_ids():
+            return True
+        self._checked = revision
+        return False
+
+    def fit(self) -> Fit:
+        with self._teacher.store.transaction():
+            self.revision, labels = self._teacher.revision(), self._teacher.labels()
+        standing, rounds = {label.id for label in labels if label.answer.kind != "skip"}, 1
+        if not self._learned <= standing:  # training on would leave in the weights what was taken back
+            self.model.forget()
+            self._fits, rounds = 0, min(self._fits, REFITS)
+        for _ in range(rounds):
+            fit = self._fit_once(labels)
+        self.labels, self._learned = len(labels), standing if self._fits else set()
+        return fit
+
+    def _fit_once(self, labels: Sequence[Label]) -> Fit:
+        weighs = self.model.informed and (self._weigh_raters or self._least_chance)
+        used = self.model.load([label for label in labels if label.answer.kind != "skip"])
+        if not used:
+            return Fit(labels)
+        predictions = self.model.predictions() if weighs else []
+        weights = reliability.trust(used, predictions, self._weigh_raters, self._least_chance)
+        loss, self._fits = self.model.fit(weights), self._fits + 1
+        return Fit(labels, loss, self.model.predictions(), int((weights == 0).sum()))
+
+    def state_dict(self) -> State:
+        counts = {"labels": self.labels, "revision": self.revision, "fits": self._fits}
+        return counts | {"learned": np.array(sorted(self._learned), np.int64), "model": self.model.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.labels, self.revision, self._fits = state["labels"], state["revision"], state["fits"]
+        self._learned = set(state["learned"].tolist())
+        self.model.load_state_dict(state["model"])
