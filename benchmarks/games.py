@@ -12,7 +12,6 @@ import numpy as np
 from scipy.stats import bootstrap
 
 import rather
-from rather.api.session import open_vector_env
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.nets.tensors import computing
@@ -27,7 +26,7 @@ def new_clips(run):
     policy, model = rather.load_policy(run), rather.load_reward(run)
     config = run.config.model_copy(update={"seed": 1000})
     environment, found = config.training_environment(config.env), []
-    with closing(open_vector_env(environment, config)) as copies, computing():
+    with closing(config.open_vector_env(environment)) as copies, computing():
         rollout = Rollout(
             copies, EpisodeBuffer(environment.spaces, config.buffer_settings), np.random.default_rng(config.seed)
         )

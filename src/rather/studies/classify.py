@@ -12,7 +12,6 @@ from rather.api.display import Display
 from rather.api.keywords import gather_settings
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
-from rather.api.session import open_vector_env
 from rather.control.config.plan import Plan
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
@@ -106,7 +105,7 @@ def _game(
         "reward": plan.config.reward.model_copy(update={"recent_clips": 1}),
     }
     config = plan.config.model_copy(update=changes)
-    copies = stack.enter_context(closing(open_vector_env(environment, config)))
+    copies = stack.enter_context(closing(config.open_vector_env(environment)))
     lengths = {"training": chosen.steps, "validation": -(-chosen.steps // 4), "test": chosen.steps}
     return lambda part: played(
         Rollout(copies, EpisodeBuffer(environment.spaces, config.buffer_settings), rng), policy, lengths[part]
