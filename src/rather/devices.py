@@ -19,4 +19,4 @@ def check_device(name: str) -> None:
 def has_bfloat16(device: str) -> bool:
     if device.startswith("cuda"):
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -11,6 +11,8 @@ ROUNDING = 1e-12  # a variance that float32's rounding could give a number near 
 
 
 class RunningMeanStd:
+    """The mean and standard deviation of each column, over all the batches so far."""
+
     def __init__(self, shape: tuple[int, ...] = ()) -> None:
         self.count = 0
         self.mean = np.zeros(shape)

@@ -50,7 +50,7 @@ def test_another_device_gives_the_same_run(tmp_path, learner):
             run = rather.teach(env, device=device, out=tmp_path / device, **settings)
             rather.resume(run, env=env, steps=800, quiet=True)
             policies.append(load_file(run.path / "policy.safetensors"))
-    # Under the stand-in, autograd adds TRPO's slopes up in another order.
+    # Under the stand-in, autograd adds TRPO's gradients up in another order.
     torch.testing.assert_close(*policies, rtol=0, atol=1e-4 if learner == "trpo" else 0)
     assert Elsewhere.operations > before + 1000
 

@@ -1,82 +1,101 @@
-"""The learners work out their own gradients, and each is held to autograd's here."""
+"""The hand-written gradients are held to autograd of the learners' own losses, and stand aside for any other loss."""
+
+import importlib.util
+import sys
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from toys import Slider, Switchboard, start
+from test_masks import Doors
+from toys import Slider, Spot, Switchboard, set_up, start
 
-from rather.control.learners.on_policy import Batch
-from rather.control.nets.mlp import ACTIVATIONS, Mlp
+from rather.control.learners import LEARNERS, fast_gradients, ppo
+from rather.control.learners.sac import Sac
 from rather.control.nets.optimiser import Adam
-from rather.control.policies.policy import LOG_STD_RANGE
+
+MIXED = partial(Switchboard, mixed=True)
+CNN = {"convolutions": [[4, 4, 4]], "features": 8, "dropout": 0.25, "batch_norm": True, "bfloat16": False}
+SPACES = {"continuous": Slider, "mixed": MIXED, "masked": Doors, "images": Spot, "both": partial(Spot, told=True)}
+CASES = [
+    (name, spaces)
+    for name, table in LEARNERS.items()
+    for spaces in SPACES
+    if (name != "sac" or spaces == "continuous") and (table.takes_images or spaces not in ("images", "both"))
+]
 
 
-def normal(*shape):
-    return torch.randn(*shape, generator=torch.Generator().manual_seed(sum(shape)))
+def gradients_of_an_update(monkeypatch, name, env, fast, critic_only=False):
+    """Of each step. The weights are shaken in place of being stepped, so that both paths meet the same ones."""
+    table = {"batch": 32} if name == "sac" else {"entropy": 0.3}
+    table |= {"ppo": {"batch": 32, "epochs": 2}, "trpo": {"epochs": 2}}.get(name, {})
+    cnn = {"eyes": CNN} if getattr(env, "func", env) is Spot else {}
+    learner, rollout = start(env, learner=name, envs=2, **cnn, **{name: table | {"fast_gradients": fast}})
+    found, generator = [], torch.Generator().manual_seed(0)
+
+    def step(optimiser, gradients, max_norm=0):
+        found.append(torch.cat([part.ravel() for part in gradients]))
+        optimiser.weights += 0.05 * torch.randn(optimiser.weights.shape, generator=generator)
+
+    monkeypatch.setattr(Adam, "step", step)
+    learner.observe(*rollout.collect(learner.policy, 48))
+    if name == "sac":  # so that some log standard deviations are clamped
+        learner.actor.layers[-1][0].detach().mul_(20)
+    learner.update(-1, 1, critic_only)
+    assert learner._fast == fast, "If a loss has changed, mend its gradients and then its checksum in DERIVED_FROM."
+    return found, learner
 
 
-def assert_gradients(found, loss, parameters):
-    expected = torch.autograd.grad(loss, parameters, materialize_grads=True)
-    assert any(each.any() for each in expected)
-    for ours, theirs in zip(found, expected, strict=True):
-        torch.testing.assert_close(ours.ravel(), theirs.ravel(), atol=1e-5, rtol=1e-3)
+@pytest.mark.parametrize(("name", "spaces"), CASES)
+def test_the_fast_path_is_autograd_of_the_losses(monkeypatch, name, spaces):
+    (fast, learner), (slow, _) = (gradients_of_an_update(monkeypatch, name, SPACES[spaces], on) for on in (True, False))
+    assert fast and all(each.abs().max() > 1e-3 for each in slow)
+    torch.testing.assert_close(fast, slow, atol=1e-5, rtol=1e-3)
+    assert learner.policy.masked == (spaces == "masked")
+    assert name != "ppo" or learner.metrics()["train/clip_fraction"] > 0
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
-@pytest.mark.parametrize("hidden", [[], [5, 4]])
-def test_a_net_carries_slopes_back(activation, hidden):
-    net, inputs, slopes = Mlp(2, [3, *hidden, 2], activation, np.random.default_rng(0)), normal(7, 3), normal(2, 7, 2)
-    trace = net.trace(inputs)
-    found = [*net.gradients(trace, slopes), net.input_slopes(trace, slopes, slice(None))]
-    leaves = [each.requires_grad_() for each in (*net.parameters, inputs)]
-    assert_gradients(found, (net(inputs) * slopes).sum(), leaves)
+def test_so_is_that_of_a_critic_that_learns_alone(monkeypatch):
+    (fast, _), (slow, _) = (gradients_of_an_update(monkeypatch, "ppo", MIXED, on, True) for on in (True, False))
+    assert len(fast) == 4
+    torch.testing.assert_close(fast, slow, atol=1e-5, rtol=1e-3)
 
 
-def test_sacs_actor_climbs_the_lower_critic_and_the_entropy():
-    learner, _ = start(Slider)
-    learner._actor.layers[-1][0].detach().mul_(40)
-    learner._actor.layers[-1][1].detach().zero_()
-    observations, noise = 3 * normal(64, 1), normal(64, 1) / 4
-    mean, free = learner._actor(observations)[0].chunk(2, -1)
-    log_std = free.clamp(*LOG_STD_RANGE)
-    assert 0 < (log_std == free).sum() < 64
-    actions = (mean + log_std.exp() * noise).tanh()
-    entropy = (log_std + (1 - actions.square()).log()).mean() + torch.distributions.Normal(0, 1).entropy()
-    value = learner._critics(torch.cat([observations, actions], -1)).amin(0).mean()
-    temperature = learner._log_temperature
-    loss = temperature[0] * (entropy.item() + 1) - value - temperature.exp().item() * entropy
-    with torch.no_grad():
-        found = learner._actor_gradients(observations, noise)
-    assert_gradients(found, loss, [*learner._actor.parameters, temperature])
+def test_the_setting_switches_the_fast_path_off(monkeypatch):
+    for function in ("actor_critic", "sac_actor", "squared_error"):
+        monkeypatch.delattr(fast_gradients, function)
+    for name in LEARNERS:
+        assert gradients_of_an_update(monkeypatch, name, Slider, fast=False)[0]
 
 
-@pytest.mark.parametrize("env", [Slider, Switchboard])
-def test_ppo_steps_on_the_clipped_objective(env):
-    learner, rollout = start(env, learner="ppo", ppo={"entropy": 0.3})
-    learner._actor.layers[-1][0].detach().mul_(100)
-    steps, _ = rollout.collect(learner.policy, 4)
-    observations, samples = (torch.from_numpy(each).flatten(0, 1) for each in (steps.observations, steps.samples))
-    distribution = learner._distribution(observations)
-    now, (drift, gains, returns) = distribution.log_probabilities(samples), normal(3, len(samples))
-    batch = Batch(observations, samples, now.detach() + 0.3 * drift, gains, returns, np.concatenate(steps.observations))
-    ratios = (now - batch.log_probabilities).exp()
-    objective = torch.minimum(ratios * gains, ratios.clamp(0.8, 1.2) * gains).mean() + 0.3 * distribution.entropy()
-    loss = 0.5 * (learner._critic(observations).ravel() - returns).square().mean() - objective
-    found = []
-    learner._optimiser.step = lambda gradients, _: found.extend(gradients)
-    learner._step(batch, clip=0.2)
-    assert_gradients(found, loss, learner._optimiser._parameters)
+def moved_by_an_update(own, name):
+    """Whether each optimiser's weights have changed."""
+    plan, environment = set_up(Slider, learner="mine:Own", envs=2, **{name: {"hidden": [5]}})
+    learner = plan.config.make_learner(plan.config.task(environment.spaces, np.random.default_rng(0)), own)
+    assert learner.policy.layers[0][1].shape == (5,)  # it has its parent's table
+    nets = [learner.actor, learner.critics] if name == "sac" else [learner.nets.actor, learner.nets.critic]
+    tensors = [net.parameters[0] for net in nets] + ([learner.log_temperature] if name == "sac" else [])
+    before = [each.detach().clone() for each in tensors]
+    learner.observe(*start(Slider, envs=2)[1].collect(learner.policy, 40))
+    learner.update(0, 1)
+    return [not torch.equal(*pair) for pair in zip(before, tensors, strict=True)]
 
 
-def test_adam_matches_pytorchs():
-    ours, theirs = (Mlp(2, [3, 4, 1], "tanh", np.random.default_rng(0)) for _ in range(2))
-    optimiser = Adam(ours.parameters, 0.01, weight_decay=0.5)
-    plain = torch.optim.AdamW([each.requires_grad_() for each in theirs.parameters], 0.01, weight_decay=0.5)
-    inputs = torch.linspace(-1, 1, 15).view(5, 3)
-    for _ in range(20):
-        optimiser.step(torch.autograd.grad((ours(inputs) - 1).square().mean(), ours.parameters), max_norm=0.5)
-        plain.zero_grad()
-        (theirs(inputs) - 1).square().mean().backward()
-        torch.nn.utils.clip_grad_norm_(theirs.parameters, 0.5)
-        plain.step()
-    torch.testing.assert_close(ours(inputs), theirs(inputs))
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_loss_that_is_overridden_is_the_one_that_is_descended(name):
+    parent = type(start(Slider, learner=name)[0])
+    losses = ["actor_loss", "critic_loss", "temperature_loss"] if parent is Sac else ["policy_loss", "value_loss"]
+    assert all(moved_by_an_update(type("Same", (parent,), {}), name))
+    for loss in losses:
+        own = type("Own", (parent,), {loss: lambda self, *given, loss=loss: 0 * getattr(parent, loss)(self, *given)})
+        assert moved_by_an_update(own, name) == [each != loss for each in losses]
+
+
+def test_so_is_a_loss_that_is_edited_where_it_stands(tmp_path, monkeypatch):
+    source = Path(ppo.__file__).read_text(encoding="utf-8")
+    (tmp_path / "ppo.py").write_text(source.replace("return 0.5 *", "return 0.0 *"), encoding="utf-8")
+    spec = importlib.util.spec_from_file_location(ppo.__name__, tmp_path / "ppo.py")
+    monkeypatch.setitem(sys.modules, ppo.__name__, edited := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(edited)
+    assert moved_by_an_update(edited.Ppo, "ppo") == [True, False]

@@ -3,13 +3,13 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from toys import Constant, Counter, Slider, Switchboard, start
+from toys import Constant, Counter, Slider, Spot, Switchboard, start
 
 import rather
 from rather.control.learners import LEARNERS
-from rather.control.learners.advantages import advantages
+from rather.control.learners.advantages import gae
 from rather.control.learners.replay import ReplayBuffer
-from rather.control.learners.sac import settling, staged
+from rather.control.learners.sac import learning_rate_decay, weigh_ending_penalty
 from rather.control.nets.tensors import computing
 
 
@@ -37,7 +37,7 @@ def test_a_new_policy_takes_its_first_action(first_action, dial):
 def test_advantages_by_hand():
     rewards, values, next_values = np.array([[1.0, 1, 1], [2, 3, 4], [3, 10, 5]])[..., None]
     ended = np.array([[False], [True], [False]])
-    assert advantages(rewards, values, next_values, ended, 0.5, 0.5).ravel().tolist() == [1.25, 3, -0.5]
+    assert gae(rewards, values, next_values, ended, 0.5, 0.5).ravel().tolist() == [1.25, 3, -0.5]
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -53,14 +53,14 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
         for _ in range(400 if name in ("a2c", "reinforce") else 60):
             learner.observe(*rollout.collect(learner.policy, learner.horizon))
             learner.update(ending, remaining=0)
-    learned = learner._critics(torch.zeros(1, 2)).mean().item() if name == "sac" else learner.values(np.zeros((1, 1)))
+    learned = learner.critics(torch.zeros(1, 2)).mean().item() if name == "sac" else learner.values(np.zeros((1, 1)))
     assert learned == pytest.approx(value, abs=0.5)
 
 
 @pytest.mark.parametrize(("remaining", "fall"), [(1, -14), (0.7, -14), (0.5, -70), (0.3, -126), (0, -126)])
 def test_only_an_outsized_penalty_for_ending_is_light_at_first_and_heavy_at_last(remaining, fall):
     rewards, terminated = np.float32([[1, -2, -46, -5, 100], [0, 0, 1, 1, 1]])
-    assert staged(rewards, terminated, (0.2, 3), remaining) == pytest.approx([1, -2, fall, -5, 100])
+    assert weigh_ending_penalty(rewards, terminated, (0.2, 3), remaining) == pytest.approx([1, -2, fall, -5, 100])
 
 
 def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
@@ -100,7 +100,8 @@ def test_the_numpy_policy_follows_the_trained_network(name):
     learner.observe(steps, rewards)
     learner.update(0, 1)
     observations = steps.observations[0]
-    mean = learner._actor(torch.from_numpy(learner.policy.inputs.standardise(observations)))[0, :, :1].detach()
+    actor = learner.actor if name == "sac" else learner.nets.actor
+    mean = actor(torch.from_numpy(learner.policy.inputs.standardise(observations)))[0, :, :1].detach()
     assert np.allclose(learner.policy.act(observations), mean.tanh() if name == "sac" else mean, atol=1e-6)
 
 
@@ -113,8 +114,8 @@ def test_reinforce_learns_from_whole_episodes_only():
     for _ in range(4):
         learner.observe(*rollout.collect(learner.policy, 3))
         learner.update(0, 1)
-    assert [len(batch.gains) for batch in batches] == [5, 5]
-    assert (batches[0].gains / batches[0].gains[-1]).tolist() == pytest.approx([1.9375, 1.875, 1.75, 1.5, 1])
+    assert [len(batch.advantages) for batch in batches] == [5, 5]
+    assert (batches[0].advantages / batches[0].advantages[-1]).tolist() == pytest.approx([1.9375, 1.875, 1.75, 1.5, 1])
 
 
 def test_trpo_improves_within_its_trust_region():
@@ -125,10 +126,10 @@ def test_trpo_improves_within_its_trust_region():
         learner.observe(*rollout.collect(learner.policy, 20))
     learner.update(0, 1)
     (batch,) = batches
-    old = learner._distribution(batch.inputs)
+    old = learner.nets.distribution(batch.inputs)
     learner._step_policy(batch)
-    assert 0.005 < learner._distribution(batch.inputs).divergence(old) <= 0.02
-    assert learner._objective(batch) > 0.05
+    assert 0.005 < learner.nets.distribution(batch.inputs).divergence(old) <= 0.02
+    assert learner.policy_loss(learner.nets.distribution(batch.inputs), batch) < -0.05
 
 
 def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
@@ -139,14 +140,14 @@ def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
     assert ((steps.actions == 1).sum(axis=-1) >= 2).all()
 
 
-def test_sac_keeps_its_step_size_in_a_short_run_and_lands_a_long_one():
-    assert settling(5000, remaining=0) == 1
-    assert [settling(40_000, remaining) for remaining in (1, 0.15, 0)] == [0.5, 0.25, 0]
+def test_sac_keeps_its_step_size_in_a_short_run_and_anneals_it_in_a_long_one():
+    assert learning_rate_decay(5000, remaining=0) == 1
+    assert [learning_rate_decay(40_000, remaining) for remaining in (1, 0.15, 0)] == [0.5, 0.25, 0]
 
 
 def test_old_log_probabilities_are_those_of_the_policy_that_drew_the_samples():
     learner, rollout = start(Slider, learner="ppo")
-    learner._actor.layers[-1][0].detach().mul_(100)
+    learner.nets.actor.layers[-1][0].detach().mul_(100)
     learner._publish()
     batches = []
     learner._improve = batches.append
@@ -162,3 +163,76 @@ def test_reinforce_keeps_its_balance_to_the_end_of_a_long_run(tmp_path):
     """With ten times the step size, a run of falls saturates its policy for good, and it scores 9."""
     settings = {"learner": "reinforce", "teacher": "oracle", "labels": 150, "seed": 7101, "quiet": True}
     assert rather.teach("CartPole-v1", out=tmp_path, **settings).evaluate(5).mean_return > 400
+
+
+def updated(name, env=Slider, updates=1, table=(), **settings):
+    """A learner, just after an update."""
+    small = {"batch": 16} if "batch" in type(LEARNERS[name]).model_fields else {}
+    learner, rollout = start(env, learner=name, envs=2, **{name: small | dict(table)}, **settings)
+    for _ in range(updates):
+        learner.observe(*rollout.collect(learner.policy, min(learner.horizon, 40) if "horizon" in table else 40))
+        learner.update(0, 0.5)
+    return learner
+
+
+def numbers(state):
+    if isinstance(state, dict | list | tuple):
+        return [numbers(part) for part in (state.values() if isinstance(state, dict) else state)]
+    return state.tolist() if isinstance(state, np.ndarray) else state
+
+
+SHARED = {"policy_loss", "value_loss", "entropy", "learning_rate"}
+ON_POLICY = SHARED | {"approx_kl", "explained_variance"}
+METRICS = {"sac": SHARED | {"temperature", "temperature_loss", "q_values"}, "ppo": ON_POLICY | {"clip_fraction"}}
+NOISY_CNN = {"convolutions": [[4, 4, 4]], "features": 8, "dropout": 0.5, "batch_norm": True}
+
+
+@pytest.mark.parametrize(("name", "env"), [*((name, Slider) for name in LEARNERS), ("ppo", Spot)])
+def test_metrics_are_finite_and_change_nothing(name, env):
+    learner = updated(name, env, **{"eyes": NOISY_CNN} if env is Spot else {})
+    before = numbers([learner.state_dict(), learner._rng.bit_generator.state])
+    metrics = learner.metrics()
+    assert set(metrics) == {f"train/{each}" for each in METRICS.get(name, ON_POLICY)}
+    assert all(type(value) is float and np.isfinite(value) for value in metrics.values())
+    assert learner.metrics() == metrics and metrics.get("train/approx_kl", 1) > 0
+    assert numbers([learner.state_dict(), learner._rng.bit_generator.state]) == before
+
+
+def test_metrics_have_the_values_that_are_known():
+    metrics = updated("ppo", partial(Switchboard, mixed=True), table={"learning_rate": 1e-9}).metrics()
+    entropy = np.log(3 * 2) + torch.distributions.Normal(0, np.exp(-0.5)).entropy().item()
+    assert metrics["train/entropy"] == pytest.approx(entropy, abs=0.01)
+    assert metrics["train/learning_rate"] == pytest.approx(0.55e-9, rel=1e-6, abs=0)
+    assert (metrics["train/approx_kl"], metrics["train/clip_fraction"]) == pytest.approx((0, 0), abs=1e-6)
+    table = {"learning_rate": 0.01, "batch": 80}
+    first, last = (updated("ppo", partial(Counter, 4, True), count, table).metrics() for count in (1, 8))
+    assert first["train/explained_variance"] < 0.5 < 0.9 < last["train/explained_variance"] <= 1
+
+
+def test_reinforce_reports_nothing_stale_which_a_resumed_run_would_lack():
+    learner, rollout = start(partial(Counter, 5, True), learner="reinforce", envs=1)
+    reported = []
+    for _ in range(4):
+        learner.observe(*rollout.collect(learner.policy, 3))
+        learner.update(0, 1)
+        reported.append(bool(learner.metrics()))
+    assert reported == [False, True, False, True]
+
+
+OTHER = {"hidden": [3], "critic_hidden": [3], "first_action": [0.5], "learning_rate": 0.02, "horizon": 3, "batch": 7}
+OTHER |= {"gae_lambda": 0.5, "entropy": 0.5, "gradient_norm": 1e-6, "epochs": 3, "clip": 1e-3, "max_kl": 1e-3}
+OTHER |= {"baseline": False, "steps_per_update": 5, "lookahead": 3, "tau": 0.9}
+# These have tests of their own.
+OTHER |= dict.fromkeys(["early_penalty", "late_penalty", "buffer_megabytes", "fast_gradients"])
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_each_setting_changes_what_is_learned(name):
+    def learned(**table):
+        brief = {"epochs": 1} if "epochs" in fields else {}
+        return numbers(updated(name, partial(Counter, 4, True), 2, brief | table).policy.layers)
+
+    fields = type(LEARNERS[name]).model_fields
+    usual = learned()
+    assert learned() == usual
+    assert [key for key in fields if OTHER[key] is not None and learned(**{key: OTHER[key]}) == usual] == []

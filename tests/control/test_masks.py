@@ -12,6 +12,7 @@ from toys import start
 
 import rather
 from rather.control.diagnostics.evaluation import evaluate, random_policy
+from rather.control.learners.distribution import Distribution
 from rather.control.policies.onnx_export import to_onnx
 
 
@@ -84,10 +85,11 @@ def test_a_shut_door_has_no_probability_entropy_or_gradient():
     learner.update(0, 1)
     (batch,) = batches
     assert batch.log_probabilities.exp().tolist() == pytest.approx([0.5] * 20, abs=0.01)
-    assert learner._distribution(batch.inputs, batch.masks).entropy().item() == pytest.approx(np.log(2), abs=0.01)
-    with torch.no_grad():
-        slopes = learner._actor_slopes(batch, clip=0.2)[1][0]
-    assert slopes[batch.masks].all() and not slopes[~batch.masks].any()
+    assert learner.nets.distribution(batch.inputs, batch.masks).entropy().item() == pytest.approx(np.log(2), abs=0.01)
+    outputs = learner.nets.actor(batch.inputs)[0]
+    loss = learner.policy_loss(Distribution(learner.nets.layout, outputs, learner.nets.log_std, batch.masks), batch)
+    (gradient,) = torch.autograd.grad(loss, outputs)
+    assert gradient[batch.masks].all() and not gradient[~batch.masks].any()
 
 
 def test_a_saved_policy_wants_its_mask_and_so_does_its_onnx(tmp_path):

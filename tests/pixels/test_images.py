@@ -73,7 +73,7 @@ def test_frames_are_kept_once_and_only_for_a_while(tmp_path):
     assert all(row.base is None for row in rollout.buffer.playing[0].observations)
     assert min(window.start for window in rollout.buffer.recent_windows(99, np.random.default_rng(0))) >= 250
     save_state(tmp_path / "state", {"steps": steps})
-    assert (tmp_path / "state").stat().st_size < 320 * 256 + steps.seen.nbytes + 60_000
+    assert (tmp_path / "state").stat().st_size < 320 * 256 + steps.features.nbytes + 60_000
     assert np.array_equal(load_state(tmp_path / "state")["steps"][0], steps.observations)
 
 

@@ -76,8 +76,8 @@ def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint)
         **QUICK | {"reward_eyes": SMALL | {"before": False}},
     )
     learner = run.loop.learner.learner
-    # With PPO's own slopes at zero, whatever moves the eyes is the preference term.
-    learner._actor.input_slopes = learner._critic.input_slopes = lambda trace, *_: 0 * trace[0][0]
+    # With PPO's own losses at zero, whatever moves the CNN is the preference term.
+    learner.policy_loss = learner.value_loss = lambda _, batch: 0 * batch.inputs.sum()
     before = [each.detach().clone() for each in run.policy.encoder.parameters]
     while not run.loop.pacer.finished:
         run.turn()
@@ -130,7 +130,7 @@ def test_labels_about_images_travel_through_an_export(marked, tmp_path):
 @pytest.mark.parametrize(
     ("env", "settings", "message"),
     [
-        (Spot, {"learner": "trpo"}, "only ppo and a2c"),
+        (Spot, {"learner": "trpo"}, "trpo takes no images"),
         (Spot, {"reward": {"joint": 1}}, "only the image after"),
         (Spot, {"screen": {"hide": [[0, 0, 16, 24]]}}, "is empty"),
         (Spot, {"screen": {"hide": [[99, 100, 0, 9]]}}, "outside the picture"),

@@ -12,9 +12,11 @@ ABSENT_IN_1: dict[str, Any] = {
     "reward_net": "",
     "screen": {"sketch": False},
     "reward": {"impact": 0, "least_chance": 0},
-    "sac": {"early_penalty": 1, "late_penalty": 1},
-    **{learner: {"first_action": []} for learner in ("ppo", "a2c", "trpo", "reinforce")},
+    "sac": {"early_penalty": 1, "late_penalty": 1, "fast_gradients": True},
+    **{learner: {"first_action": [], "fast_gradients": True} for learner in ("ppo", "a2c", "trpo", "reinforce")},
 }
+# Settings that it recorded but did not act on.
+IGNORED_IN_1 = {learner: {"gradient_norm": 0} for learner in ("trpo", "reinforce")}
 
 
 def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -22,5 +24,5 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest = {"kind": "control"} | manifest
         if manifest["kind"].startswith("text"):
             return text.manifest_from_1(manifest)
-        manifest["config"] = merged(ABSENT_IN_1, manifest["config"])
+        manifest["config"] = merged(merged(ABSENT_IN_1, manifest["config"]), IGNORED_IN_1)
     return manifest

@@ -44,7 +44,8 @@ def check(settings: dict[str, Any]) -> Resolved:
     environment = config.training_environment(config.env)
     config = config.adapted_to(environment)
     new_parts(config)
-    unused = set(LEARNERS) - {config.learner}
+    # A user's learner may be a subclass of any of ours.
+    unused = set(LEARNERS) - {config.learner} if config.learner in LEARNERS else set()
     return Resolved(config.model_dump(mode="json", exclude=unused), environment.exclusive)
 
 

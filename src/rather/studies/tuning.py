@@ -18,6 +18,7 @@ from rather.api.teach import teach
 from rather.control.config.config import Config
 from rather.control.diagnostics.evaluation import evaluate
 from rather.control.envs.environments import EnvLike
+from rather.control.learners.settings import STEP_SIZES, log_range
 from rather.control.policies.policy import Policy
 from rather.control.training.judges import Judge
 from rather.errors import RatherError, import_extra
@@ -32,9 +33,12 @@ if TYPE_CHECKING:
 
 CHECKS = 3  # chances to prune in each run, the last at its end
 EPISODES = 20
+REWARD_SPACE = STEP_SIZES | {"weight_decay": log_range(0.01, 3.0), "updates": log_range(20, 200)}
 
 
 class Range(Settings):
+    """The values that a search may give one setting."""
+
     low: int | float = 0
     high: int | float = 0
     log: bool = False
@@ -46,26 +50,6 @@ class Range(Settings):
         if isinstance(self.low, int) and isinstance(self.high, int):
             return trial.suggest_int(name, self.low, self.high, log=self.log)
         return trial.suggest_float(name, self.low, self.high, log=self.log)
-
-
-def _spanning(low: float, high: float) -> dict[str, Any]:
-    return {"low": low, "high": high, "log": True}
-
-
-_STEP_SIZE, _LAMBDA = _spanning(1e-4, 1e-2), {"low": 0.8, "high": 1.0}
-SPACES: dict[str, dict[str, dict[str, Any]]] = {
-    "reward": {"learning_rate": _STEP_SIZE, "weight_decay": _spanning(0.01, 3.0), "updates": _spanning(20, 200)},
-    "sac": {"learning_rate": _STEP_SIZE, "tau": _spanning(0.005, 0.1), "batch": {"choices": [128, 256, 512]}},
-    "ppo": {
-        "learning_rate": _STEP_SIZE,
-        "gae_lambda": _LAMBDA,
-        "epochs": _spanning(2, 20),
-        "clip": _spanning(0.1, 0.4),
-    },
-    "a2c": {"learning_rate": _STEP_SIZE, "gae_lambda": _LAMBDA, "horizon": _spanning(4, 64)},
-    "trpo": {"learning_rate": _STEP_SIZE, "gae_lambda": _LAMBDA, "max_kl": _spanning(0.002, 0.1)},
-    "reinforce": {"learning_rate": _spanning(1e-4, 0.1)},
-}
 
 
 def tune(
@@ -168,8 +152,11 @@ def _storage(path: Path) -> Iterator[Any]:
 
 
 def _default_space(config: Config) -> dict[str, Any]:
-    tables = [config.learner, "reward"] if config.learns_reward else [config.learner]
-    space = {f"{table}.{key}": bounds for table in tables for key, bounds in SPACES[table].items()}
+    tables = {
+        config.learner: config.learner_settings.search_space,
+        "reward": REWARD_SPACE if config.learns_reward else {},
+    }
+    space = {f"{table}.{key}": bounds for table, ranges in tables.items() for key, bounds in ranges.items()}
     return space | {"gamma": {"low": 0.9, "high": 0.999}}
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from rather.control.config import suitability
 from rather.control.config.defaults import defaults_for
-from rather.control.config.suitability import check_suitable
 from rather.control.data.buffer import BufferSettings
 from rather.control.envs.environments import Environment
 from rather.control.envs.settings import EnvSettings
@@ -177,7 +177,19 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
         derived = defaults_for(environment, given, self.labels, self.screen.stack)
         derived["hide_score"] = self.score_boxes(environment)
         config = self.parse(merged(derived, given) | ({} if self.learns_reward else {"labels": 0}))
-        check_suitable(config, environment)
+        config._check_suits(environment)
         if self.learns_reward:
             self.check_score_hidden(environment)
         return config
+
+    def _check_suits(self, environment: Environment) -> None:
+        learner, observation = self.learner_settings, environment.spaces.observation
+        learner.check(self.learner, self.env, environment.spaces)
+        suitability.check_reward_model(environment, self.reward, self.reward_eyes, self.learns_reward)
+        reward_is_used = self.true_reward or self.env_weight != 0 or (self.learns_reward and self.teacher in TEACHERS)
+        suitability.check_normalisers(environment, reward_is_used)
+        durations = self.model_dump(include={"steps_per_second", "steps", "max_episode_steps", "lease_seconds"})
+        suitability.check_durations(**durations)
+        suitability.check_cnn(observation, "eyes", self.eyes)
+        rollout_steps = min(self.envs * getattr(learner, "horizon", 1), self.steps)
+        suitability.check_rollout(observation, self.learner, rollout_steps)

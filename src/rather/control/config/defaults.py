@@ -8,7 +8,8 @@ import numpy as np
 from rather.control.config.suitability import MAX_EPISODE_STEPS
 from rather.control.envs.environments import Environment
 from rather.control.envs.spaces import Layout
-from rather.control.learners.settings import A2cSettings, PpoSettings, ReinforceSettings, TrpoSettings
+from rather.control.learners import LEARNERS
+from rather.control.learners.settings import OnPolicySettings
 from rather.feedback.schedule import ScheduleSettings
 from rather.settings import merged
 
@@ -20,15 +21,18 @@ COPIES = 16  # for which the learners' horizons are set
 HIGH_RATE = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 FEW_LABELS = 200
-LABEL_FILTER = {"reward": {"least_chance": 0.2}}  # among so few answers, a handful of wrong ones can decide the reward
+FOR_FEW_LABELS = {
+    "reward": {"least_chance": 0.2}
+}  # among so few answers, a handful of wrong ones can decide the reward
 # Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
-FINE_GRAINED = {
+FOR_MANY_LABELS = {
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
     "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
     | {"standing": 0.3, "impact": 3, "ending_every": 4},
 }
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
+ON_POLICY = {name: table for name, table in LEARNERS.items() if isinstance(table, OnPolicySettings)}
 FOR_IMAGES = {
     "learner": "ppo",
     "schedule": {"rounds": 30},
@@ -63,7 +67,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], labels: int, s
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
     if given.get("preset"):  # a published recipe has none of our refinements
         return derived
-    return merged(derived, FINE_GRAINED if labels > FEW_LABELS else LABEL_FILTER)
+    return merged(derived, FOR_MANY_LABELS if labels > FEW_LABELS else FOR_FEW_LABELS)
 
 
 def steps_for(labels: int) -> int:
@@ -77,18 +81,16 @@ def _clip_steps(rate: float) -> int:
 
 def _for_one_copy() -> dict[str, Any]:
     """Updates from as many steps as ever. A short rollout of one copy shows only a piece of one episode."""
-    usual = {"ppo": PpoSettings(), "a2c": A2cSettings(), "trpo": TrpoSettings(), "reinforce": ReinforceSettings()}
-    return {"envs": 1} | {name: {"horizon": COPIES * settings.horizon} for name, settings in usual.items()}
+    return {"envs": 1} | {name: {"horizon": COPIES * settings.horizon} for name, settings in ON_POLICY.items()}
 
 
 def _for_images(layout: Layout, clip_steps: int, stack: int) -> dict[str, Any]:
     steps = RECENT_BYTES * stack / sum(image.frames * math.prod(image.kept) for image in layout.images)
-    # Layers after the eyes are needed only to join images with numbers.
+    # Layers after the CNN are needed only to join images with numbers.
     heads: dict[str, Any] = {} if layout.width else {"hidden": [], "critic_hidden": []}
     return {
         "reward": {"recent_clips": int(np.clip(steps / clip_steps, 1, 1000))},
         "schedule": {"warm_up": int(min(20_000, steps))},
         "reward_eyes": {"before": stack == 1},
-        "ppo": heads,
-        "a2c": heads,
+        **{name: heads for name, table in ON_POLICY.items() if table.takes_images},
     }

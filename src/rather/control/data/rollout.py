@@ -16,7 +16,7 @@ class Transitions(NamedTuple):
     """All that a learner may see, as [time, copies, ...]."""
 
     observations: np.ndarray
-    seen: np.ndarray  # what the policy made of their images
+    features: np.ndarray  # what the policy made of their images
     samples: np.ndarray  # what the policy drew
     actions: np.ndarray  # the same, within the action space's bounds
     next_observations: np.ndarray  # at the end of an episode, its last observation
@@ -60,8 +60,8 @@ class Rollout:
 
     def _step(self, policy: Policy, vigour: np.ndarray) -> tuple[np.ndarray, ...]:
         observations = self.buffer.latest(self._everyone)
-        seen, masks = policy.see(observations), self._masks()
-        samples = vigour * policy.act(observations, self._rng, seen, masks)
+        features, masks = policy.image_features(observations), self._masks()
+        samples = vigour * policy.act(observations, self._rng, features, masks)
         if not np.isfinite(samples).all():
             raise RatherError("Training diverged: the policy's actions are NaN. Lower the learning rate.")
         actions = self._layout.within_bounds(samples)
@@ -70,7 +70,7 @@ class Rollout:
         for copy in np.flatnonzero(terminated | truncated).tolist():
             self._begin(copy)
         masks = self._unmasked if masks is None else masks
-        return observations, seen, samples, actions, after, terminated, truncated, masks, rewards
+        return observations, features, samples, actions, after, terminated, truncated, masks, rewards
 
     def _masks(self) -> np.ndarray | None:
         given = self._copies.masks

@@ -6,23 +6,24 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from rather.control.learners import settings
 from rather.control.learners.base import Learner, Task
-from rather.control.learners.settings import A2cSettings, PpoSettings, ReinforceSettings, SacSettings, TrpoSettings
+from rather.control.learners.own import make_own
 from rather.errors import unknown
 from rather.settings import Settings
 
-LEARNERS = ("sac", "ppo", "a2c", "trpo", "reinforce")
+__all__ = ["LEARNERS", "Learner", "LearnerChoice", "Task"]
 
 
 class LearnerChoice(Settings):
-    """Which learner, and a table of settings for each of ours."""
+    """Which learner, and the registry of ours: the line `ppo: ...` stands for the class `Ppo` in ppo.py."""
 
     learner: str = Field("sac", description="sac for bounded continuous actions, otherwise ppo; or module:name")
-    sac: SacSettings = SacSettings()
-    ppo: PpoSettings = PpoSettings()
-    a2c: A2cSettings = A2cSettings()
-    trpo: TrpoSettings = TrpoSettings()
-    reinforce: ReinforceSettings = ReinforceSettings()
+    sac: settings.SacSettings = settings.SacSettings()
+    ppo: settings.PpoSettings = settings.PpoSettings()
+    a2c: settings.A2cSettings = settings.A2cSettings()
+    trpo: settings.TrpoSettings = settings.TrpoSettings()
+    reinforce: settings.ReinforceSettings = settings.ReinforceSettings()
 
     @model_validator(mode="after")
     def _check_learner(self) -> Self:
@@ -30,11 +31,23 @@ class LearnerChoice(Settings):
             raise ValueError(unknown("learner", self.learner, LEARNERS))
         return self
 
-    def make_learner(self, task: Task, own: Callable[[Task], Learner] | None = None) -> Learner:
-        """`own` is the user's, for a run that names one."""
-        if own is not None:
-            return own(task)
-        made: Learner = getattr(import_module(f"{__name__}.{self.learner}"), self.learner.title())(
-            task, getattr(self, self.learner)
-        )
-        return made
+    @property
+    def learner_settings(self) -> settings.LearnerSettings:
+        """The chosen learner's table. A user's own has an empty one."""
+        return getattr(self, self.learner) if self.learner in LEARNERS else settings.LearnerSettings()
+
+    def make_learner(self, task: Task, own: Callable[..., Learner] | None = None) -> Learner:
+        """`own` is the user's, for a run that names one. If it is a subclass of ours, it gets that one's table."""
+        make = own or getattr(import_module(f"{__name__}.{self.learner}"), self.learner.capitalize())
+        homes = {base.__module__ for base in getattr(make, "__mro__", ())}
+        for name in LEARNERS:
+            if f"{__name__}.{name}" in homes:
+                table = getattr(self, name)
+                table.check(name, "this environment", task.spaces)
+                return make(task, table)
+        return make_own(make, task)
+
+
+LEARNERS: dict[str, settings.LearnerSettings] = {
+    name: field.default for name, field in LearnerChoice.model_fields.items() if name != "learner"
+}

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def advantages(
+def gae(
     rewards: np.ndarray, values: np.ndarray, next_values: np.ndarray, ended: np.ndarray, gamma: float, lam: float
 ) -> np.ndarray:
     """A[t] = δ[t] + γλ A[t+1] within an episode, where δ[t] = r[t] + γ V(next[t]) − V[t].

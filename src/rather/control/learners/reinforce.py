@@ -1,19 +1,30 @@
-"""REINFORCE (Williams 1992): one gradient step on the returns of whole episodes, less a baseline or not."""
+"""REINFORCE (Williams 1992)."""
 
 import numpy as np
+from torch import Tensor
 
 from rather.control.data.rollout import Transitions
+from rather.control.learners.actor_critic import Batch
 from rather.control.learners.base import Task
-from rather.control.learners.on_policy import Batch, OnPolicy
+from rather.control.learners.distribution import Distribution
+from rather.control.learners.on_policy import OnPolicy
 from rather.control.learners.settings import ReinforceSettings
 from rather.runs.checkpoints import State
 
 
-class Reinforce(OnPolicy):
+class Reinforce(OnPolicy[ReinforceSettings]):
+    """One gradient step on the returns of whole episodes, less a baseline or not."""
+
     def __init__(self, task: Task, settings: ReinforceSettings) -> None:
         super().__init__(task, settings)
-        self._baseline = settings.baseline
         self._unfinished: list[list[np.ndarray]] = [[] for _ in range(task.envs)]  # each copy's columns
+
+    def policy_loss(self, distribution: Distribution, batch: Batch) -> Tensor:
+        objective = (distribution.log_probabilities(batch.samples) * batch.advantages).mean()
+        return -objective - self.settings.entropy * distribution.entropy()
+
+    def value_loss(self, values: Tensor, batch: Batch) -> Tensor:
+        return 0.5 * (values - batch.returns).square().mean()
 
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
         """Holds each episode back until it has ended."""
@@ -33,15 +44,12 @@ class Reinforce(OnPolicy):
         if self._rewards.size:
             super().update(ending, remaining, critic_only)
 
-    def values(self, observations: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
-        return super().values(observations, seen) if self._baseline else np.zeros(observations.shape[:-1])
+    def values(self, observations: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
+        return super().values(observations, features) if self.settings.baseline else np.zeros(observations.shape[:-1])
 
-    def _improve(self, batch: Batch) -> None:
-        self._step(batch)
-
-    def _scaled(self, gains: np.ndarray) -> np.ndarray:
+    def _scaled(self, advantages: np.ndarray) -> np.ndarray:
         # Not centred, which would be a baseline in itself.
-        return np.asarray(gains / self._returns.spread, np.float32)
+        return np.asarray(advantages / self._returns.spread, np.float32)
 
     def state_dict(self) -> State:
         return super().state_dict() | {"unfinished": self._unfinished}

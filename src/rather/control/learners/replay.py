@@ -43,7 +43,7 @@ class ReplayBuffer:
         self._added += rewards.size
 
     def sample(self, shape: tuple[int, ...], length: int, gamma: float, rng: np.random.Generator) -> NStepTransitions:
-        """Stretches of `length` steps, or fewer where an episode ends or has got no further."""
+        """Runs of `length` steps, or fewer where an episode ends or has got no further."""
         before, actions, after, outcomes = np.split(self._rows, self._edges, axis=-1)
         first = last = rng.integers(len(self._filled), size=shape)
         rewards, discounts, going = np.zeros(shape, np.float32), np.ones(shape, np.float32), np.ones(shape, bool)

@@ -1,120 +1,169 @@
 """Soft actor-critic (Haarnoja et al. 2018), with PEBBLE's relabelled replay buffer."""
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from rather.control.data.rollout import Transitions
-from rather.control.learners.base import Rewards, Task
+from rather.control.learners import fast_gradients
+from rather.control.learners.base import Learner, Rewards, Task
+from rather.control.learners.distribution import NORMAL_ENTROPY
 from rather.control.learners.replay import ReplayBuffer
 from rather.control.learners.settings import SacSettings
 from rather.control.nets.mlp import Mlp
 from rather.control.nets.optimiser import Adam
-from rather.control.nets.tensors import array, flatten, overwrite
+from rather.control.nets.tensors import array, finite, flatten, overwrite
 from rather.control.policies.policy import LOG_STD_RANGE, Policy
 from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
-BOLD_UPDATES = 10_000
-LANDING = 0.3  # the last share of a long run
-STAGES = 0.3, 0.7  # the shares of a run between which a penalty for ending goes from light to heavy
+UPDATES_BEFORE_DECAY = 10_000
+ANNEALING_SHARE = 0.3  # the last share of a long run
+PENALTY_RAMP = 0.3, 0.7  # the shares of a run between which a penalty for ending goes from light to heavy
 OUTSIZED = 3  # times the largest reward of a step that is no ending
 
 
-def settling(updates: int, remaining: float) -> float:
-    """The share of the step size that a long run keeps. It ends at 0, or the last policy would be a matter of luck."""
-    return 1 if updates <= BOLD_UPDATES else math.sqrt(BOLD_UPDATES / updates) * min(1, remaining / LANDING)
+class Batch(NamedTuple):
+    """n-step transitions from the replay buffer, one a row, with normalised observations."""
+
+    observations: Tensor
+    critic_inputs: Tensor  # those, and the actions that were taken
+    rewards: Tensor
+    discounts: Tensor  # of what follows: 0 after a termination
+    next_observations: Tensor
+    next_noise: Tensor  # standard normal, for the reparameterisation trick
+    noise: Tensor
 
 
-def staged(rewards: np.ndarray, terminated: np.ndarray, weights: tuple[float, float], remaining: float) -> np.ndarray:
-    """Gives the outsized part of a penalty for ending one weight early in a run, and another late."""
-    limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
-    weight = float(np.interp(1 - remaining, STAGES, weights))
-    return np.asarray(rewards + (weight - 1) * terminated * np.minimum(rewards + limit, 0))
+class Sac(Learner):
+    """A tanh-Gaussian actor, twin critics with target nets, and a learned temperature."""
 
-
-class Sac:
     def __init__(self, task: Task, settings: SacSettings) -> None:
         spaces, rng = task.spaces, task.rng
-        self._settings, self._gamma, self._rng = settings, task.gamma, rng
+        self.settings, self._gamma, self._rng = settings, task.gamma, rng
         observation, action, hidden = spaces.observation.width, spaces.action.width, settings.hidden
-        self._actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, task.device, last_gain=0.1)
-        self._critics, self._targets = (
+        self.actor = Mlp(1, [observation, *hidden, 2 * action], "relu", rng, task.device, last_gain=0.1)
+        self.critics, self.target_critics = (
             Mlp(2, [observation + action, *hidden, 1], "relu", rng, task.device) for _ in range(2)
         )
-        self._log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)], device=task.device)
-        self._actor_optimiser = Adam([*self._actor.parameters, self._log_temperature], settings.learning_rate)
-        self._critic_optimiser = Adam(self._critics.parameters, settings.learning_rate)
-        self._target_weights = flatten(self._targets.parameters).copy_(self._critic_optimiser.weights)
+        self.log_temperature = torch.tensor([math.log(FIRST_TEMPERATURE)], device=task.device)
+        self._actor_optimiser = Adam([*self.actor.parameters, self.log_temperature], settings.learning_rate)
+        self._critic_optimiser = Adam(self.critics.parameters, settings.learning_rate)
+        self._target_weights = flatten(self.target_critics.parameters).copy_(self._critic_optimiser.weights)
         self._replay = ReplayBuffer(spaces, settings.buffer_megabytes, task.envs)
         self._fresh_steps = 0
+        self._latest: Batch | None = None
         self._penalties = settings.early_penalty, 1 if task.true_reward else settings.late_penalty
-        self.policy = Policy(spaces, RunningMeanStd((observation,)), self._actor.first_member(), "relu", None)
+        self.policy = Policy(spaces, RunningMeanStd((observation,)), self.actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * settings.steps_per_update / task.envs)
 
+    def critic_loss(self, batch: Batch) -> Tensor:
+        errors = self.critics(batch.critic_inputs) - self.td_targets(batch)  # [2, rows, 1]
+        return 0.5 * errors.square().mean(1).sum()
+
+    def actor_loss(self, batch: Batch) -> Tensor:
+        draws, log_std = self.draw(batch.observations, batch.noise)
+        values = self.critics(torch.cat([batch.observations, draws.tanh()], -1)).amin(0)
+        log_jacobian = 2 * (math.log(2) - draws - softplus(-2 * draws))  # log(1 − tanh²), without its rounding
+        entropy = (NORMAL_ENTROPY + log_std + log_jacobian).sum(-1)
+        return -values.mean() - self.log_temperature[0].detach().exp() * entropy.mean()
+
+    def temperature_loss(self, batch: Batch) -> Tensor:
+        target_entropy = -1
+        return self.log_temperature[0] * (self.entropy(batch) - target_entropy)
+
+    @torch.no_grad()
+    def td_targets(self, batch: Batch) -> Tensor:
+        # They have no entropy term. It would pay the agent for staying alive, which no rater asked for.
+        actions = self.draw(batch.next_observations, batch.next_noise)[0].tanh_()
+        values = self.target_critics(torch.cat([batch.next_observations, actions], -1)).amin(0)
+        return batch.rewards.addcmul(batch.discounts, values)
+
+    def draw(self, observations: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """Actions before tanh, and their log standard deviations."""
+        mean, log_std = self.actor(observations)[0].chunk(2, -1)
+        log_std = log_std.clamp(*LOG_STD_RANGE)
+        return mean.addcmul(log_std.exp(), noise), log_std
+
+    def entropy(self, batch: Batch) -> Tensor:
+        """Of one action dimension: the Gaussian's, less what tanh takes."""
+        draws, log_std = self.draw(batch.observations, batch.noise)
+        return (NORMAL_ENTROPY + log_std + (1 - draws.tanh().square() + 1e-6).log()).mean().detach()
+
     def observe(self, transitions: Transitions, rewards: np.ndarray) -> None:
-        self.policy.inputs.update(transitions.observations)
+        super().observe(transitions, rewards)
         self._replay.add(transitions, rewards)
         self._fresh_steps = rewards.size
 
     def relabel(self, rewards: Rewards) -> None:
         self._replay.relabel(rewards)
 
-    def adopt(self, policy: Policy) -> None:
-        self._actor.load(policy.layers)
-        self.policy.layers[:] = self._actor.first_member()
-        self.policy.inputs.load_state_dict(policy.inputs.state_dict())
-
-    @torch.inference_mode()
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
-        updates = math.ceil(self._fresh_steps / self._settings.steps_per_update)
-        rate = self._settings.learning_rate * settling(self._critic_optimiser.count, remaining)
+        rate = self.settings.learning_rate * learning_rate_decay(self._critic_optimiser.count, remaining)
         self._actor_optimiser.learning_rate = self._critic_optimiser.learning_rate = rate
-        shape = updates, self._settings.batch
-        stretches = self._replay.sample(shape, self._settings.lookahead, self._gamma, self._rng)
-        before, actions, after, rewards, discounts, terminated = stretches
+        with torch.inference_mode(self._fast):
+            for index, batch in enumerate(self._sample(ending, remaining)):
+                self._critic_optimiser.step(self._critic_gradients(batch))
+                self._target_weights.lerp_(self._critic_optimiser.weights, self.settings.tau)
+                if index % 2 == 0 and not critic_only:
+                    self._actor_optimiser.step(self._actor_gradients(batch))
+        self._latest, self.policy.layers = batch, self.actor.first_member()
+
+    def _sample(self, ending: float, remaining: float) -> list[Batch]:
+        """A batch for each update that the fresh steps have earned."""
+        shape = math.ceil(self._fresh_steps / self.settings.steps_per_update), self.settings.batch
+        transitions = self._replay.sample(shape, self.settings.lookahead, self._gamma, self._rng)
+        before, actions, after, rewards, discounts, terminated = transitions
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards + terminated * discounts * (ending / (1 - self._gamma))
-        rewards = staged(rewards, terminated, self._penalties, remaining)
+        rewards = weigh_ending_penalty(rewards, terminated, self._penalties, remaining)
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
-        for index, batch in enumerate(zip(*map(self._actor.tensor, arrays), strict=True)):
-            self._update_critics(*batch[1:6])
-            if index % 2 == 0 and not critic_only:
-                self._actor_optimiser.step(self._actor_gradients(batch[0], batch[6]))
-        self.policy.layers[:] = self._actor.first_member()
+        return list(map(Batch, *map(self.actor.tensor, arrays)))
 
-    def _update_critics(self, taken: Tensor, rewards: Tensor, discounts: Tensor, after: Tensor, noise: Tensor) -> None:
-        # The target has no entropy term. It would pay the agent for staying alive, which no rater asked for.
-        mean, log_std = self._actor(after)[0].chunk(2, -1)
-        actions = mean.addcmul(log_std.clamp(*LOG_STD_RANGE).exp_(), noise).tanh_()
-        targets = rewards.addcmul(discounts, self._targets(torch.cat([after, actions], -1)).amin(0))
-        trace = self._critics.trace(taken)
-        self._critic_optimiser.step(self._critics.gradients(trace, (trace[-1] - targets).div_(len(taken))))
-        self._target_weights.lerp_(self._critic_optimiser.weights, self._settings.tau)
+    def _critic_gradients(self, batch: Batch) -> list[Tensor]:
+        if self._fast:
+            return fast_gradients.squared_error(self.critics, batch.critic_inputs, self.td_targets(batch))
+        return self._critic_optimiser.gradients(self.critic_loss(batch))
 
-    def _actor_gradients(self, observations: Tensor, noise: Tensor) -> list[Tensor]:
-        """Of minus the lower critic's value and the entropy bonus, and then the temperature's."""
-        trace = self._actor.trace(observations)
-        mean, free_log_std = trace[-1][0].chunk(2, -1)
-        log_std = free_log_std.clamp(*LOG_STD_RANGE)
-        offsets = log_std.exp().mul_(noise)
-        actions = (mean + offsets).tanh_()
-        judged = self._critics.trace(torch.cat([observations, actions], -1))
-        lower = (judged[-1] == judged[-1].amin(0)).float()
-        gains = self._critics.input_slopes(judged, lower, slice(observations.shape[-1], None))
+    def _actor_gradients(self, batch: Batch) -> list[Tensor]:
+        if self._fast:
+            nets = self.actor, self.critics, self.log_temperature
+            return fast_gradients.sac_actor(*nets, batch.observations, batch.noise)
+        return self._actor_optimiser.gradients(self.actor_loss(batch) + self.temperature_loss(batch))
 
-        squash, temperature = 1 - actions.square(), math.exp(self._log_temperature.item())
-        at_mean = (2 * temperature * actions).sub_(gains * squash)
-        at_log_std = (at_mean * offsets).sub_(temperature).mul_(log_std == free_log_std)
-        slopes = torch.cat([at_mean, at_log_std], -1).div_(len(noise))
-        # The temperature steers the entropy of one action dimension to -1. It is the Gaussian's, less what tanh takes.
-        entropy = (log_std + (squash + 1e-6).log_()).mean() + 0.5 * math.log(2 * math.pi * math.e)
-        return [*self._actor.gradients(trace, slopes[None]), entropy + 1]
+    @cached_property
+    def _fast(self) -> bool:
+        losses = self.critic_loss, self.actor_loss, self.temperature_loss, self.draw, self.entropy
+        return self.settings.fast_gradients and fast_gradients.covers(*losses)
+
+    @torch.no_grad()
+    def metrics(self) -> dict[str, float]:
+        if (batch := self._latest) is None:
+            return {}
+        return finite(
+            {
+                "train/policy_loss": self.actor_loss(batch),
+                "train/value_loss": self.critic_loss(batch),
+                "train/temperature_loss": self.temperature_loss(batch),
+                "train/temperature": self.log_temperature.exp(),
+                "train/entropy": self.entropy(batch) * batch.noise.shape[-1],
+                "train/q_values": self.critics(batch.critic_inputs).mean(),
+                "train/learning_rate": self._critic_optimiser.learning_rate,
+            }
+        )
+
+    def adopt(self, policy: Policy) -> None:
+        self.actor.load(policy.layers)
+        self.policy.layers = self.actor.first_member()
+        self.policy.inputs.load_state_dict(policy.inputs.state_dict())
 
     def state_dict(self) -> State:
         return {
@@ -129,6 +178,22 @@ class Sac:
         self._actor_optimiser.load_state_dict(state["actor"])
         self._critic_optimiser.load_state_dict(state["critics"])
         overwrite([self._target_weights], [state["targets"]])
-        self.policy.layers[:] = self._actor.first_member()
+        self.policy.layers = self.actor.first_member()
         self.policy.inputs.load_state_dict(state["inputs"])
         self._replay.load_state_dict(state["replay"])
+
+
+def learning_rate_decay(updates: int, remaining: float) -> float:
+    """The share of the step size that a long run keeps. It ends at 0, or the last policy would be a matter of luck."""
+    if updates <= UPDATES_BEFORE_DECAY:
+        return 1
+    return math.sqrt(UPDATES_BEFORE_DECAY / updates) * min(1, remaining / ANNEALING_SHARE)
+
+
+def weigh_ending_penalty(
+    rewards: np.ndarray, terminated: np.ndarray, weights: tuple[float, float], remaining: float
+) -> np.ndarray:
+    """Gives the outsized part of a penalty for ending one weight early in a run, and another late."""
+    limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
+    weight = float(np.interp(1 - remaining, PENALTY_RAMP, weights))
+    return np.asarray(rewards + (weight - 1) * terminated * np.minimum(rewards + limit, 0))

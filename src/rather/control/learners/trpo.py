@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from rather.control.learners.base import Task
+from rather.control.learners.actor_critic import Batch
 from rather.control.learners.distribution import Distribution
-from rather.control.learners.on_policy import Batch, OnPolicy
+from rather.control.learners.on_policy import OnPolicy
 from rather.control.learners.settings import TrpoSettings
 
 DAMPING = 0.1
@@ -16,50 +16,49 @@ FISHER_STRIDE = 5  # a sample gives the curvature well enough, as in the paper
 BACKTRACKS, SHRINK = 10, 0.8
 
 
-class Trpo(OnPolicy):
-    def __init__(self, task: Task, settings: TrpoSettings) -> None:
-        super().__init__(task, settings)
-        self._settings = settings
-        self._policy_weights = self._optimiser.weights[: sum(each.numel() for each in self._policy_parameters)]
+class Trpo(OnPolicy[TrpoSettings]):
+    """A natural gradient step on the surrogate objective, and then Adam's steps for the critic."""
+
+    def policy_loss(self, distribution: Distribution, batch: Batch) -> Tensor:
+        surrogate = (batch.ratios(distribution) * batch.advantages).mean()
+        return -surrogate - self.settings.entropy * distribution.entropy()
+
+    def value_loss(self, values: Tensor, batch: Batch) -> Tensor:
+        return 0.5 * (values - batch.returns).square().mean()
 
     def _improve(self, batch: Batch) -> None:
         self._step_policy(batch)
-        self._fit_critic(batch, self._settings.epochs, self._settings.batch)
+        self._fit_critic(batch, self.settings.epochs, self.settings.batch, self.settings.gradient_norm)
 
     def _step_policy(self, batch: Batch) -> None:
-        """Along the natural gradient, as far as improves the objective within the limit on KL."""
-        old, objective = self._fixed(batch.inputs, batch.masks), self._objective(batch)
-        gradient = self._gradient(objective)
+        """Along the natural gradient, as far as lowers the loss within the limit on KL."""
+        distribution, max_kl = self.nets.distribution, self.settings.max_kl
+        whole = batch.inputs, batch.masks
         sample = batch.inputs[::FISHER_STRIDE], None if batch.masks is None else batch.masks[::FISHER_STRIDE]
-        kl_gradient = self._gradient(self._distribution(*sample).divergence(self._fixed(*sample)), again=True)
+        with torch.no_grad():
+            old, old_sample = distribution(*whole), distribution(*sample)
+        loss = self.policy_loss(distribution(*whole), batch)
+        gradient = self._gradient(-loss)
+        kl_gradient = self._gradient(distribution(*sample).divergence(old_sample), create_graph=True)
 
         def fisher(vector: Tensor) -> Tensor:
             return self._gradient(kl_gradient @ vector) + DAMPING * vector
 
         direction = conjugate_gradient(fisher, gradient)
-        step = direction * (2 * self._settings.max_kl / (direction @ fisher(direction) + 1e-12)).sqrt()
-        start = self._policy_weights.clone()
+        step = direction * (2 * max_kl / (direction @ fisher(direction) + 1e-12)).sqrt()
+        weights = self._optimiser.weights[: len(step)]  # the policy's come first
+        start = weights.clone()
         with torch.no_grad():
             for attempt in range(BACKTRACKS):
-                self._policy_weights.copy_(start + SHRINK**attempt * step)
-                within = self._distribution(batch.inputs, batch.masks).divergence(old) <= self._settings.max_kl
-                if within and self._objective(batch) > objective:
+                weights.copy_(start + SHRINK**attempt * step)
+                new = distribution(*whole)
+                if new.divergence(old) <= max_kl and self.policy_loss(new, batch) < loss:
                     return
-            self._policy_weights.copy_(start)
+            weights.copy_(start)
 
-    @torch.no_grad()
-    def _fixed(self, inputs: Tensor, masks: Tensor | None) -> Distribution:
-        return self._distribution(inputs, masks)
-
-    def _objective(self, batch: Batch) -> Tensor:
-        """The importance-weighted advantage, with the entropy bonus."""
-        distribution = self._distribution(batch.inputs, batch.masks)
-        ratios = (distribution.log_probabilities(batch.samples) - batch.log_probabilities).exp()
-        return (ratios * batch.gains).mean() + self._settings.entropy * distribution.entropy()
-
-    def _gradient(self, value: Tensor, again: bool = False) -> Tensor:
+    def _gradient(self, value: Tensor, create_graph: bool = False) -> Tensor:
         parts = torch.autograd.grad(
-            value, self._policy_parameters, retain_graph=True, create_graph=again, materialize_grads=True
+            value, self.nets.policy_parameters, retain_graph=True, create_graph=create_graph, materialize_grads=True
         )
         return torch.cat([part.ravel() for part in parts])
 

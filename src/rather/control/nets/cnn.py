@@ -22,6 +22,8 @@ LEAST_SPREAD = 16  # grey levels, or a ball on a still court would be magnified 
 
 @dataclass(frozen=True)
 class Convolution:
+    """One layer's tensors."""
+
     weights: Tensor  # [members × filters, side, side, inputs]
     biases: Tensor
     stride: int
@@ -82,7 +84,7 @@ class ImageCnn:
                 hidden = functional.conv2d(hidden, weights, biases, stride, groups=groups)
             hidden = functional.leaky_relu_(hidden)
             if training and self._settings.dropout:
-                hidden = hidden * self._kept(hidden) / (1 - self._settings.dropout)
+                hidden = hidden * self._dropout_mask(hidden) / (1 - self._settings.dropout)
         return torch.unflatten(hidden, 1, (self._members, -1)).permute(1, 0, 3, 4, 2).flatten(2)
 
     def _for_patches(self, weights: Tensor) -> Tensor:
@@ -93,8 +95,8 @@ class ImageCnn:
             padded.view(len(padded), span, patch, span, patch, self.frames, -1).permute(0, 1, 3, 5, 2, 4, 6).flatten(3)
         )
 
-    def _kept(self, hidden: Tensor) -> Tensor:
-        """A dropout mask from the run's own generator."""
+    def _dropout_mask(self, hidden: Tensor) -> Tensor:
+        """From the run's own generator."""
         draws = self._rng.integers(256, size=hidden.permute(0, 2, 3, 1).shape, dtype=np.uint8)
         return torch.from_numpy(draws >= 256 * self._settings.dropout).to(hidden.device).permute(0, 3, 1, 2)
 
@@ -112,8 +114,8 @@ class CnnEncoder:
         device: str = "cpu",
     ) -> None:
         self._layout, self._settings, self.members, self.views = layout, settings, members, views
-        self.each = [ImageCnn(image, views, members, settings, rng, device) for image in layout.images]
-        inputs, self.width = sum(eye.width for eye in self.each), settings.features
+        self.cnns = [ImageCnn(image, views, members, settings, rng, device) for image in layout.images]
+        inputs, self.width = sum(cnn.width for cnn in self.cnns), settings.features
         self.weights = _random((members, inputs, self.width), inputs, rng, device)
         self.biases = torch.zeros(members, 1, self.width, device=device)
         self._list_tensors()
@@ -121,13 +123,13 @@ class CnnEncoder:
         self._calibrated = False
 
     def __call__(self, observations: np.ndarray, training: bool = False) -> Tensor:
-        parts = [eye(frames, self._dtype, training) for eye, frames in self._frames(observations)]
-        seen = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
-        sums = torch.baddbmm(self.biases.to(self._dtype), seen, self.weights.to(self._dtype))
+        parts = [cnn(frames, self._dtype, training) for cnn, frames in self._frames(observations)]
+        hidden = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+        sums = torch.baddbmm(self.biases.to(self._dtype), hidden, self.weights.to(self._dtype))
         return functional.leaky_relu_(sums).float()
 
     @torch.no_grad()
-    def see(self, observations: np.ndarray) -> np.ndarray:
+    def encode(self, observations: np.ndarray) -> np.ndarray:
         """The first member's features, for any batch of observations."""
         rows = observations.reshape(-1, 1, observations.shape[-1])
         with threads(1):  # others would go on spinning while the environments want their cores
@@ -137,28 +139,28 @@ class CnnEncoder:
     def calibrate(self, observations: np.ndarray) -> None:
         """Once, on a sample of the first that it is shown."""
         if not self._calibrated:
-            for eye, frames in self._frames(observations[np.linspace(0, len(observations) - 1, CHUNK).astype(int)]):
-                eye.calibrate(frames)
+            for cnn, frames in self._frames(observations[np.linspace(0, len(observations) - 1, CHUNK).astype(int)]):
+                cnn.calibrate(frames)
             self._calibrated = True
 
     def reorder(self, layout: Layout) -> None:
-        """Sees the same in a layout whose images come in another order."""
-        blocks = self.weights.detach().split([eye.width for eye in self.each], 1)
-        places = {eye.image.path: place for place, eye in enumerate(self.each)}
+        """Gives the same features in a layout whose images come in another order."""
+        blocks = self.weights.detach().split([cnn.width for cnn in self.cnns], 1)
+        places = {cnn.image.path: place for place, cnn in enumerate(self.cnns)}
         order = [places[image.path] for image in layout.images]
         self.weights.detach().copy_(torch.cat([blocks[place] for place in order], 1))
-        self._layout, self.each = layout, [self.each[place] for place in order]
+        self._layout, self.cnns = layout, [self.cnns[place] for place in order]
         self._list_tensors()
 
     def _list_tensors(self) -> None:
-        layers = [layer for eye in self.each for layer in eye.layers]
+        layers = [layer for cnn in self.cnns for layer in cnn.layers]
         convolutions = [part for layer in layers for part in (layer.weights, layer.biases)]
         self.parameters = [*convolutions, self.weights, self.biases]
-        self._buffers = [*(layer.moments for layer in layers), *(x for eye in self.each for x in (eye.mean, eye.gain))]
+        self._buffers = [*(layer.moments for layer in layers), *(x for cnn in self.cnns for x in (cnn.mean, cnn.gain))]
 
     def _frames(self, observations: np.ndarray) -> list[tuple[ImageCnn, np.ndarray]]:
         parts = self._layout.frames(observations)
-        return [(eye, part.reshape(len(part), -1)) for eye, part in zip(self.each, parts, strict=True)]
+        return [(cnn, part.reshape(len(part), -1)) for cnn, part in zip(self.cnns, parts, strict=True)]
 
     def state_dict(self) -> State:
         return {

@@ -32,14 +32,15 @@ def _product(left: Tensor, right: Tensor) -> Tensor:
     return torch.bmm(right.mT.contiguous() if left.is_contiguous() else right.mT, left.mT).mT
 
 
-# Each function, and what carries a slope back through it from its output.
-ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
-    "relu": (torch.relu_, partial(torch.ops.aten.threshold_backward.default, threshold=0)),
-    "tanh": (_tanh, torch.ops.aten.tanh_backward.default),
-    "leaky_relu": (
-        torch.nn.functional.leaky_relu_,
-        partial(torch.ops.aten.leaky_relu_backward.default, negative_slope=0.01, self_is_result=True),
-    ),
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "tanh": _tanh,
+    "leaky_relu": torch.nn.functional.leaky_relu_,
+}
+# From the gradient at an activation's output, and that output. These are autograd's kernels, and have no public name.
+BACKWARD: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "relu": partial(torch.ops.aten.threshold_backward.default, threshold=0),
+    "tanh": torch.ops.aten.tanh_backward.default,
 }
 
 
@@ -56,7 +57,7 @@ class Mlp:
         last_gain: float = 1,
     ) -> None:
         self.members, self._device = members, torch.device(device)
-        self._activate, self._through = ACTIVATIONS[activation]
+        self._activation, self._activate = activation, ACTIVATIONS[activation]
         self.layers: list[tuple[Tensor, Tensor]] = []
         for inputs, outputs in pairwise(sizes):
             gain = last_gain if len(self.layers) == len(sizes) - 2 else 1
@@ -80,20 +81,20 @@ class Mlp:
             trace.append(self._activate(torch.baddbmm(biases, trace[-1], weights)))
         return [*trace, _product(trace[-1], last) + offsets]
 
-    def gradients(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
-        """Of the parameters, given a loss's slopes at the outputs. Autograd would take twice as long."""
-        layers = zip(trace, self._backward(trace, slopes), strict=False)
+    def gradients(self, trace: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        """Of the parameters, by hand, given a loss's gradient at the outputs."""
+        layers = zip(trace, self._backward(trace, grad_output), strict=False)
         return [part for inputs, each in layers for part in (_product(inputs.mT, each), each.sum(1))]
 
-    def input_slopes(self, trace: list[Tensor], slopes: Tensor, columns: slice) -> Tensor:
-        """The loss's slopes at some of the inputs."""
-        return _product(self._backward(trace, slopes)[0], self.layers[0][0][:, columns].mT).sum(0)
+    def grad_input(self, trace: list[Tensor], grad_output: Tensor, columns: slice) -> Tensor:
+        """The loss's gradient at some of the inputs."""
+        return _product(self._backward(trace, grad_output)[0], self.layers[0][0][:, columns].mT).sum(0)
 
-    def _backward(self, trace: list[Tensor], slopes: Tensor) -> list[Tensor]:
-        """The slopes at each layer's sums."""
-        found = [slopes]
+    def _backward(self, trace: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        """The gradient at each layer's sums."""
+        found = [grad_output]
         for (weights, _), outputs in zip(self.layers[:0:-1], trace[-2:0:-1], strict=True):
-            found.append(self._through(_product(found[-1], weights.mT), outputs))
+            found.append(BACKWARD[self._activation](_product(found[-1], weights.mT), outputs))
         return found[::-1]
 
     def tensor(self, values: np.ndarray) -> Tensor:

@@ -26,13 +26,16 @@ class Adam:
         self.count, self._count = 0, self.weights.new_zeros(())
 
     def descend(self, loss: Tensor) -> None:
-        self.step(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
+        self.step(self.gradients(loss))
 
-    def step(self, gradients: Sequence[Tensor], max_norm: float | None = None) -> None:
+    def gradients(self, loss: Tensor) -> list[Tensor]:
+        return list(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
+
+    def step(self, gradients: Sequence[Tensor], max_norm: float = 0) -> None:
         gradient = torch.cat([part.ravel() for part in gradients])
         if self.l2:
             gradient.add_(self.weights, alpha=self.l2)
-        if max_norm is not None and (norm := math.sqrt(gradient.dot(gradient))) > max_norm:
+        if max_norm and (norm := math.sqrt(gradient.dot(gradient))) > max_norm:
             gradient *= max_norm / norm
         self.count += 1
         self._count.fill_(self.count)

@@ -14,6 +14,8 @@ Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_l
 
 
 class CnnSettings(Settings):
+    """`[eyes]`: the policy's CNN."""
+
     convolutions: tuple[tuple[Size, Size, Size], ...] = Field(
         ((16, 8, 4), (32, 4, 2)), min_length=1, max_length=8, description="[filters, side, stride] of each layer"
     )
@@ -24,5 +26,7 @@ class CnnSettings(Settings):
 
 
 class RewardCnnSettings(CnnSettings):
+    """`[reward_eyes]`: the reward model's CNN."""
+
     features: int = Field(64, ge=1, le=4096, description="the width of the layer that follows them")
     before: bool = Field(True, description="see the image before a step too: by default, unless frames are stacked")

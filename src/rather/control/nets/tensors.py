@@ -1,6 +1,7 @@
 """Between arrays and tensors, and how PyTorch computes here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -10,6 +11,11 @@ from torch import Tensor
 
 def array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().cpu().numpy()
+
+
+def finite(values: Mapping[str, Tensor | float]) -> dict[str, float]:
+    """As plain numbers, without any that has overflowed."""
+    return {name: number for name, value in values.items() if math.isfinite(number := float(value))}
 
 
 def overwrite(tensors: Iterable[Tensor], arrays: Iterable[np.ndarray]) -> None:

@@ -22,6 +22,8 @@ OPSET, IR_VERSION = 17, 8  # old enough for most runtimes
 
 
 class Graph:
+    """The nodes and constants of an ONNX graph, as it is built."""
+
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
@@ -48,15 +50,15 @@ def to_onnx(policy: Policy) -> bytes:
 
 
 def _model(policy: Policy) -> onnx.ModelProto:
-    graph, seen, done = Graph(), policy.spaces.observation, policy.spaces.action
-    inputs, outputs = seen.names("observations"), done.names("actions")
-    names, parts = dict(zip(seen.leaves, inputs, strict=True)), []
-    if seen.vectors:
-        numbers = graph("Concat", *(_encode(graph, leaf, names[leaf]) for leaf in seen.vectors), axis=1)
+    graph, observation, action = Graph(), policy.spaces.observation, policy.spaces.action
+    inputs, outputs = observation.names("observations"), action.names("actions")
+    names, parts = dict(zip(observation.leaves, inputs, strict=True)), []
+    if observation.vectors:
+        numbers = graph("Concat", *(_encode(graph, leaf, names[leaf]) for leaf in observation.vectors), axis=1)
         standard = graph("Div", graph("Sub", numbers, policy.inputs.mean), policy.inputs.spread)
         parts.append(graph("Clip", standard, -LIMIT, LIMIT))
     if policy.encoder:
-        parts.append(_see(graph, policy.encoder, [names[image] for image in seen.images]))
+        parts.append(_encoder(graph, policy.encoder, [names[image] for image in observation.images]))
     hidden = graph("Concat", *parts, axis=1)
     for index, (weights, biases) in enumerate(policy.layers):
         hidden = graph(policy.activation.title(), hidden) if index else hidden
@@ -65,29 +67,31 @@ def _model(policy: Policy) -> onnx.ModelProto:
     if (noise := policy.usual_noise) is not None:
         noisy, limits = (
             graph("Add", graph("Unsqueeze", hidden, [1]), noise),
-            done.within_bounds(np.full(done.width, np.inf)),
+            action.within_bounds(np.full(action.width, np.inf)),
         )
         hidden = graph("ReduceMean", graph("Min", graph("Max", noisy, -limits), limits), axes=[1], keepdims=0)
-    starts = np.cumsum([0, *(leaf.width for leaf in done.leaves)])
+    starts = np.cumsum([0, *(leaf.width for leaf in action.leaves)])
     masks = _mask_names(policy)
-    for leaf, name, start in zip(done.vectors, outputs, starts, strict=False):
+    for leaf, name, start in zip(action.vectors, outputs, starts, strict=False):
         columns = graph("Slice", hidden, [start], [start + leaf.width], [1])
         if leaf.discrete and policy.stochastic:  # the Gumbel-max trick
             uniform = graph("Clip", graph("RandomUniformLike", columns), 1e-20, 1 - 1e-7)
             columns = graph("Sub", columns, graph("Log", graph("Neg", graph("Log", uniform))))
         _decode(graph, leaf, graph("Where", masks[leaf], columns, ILLEGAL) if leaf in masks else columns, name)
 
-    given = list(map(_port, seen.leaves, inputs))
+    given = list(map(_port, observation.leaves, inputs))
     for leaf, name in masks.items():
         given.append(helper.make_tensor_value_info(name, onnx.TensorProto.BOOL, ["batch", leaf.width]))
-    proto = helper.make_graph(graph.nodes, "policy", given, list(map(_port, done.leaves, outputs)), graph.constants)
+    proto = helper.make_graph(graph.nodes, "policy", given, list(map(_port, action.leaves, outputs)), graph.constants)
     return helper.make_model(proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
 def _mask_names(policy: Policy) -> dict[ArrayCodec, str]:
-    done = policy.spaces.action
+    action = policy.spaces.action
     return {
-        leaf: name for leaf, name in zip(done.vectors, done.names(KEY), strict=True) if policy.masked and leaf.discrete
+        leaf: name
+        for leaf, name in zip(action.vectors, action.names(KEY), strict=True)
+        if policy.masked and leaf.discrete
     }
 
 
@@ -106,25 +110,23 @@ def _encode(graph: Graph, leaf: ArrayCodec, name: str) -> str:
     return graph("Cast", flat, to=onnx.TensorProto.FLOAT)
 
 
-def _see(graph: Graph, encoder: "CnnEncoder", names: list[str]) -> str:
+def _encoder(graph: Graph, encoder: "CnnEncoder", names: list[str]) -> str:
     batch_norm = encoder.state_dict()["settings"]["batch_norm"]
-    seen = graph(
-        "Concat", *(_look(graph, eye, name, batch_norm) for eye, name in zip(encoder.each, names, strict=True)), axis=1
-    )
-    return graph("LeakyRelu", graph("Gemm", seen, encoder.weights[0], encoder.biases[0, 0]))
+    parts = [_convolutions(graph, cnn, name, batch_norm) for cnn, name in zip(encoder.cnns, names, strict=True)]
+    return graph("LeakyRelu", graph("Gemm", graph("Concat", *parts, axis=1), encoder.weights[0], encoder.biases[0, 0]))
 
 
-def _look(graph: Graph, eye: "ImageCnn", name: str, batch_norm: bool) -> str:
+def _convolutions(graph: Graph, cnn: "ImageCnn", name: str, batch_norm: bool) -> str:
     """As plain convolutions on [batch, frames × channels, height, width]."""
-    image, (frames, height, width, channels) = eye.image, eye.image.given
+    image, (frames, height, width, channels) = cnn.image, cnn.image.given
     hidden = graph("Reshape", graph("Cast", name, to=onnx.TensorProto.FLOAT), [-1, *image.given])
     hidden = graph("Reshape", graph("Transpose", hidden, perm=[0, 1, 4, 2, 3]), [-1, frames * channels, height, width])
     if image.shrink > 1:
         hidden = graph("AveragePool", hidden, kernel_shape=[image.shrink] * 2, strides=[image.shrink] * 2)
-    hidden = graph("Slice", graph("Round", graph("Mul", hidden, 255 / image.white)), [0, 0], eye.sides, [2, 3])
-    mean = eye.mean.unflatten(2, (frames, eye.patch, eye.patch, channels)).permute(2, 5, 0, 3, 1, 4)
-    hidden = graph("Mul", graph("Sub", hidden, mean.reshape(-1, *eye.sides)), eye.gain)
-    for layer in eye.layers:
+    hidden = graph("Slice", graph("Round", graph("Mul", hidden, 255 / image.white)), [0, 0], cnn.sides, [2, 3])
+    mean = cnn.mean.unflatten(2, (frames, cnn.patch, cnn.patch, channels)).permute(2, 5, 0, 3, 1, 4)
+    hidden = graph("Mul", graph("Sub", hidden, mean.reshape(-1, *cnn.sides)), cnn.gain)
+    for layer in cnn.layers:
         hidden = graph("Conv", hidden, layer.weights.permute(0, 3, 1, 2), strides=[layer.stride] * 2)
         if batch_norm:
             hidden = graph(
@@ -151,20 +153,22 @@ def _decode(graph: Graph, leaf: ArrayCodec, vectors: str, name: str) -> None:
 
 
 def _check(model: onnx.ModelProto, policy: Policy) -> None:
-    seen, done = policy.spaces.observation, policy.spaces.action
-    rng, count = np.random.default_rng(0), 4 if seen.images else 200
-    numbers = policy.inputs.mean + policy.inputs.spread * rng.normal(size=(count, seen.width))
-    parts = seen.decode_parts(
-        seen.rows(numbers, [image.encode(image.white * rng.random((count, *image.shape))) for image in seen.images])
+    observation, action = policy.spaces.observation, policy.spaces.action
+    rng, count = np.random.default_rng(0), 4 if observation.images else 200
+    numbers = policy.inputs.mean + policy.inputs.spread * rng.normal(size=(count, observation.width))
+    parts = observation.decode_parts(
+        observation.rows(
+            numbers, [image.encode(image.white * rng.random((count, *image.shape))) for image in observation.images]
+        )
     )
-    feeds = dict(zip(seen.names("observations"), parts, strict=True))
+    feeds = dict(zip(observation.names("observations"), parts, strict=True))
     legal = {leaf: rng.random((count, leaf.width)) < 0.5 for leaf in _mask_names(policy)}
     for leaf, name in _mask_names(policy).items():
         legal[leaf][:, leaf.counts.cumsum() - 1] = True  # so that each choice has an action left
         feeds[name] = legal[leaf]
     actions = ReferenceEvaluator(model).run(None, feeds)
-    mask = done.join([legal.get(leaf) for leaf in done.vectors]) if legal else None
-    expected = done.encode(policy(seen.join(parts), mask))
+    mask = action.join([legal.get(leaf) for leaf in action.vectors]) if legal else None
+    expected = action.encode(policy(observation.join(parts), mask))
     # Rounding may tip a rare near tie between discrete actions.
-    if np.isclose(done.encode_parts(list(actions)), expected, atol=1e-3).all(axis=1).mean() < 0.99:
+    if np.isclose(action.encode_parts(list(actions)), expected, atol=1e-3).all(axis=1).mean() < 0.99:
         raise RatherError("The ONNX graph does not act as the policy does. Use policy.safetensors instead.")

@@ -17,9 +17,11 @@ from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import State
 
 if TYPE_CHECKING:
+    from torch import Tensor, nn
+
     from rather.control.nets.cnn import CnnEncoder
 
-LOG_STD_RANGE = (-5.0, 1.0)
+FIRST_LOG_STD, LOG_STD_RANGE = -0.5, (-5.0, 1.0)
 QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 16) for n in range(16)])
 
 
@@ -44,6 +46,35 @@ class Policy:
     masked: bool = False  # it never learned what is illegal, since a mask always told it
     stochastic: bool = False  # its observations recur, so that always taking the likeliest action could loop for ever
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0), init=False)
+
+    @classmethod
+    def from_module(cls, spaces: Spaces, actor: "nn.Module", log_std: "Tensor | None" = None) -> Self:
+        """A new policy, for a learner in plain PyTorch. See `publish`."""
+        if spaces.observation.images:
+            raise RatherError("Policy.from_module takes no images. Observe numbers, or use --learner ppo.")
+        policy = cls(spaces, RunningMeanStd((spaces.observation.width,)), [], "tanh", None)
+        policy.publish(actor, log_std)
+        return policy
+
+    def publish(self, actor: "nn.Module", log_std: "Tensor | None" = None) -> None:
+        """Acts from now on as `actor` does: an `nn.Sequential` of linear layers, with tanh or ReLU between them.
+
+        It takes `preprocess(observations)`, and gives a logit for each discrete action and a mean for each continuous
+        one, whose noise is `log_std`, or else fixed. Or it gives means and then log standard deviations, as in SAC,
+        and the actions go through tanh.
+        """
+        from rather.control.policies.sequential import read_sequential
+
+        layers, activation = read_sequential(actor)
+        inputs, action = self.spaces.observation.width, self.spaces.action
+        spread = np.array([FIRST_LOG_STD] * len(action.continuous) if log_std is None else log_std.tolist(), np.float32)
+        found = len(layers[0][0]), len(layers[-1][1])
+        squashed = found == (inputs, 2 * action.width) and action.bounded_and_continuous and log_std is None
+        if not squashed and found != (inputs, action.width):
+            raise RatherError(f"The actor maps {found[0]} columns to {found[1]}. Make it {inputs} to {action.width}.")
+        if spread.shape != (len(action.continuous),):
+            raise RatherError(f"log_std needs a number for each continuous action: {len(action.continuous)}.")
+        self.layers, self.activation, self.log_std = layers, activation, None if squashed else spread
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         bare = self.spaces.stock is not None and list(np.shape(observation)) == self.spaces.stock["shape"]
@@ -72,26 +103,26 @@ class Policy:
         masks = encode_mask(self.spaces.action, mask, vectors.shape[:-1])
         return self.spaces.action.decode(self.act(vectors, masks=masks))
 
-    def see(self, observations: np.ndarray) -> np.ndarray:
+    def image_features(self, observations: np.ndarray) -> np.ndarray:
         """The features of their images, of which there may be none."""
-        return self.encoder.see(observations) if self.encoder else observations[..., :0]
+        return self.encoder.encode(observations) if self.encoder else observations[..., :0]
 
-    def perceive(self, observations: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
-        """What the layers take. `seen` saves looking at the images again."""
+    def preprocess(self, observations: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
+        """What the layers take: normalised numbers, then the images' `features`, which are computed if not given."""
         numbers = self.inputs.standardise(self.spaces.observation.numbers(observations))
         if self.encoder is None:
             return numbers
-        return np.concatenate([numbers, self.see(observations) if seen is None else seen], -1)
+        return np.concatenate([numbers, self.image_features(observations) if features is None else features], -1)
 
     def act(
         self,
         observations: np.ndarray,
         rng: np.random.Generator | None = None,
-        seen: np.ndarray | None = None,
+        features: np.ndarray | None = None,
         masks: np.ndarray | None = None,
     ) -> np.ndarray:
         """From rows of observations to action vectors, which are sampled as in training if there is an `rng`."""
-        hidden = self.perceive(observations, seen)
+        hidden = self.preprocess(observations, features)
         for weights, biases in self.layers[:-1]:
             hidden = hidden @ weights + biases
             hidden = np.maximum(hidden, 0) if self.activation == "relu" else np.tanh(hidden)
@@ -105,10 +136,10 @@ class Policy:
             actions[..., layout.continuous] += np.exp(log_std.clip(*LOG_STD_RANGE)) * noise
         if masks is not None:
             actions = np.where(masks, actions, ILLEGAL)
-        dice = self._rng if rng is None and self.stochastic else rng
+        generator = self._rng if rng is None and self.stochastic else rng
         for columns in layout.choices:
             logits = actions[..., columns]
-            picks = (logits if dice is None else logits + dice.gumbel(size=logits.shape)).argmax(-1)
+            picks = (logits if generator is None else logits + generator.gumbel(size=logits.shape)).argmax(-1)
             actions[..., columns] = picks[..., None] == np.arange(logits.shape[-1])
         if rng is None and (usual := self.usual_noise) is not None:
             return np.asarray(layout.within_bounds(actions[..., None, :] + usual).mean(-2))
@@ -116,7 +147,7 @@ class Policy:
 
     @property
     def usual_noise(self) -> np.ndarray | None:
-        """[quantiles, actions], over which a policy with eyes averages its clipped actions.
+        """[quantiles, actions], over which a policy with a CNN averages its clipped actions.
 
         Its noise stays wide, and it comes to rely on what clipping leaves of that: a car brakes by noise alone.
         """
@@ -138,6 +169,9 @@ class Policy:
             "masked": self.masked,
             "stochastic": self.stochastic,
         }
+
+    def load_state_dict(self, state: State) -> None:
+        vars(self).update(vars(self.from_state_dict(state)), spaces=self.spaces)
 
     def __deepcopy__(self, memo: object) -> Self:
         """Apart from the learner and its device."""

@@ -115,7 +115,7 @@ class Training:
         self.reward = RewardTrainer(given or build(), build, SegmentCache(store, spaces), settings, rng)
         if settings.joint and isinstance(learner, OnPolicy):
             learner.joint_gradients = self.reward.joint_gradients
-        self.monitor = ControlMonitor(self.buffer, self.reward, plan.schedule, getattr(learner, "metrics", dict), rng)
+        self.monitor = ControlMonitor(self.buffer, self.reward, plan.schedule, learner.metrics, rng)
         if not config.asks_people:
             self.monitor.advice = NO_VARIETY
 
