@@ -17,6 +17,10 @@ class StorageError(RatherError):
     """A write failed, and what was stored before it is intact."""
 
 
+class UnusedSetting(UserWarning):
+    """A setting was given that cannot take effect."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """A message for a name that is not among the known ones."""
     known = sorted(known)
@@ -34,10 +38,6 @@ def import_extra(module: str, extra: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise missing_extra("This", extra) from error
-
-
-def too_new(path: Path) -> RatherError:
-    return RatherError(f"{path} was made by a newer Rather. Upgrade Rather to open it.")
 
 
 def disk_full(path: Path) -> StorageError:

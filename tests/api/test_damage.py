@@ -8,11 +8,13 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from harness import Served
 from toys import Slider
 
 import rather
 from rather import RatherError
 from rather.api import hints
+from rather.feedback.store import Store
 from rather.runs.files import read_json, write_json
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
@@ -153,3 +155,31 @@ def test_a_dict_in_another_order_is_matched_by_name(tmp_path):
     assert second.evaluate(5).mean_return > -10  # with the columns swapped, about -25
     third = teach("third", ["noise", "at"], policy_from=first, true_reward=True, steps=400)
     assert third.evaluate(5).mean_return == pytest.approx(first.evaluate(5).mean_return, abs=1)
+
+
+def test_more_training_keeps_the_agent_as_it_was(run):
+    before, steps = RunFolder(run).policy.read_bytes(), run.status()["steps"]
+    rather.resume(run, steps=3600, quiet=True)
+    assert RunFolder(run).earlier_policy(steps).read_bytes() == before != RunFolder(run).policy.read_bytes()
+
+
+def test_a_stale_reward_is_not_passed_on_in_silence_and_an_undone_exclusion_changes_nothing(run, tmp_path):
+    status = run.status()
+    with Store(RunFolder(run).store) as store:
+        store.roster.exclude("crowd-1")
+        with pytest.warns(UserWarning, match="Answers have changed"):
+            rather.teach("Pendulum-v1", reward_from=run, steps=200, out=tmp_path / "new", quiet=True)
+        store.roster.exclude("crowd-1", False)
+    assert rather.resume(run, quiet=True).status() == status
+
+
+def test_an_idle_page_hands_its_port_to_the_next_command(run):
+    with Served("label", run.path, "--port", 0) as first:
+        port = first.origin.rpartition(":")[2]
+        with Served("label", run.path, "--port", port) as second:
+            assert (second.origin, first.process.wait(10)) == (first.origin, 0)
+
+
+def test_a_setting_with_no_effect_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="'ppo.batch' has no effect, because the learner is sac"):
+        rather.teach(Slider, true_reward=True, steps=200, ppo={"batch": 8}, out=tmp_path, quiet=True)

@@ -55,5 +55,5 @@ def test_diagnostics_know_the_true_reward_from_its_opposite(sign, correlation, e
     plan, environment = set_up(Slider)
     model = RewardEnsemble(environment.spaces, Architecture(1, []), np.random.default_rng(0))
     model.rewards = lambda s, a, *_: -sign * np.abs((s + 0.2 * a).clip(-1, 1) - 0.5)[:, 0]
-    found = diagnose(model, start(Slider)[0].policy, environment, plan.config)
+    found = diagnose(model, start(Slider)[0].policy, environment, 40, plan.config.gamma)
     assert found == pytest.approx({"correlation": correlation, "EPIC": epic, "regression fit": 1}, abs=0.05)

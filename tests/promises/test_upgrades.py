@@ -48,6 +48,10 @@ def test_old_changes_exclusions_and_twin_names_are_kept(folder):
         assert (len(store.labels()), store.label_count()) == (12, 11)
         store.undo("undo", 1, "alice", "key0")
         assert [store.label(1, name).answer.best for name in ("Alice", "alice")] == [0, 1]
+    new = rather.teach(
+        Slider, teacher="oracle", labels_from=folder.path, steps=100, out=folder.path / "new", quiet=True
+    )
+    assert new.status()["labels"] in (10, 11)  # the twins are one rater there, who may be excluded
 
 
 def test_a_store_that_cannot_be_written_is_read_as_it_is(folder, monkeypatch):

@@ -13,6 +13,7 @@ from rather.api.naming import check_parts, new_parts
 from rather.api.session import Callback, Session
 from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
+from rather.control.config.unused import warn_unused
 from rather.control.data.buffer import TRAINING_SEEDS
 from rather.control.envs.environments import Environment
 from rather.control.envs.vector.base import StepResults
@@ -51,6 +52,7 @@ class Collector(ExitStack):
         super().__init__()
         given = {"teacher": teacher} | {name: settings.pop(name, None) for name in ("reward_net", "selector")}
         values = gather_settings(config, env=environment.name, envs=copies, **given, **settings)
+        stated = values
         horizon: dict[str, Any] = {} if "steps" in values else {"steps": DEFAULT_STEPS, "schedule": {"span": 1}}
         values = merged(merged({"schedule": {"warm_up": WARM_UP}}, horizon), values)
         self.config = Config.from_values(values, as_it_is=True).adapted_to(environment)
@@ -65,6 +67,7 @@ class Collector(ExitStack):
         own, address = new_parts(self.config, **given), Address(host, port, public_url, not no_browser)
 
         check_parts(plan, own)
+        warn_unused(stated, self.config, environment, outside_learner=True)
         with ExitStack() as opening:
             if out is None and not self.config.asks_people:  # people's answers are always kept
                 out = opening.enter_context(tempfile.TemporaryDirectory())

@@ -1,9 +1,12 @@
 """What more a stored run has to do: new totals, answers that it has not learned, or a lost checkpoint to make up."""
 
+import warnings
+
 from rather.control.config.config import Config
 from rather.control.config.defaults import steps_for
-from rather.control.config.plan import MAX_HELD_STEPS, Plan, Start
+from rather.control.config.plan import MAX_HELD_STEPS, WRAPPER, Plan, Start
 from rather.errors import RatherError
+from rather.feedback.records import fingerprint
 from rather.feedback.store import Store
 from rather.loop.teachers import ALL_EXCLUDED
 from rather.runs.folder import Progress, RunFolder
@@ -12,7 +15,26 @@ MIN_EXTENSION = 10  # labels' worth of training, however few are added
 
 
 def has_unlearned_answers(config: Config, progress: Progress, store: Store) -> bool:
-    return progress.finished and config.learns_reward and store.revision != progress.revision
+    changed = config.learns_reward and store.revision != progress.revision
+    return changed and fingerprint(store.counted_ids()) != progress.fingerprint
+
+
+def staleness(folder: RunFolder, store: Store) -> list[str]:
+    """A notice, if the saved reward is not that of the answers that stand, and no trainer is seeing to it."""
+    if folder.holds_text_run or not folder.reward.exists():
+        return []
+    plan = Plan.read(folder)
+    if not has_unlearned_answers(plan.config, folder.read_progress(), store) or folder.in_training:
+        return []
+    remedy = "start a run with --labels-from" if plan.kind == WRAPPER else "resume the run"
+    return [f"Answers have changed since the reward was last fitted. To train on them, {remedy}."]
+
+
+def warn_if_stale(folder: RunFolder) -> None:
+    if folder.store.exists():  # an export has none
+        with Store(folder.store) as store:
+            for notice in staleness(folder, store):
+                warnings.warn(f"{folder.path}: {notice}", stacklevel=3)
 
 
 def extended(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan | None:
@@ -31,7 +53,8 @@ def extended(plan: Plan, progress: Progress, store: Store, labels: int | None, s
 
     planned = max(answered, 1) if store.done else max(config.labels, answered)
     labels = planned if labels is None else max(labels, answered)
-    if labels == planned and steps in (None, config.steps) and not has_unlearned_answers(config, progress, store):
+    unlearned = progress.finished and has_unlearned_answers(config, progress, store)
+    if labels == planned and steps in (None, config.steps) and not unlearned:
         return None
     if steps is None:
         added = labels - (min(progress.labels, answered) if progress.finished else config.labels)

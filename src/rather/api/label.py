@@ -1,5 +1,7 @@
 """Serves a run's page with no trainer behind it."""
 
+from contextlib import suppress
+
 from rather.api.display import Display
 from rather.api.hints import command, page_options, shell
 from rather.api.interrupts import deferred_interrupt
@@ -26,13 +28,23 @@ def label(
         raise RatherError(
             f"{folder.path} holds a model, and no answers. Name the folder that `rather text label` made."
         )
-    with address.listen() as socket, Store(folder.store) as store, deferred_interrupt() as interrupted:
+    with suppress(RatherError), folder.training():
+        pass  # a page that is only lingering gives way, and one with a trainer behind it stays
+    alone = not folder.in_training
+    with (
+        folder.serving(),
+        address.listen() as socket,
+        Store(folder.store) as store,
+        deferred_interrupt() as interrupted,
+    ):
         page = page_options(address, socket)
         commands = {"To train on the answers": _training(folder, kind, page)}
         with serve(folder, store, address, socket, training=False, commands=commands):
             display.say(f"{store.open_count()} queries are open. Stop with Ctrl-C.")
-            while not interrupted.wait(0.5):  # Windows delivers no signal to an endless wait
-                pass
+            while not interrupted.wait(0.2):
+                if alone and folder.in_training:
+                    display.say("Another command has taken over the run.")
+                    return
     display.say(f"Every answer is saved. Train on them with: {_training(folder, kind, page)}")
 
 

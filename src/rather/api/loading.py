@@ -40,6 +40,8 @@ def load_reward(path: PathLike, *, reward_net: "str | MakeNet | None" = None) ->
 
 def _load(path: Path, inside: Path, what: str, build: Callable[[State], T]) -> T:
     file = path if path.is_file() else inside
+    if not file.is_file() and RunFolder(path).checkpoint.exists() and what == "policy":
+        raise RatherError(f"{file} is missing. `rather resume` writes it again from the checkpoint.")
     if not file.is_file():
         raise RatherError(f"There is no {what} in {path}. Name a run that has trained one, or its export.")
     try:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rather.api.extension import has_unlearned_answers
+from rather.api.extension import staleness, warn_if_stale
 from rather.api.labels import copy_films, read_labels, write_labels
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of
 from rather.control.config.config import Config
-from rather.control.config.plan import WRAPPER, Plan
+from rather.control.config.plan import Plan
 from rather.control.diagnostics.evaluation import Evaluation, evaluate
 from rather.control.envs.environments import Env, EnvLike
 from rather.control.envs.spaces import Spaces
@@ -52,7 +52,7 @@ class Run:
         if folder.has_answers:
             with Store(folder.store) as store:
                 labels, open_queries = store.label_count(), store.open_count()
-                notices = notices + self._staleness(store)
+                notices = notices + staleness(folder, store)
         if folder.holds_text_run:
             about = {
                 "kind": folder.read_manifest()["kind"],
@@ -93,9 +93,8 @@ class Run:
         target = RunFolder(self.path / "export" if out is None else out)
         if target.holds_run:
             raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")
+        warn_if_stale(self._folder)
         with Store(self._folder.store) as store:
-            for notice in self._staleness(store):
-                warnings.warn(notice, stacklevel=2)
             written = write_labels(store, target.path)
             copy_films(self.path, target, rows_of(store))
         for model, copy in ((self._folder.policy, target.policy), (self._folder.reward, target.reward)):
@@ -122,10 +121,3 @@ class Run:
             added = add_rows(store, rows, items)
         copy_films(Path(source), self._folder, rows)
         return added
-
-    def _staleness(self, store: Store) -> list[str]:
-        folder = self._folder
-        if folder.holds_text_run or not has_unlearned_answers(self.config, folder.read_progress(), store):
-            return []
-        remedy = "start a run with --labels-from" if self._plan.kind == WRAPPER else "resume the run"
-        return [f"Answers have changed since the reward and the agent were trained. To train on them, {remedy}."]

@@ -20,6 +20,7 @@ from rather.control.training.parts import OwnParts
 from rather.control.video.camera import Camera
 from rather.control.video.opening import open_camera
 from rather.feedback.store import Store
+from rather.runs.files import write_bytes
 from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
 
@@ -40,9 +41,11 @@ class Session(ExitStack):
         self._site: Site | None = None
         self._camera: Camera | None = None
         self._envs: VectorEnv | None = None
+        self._idle = self.enter_context(ExitStack())  # let go of last, once the port is free
         self.push(self._equipment)
 
     def hold(self, folder: RunFolder) -> None:
+        self._idle.close()
         self._equipment.enter_context(folder.training())
 
     def prepare(self, config: Config, environment: Environment, own: OwnParts, plays: bool = True) -> None:
@@ -116,6 +119,9 @@ class Session(ExitStack):
             if callback is not None:
                 callback(progress, training.policy)
 
+        if folder.policy.exists() and plan.start.steps == folder.read_progress().steps > 0:
+            write_bytes(kept := folder.earlier_policy(plan.start.steps), folder.policy.read_bytes())
+            display.say(f"The agent as it is now stays in {kept}, for --policy-from and load_policy.")
         try:
             training = self.start(folder, plan, store)
             with display:
@@ -143,6 +149,7 @@ class Session(ExitStack):
         """Lets go of the folder and the environment meanwhile, and gives way to any command that takes them."""
         if not (self._site and self._site.watched):
             return False
+        self._idle.enter_context(folder.serving())
         self._equipment.close()
         display.say("The page stays up while it is open. Close it, or press Ctrl-C, to leave.")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rather.api.display import Display
+from rather.api.extension import warn_if_stale
 from rather.api.inheritance import with_inherited
 from rather.api.keywords import gather_settings
 from rather.api.labels import copy_films, read_labels
@@ -16,6 +17,7 @@ from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan, Start
+from rather.control.config.unused import warn_unused
 from rather.control.envs.environments import EnvLike, name_of
 from rather.control.learners.base import Learner, Task
 from rather.control.policies.policy import Policy
@@ -64,7 +66,8 @@ def teach(
     `callback(progress, policy)` is called after each turn of the loop, with that turn's `progress.metrics`.
     """
     given = {"teacher": teacher, "reward_net": reward_net, "selector": selector, "learner": learner}
-    values = with_inherited(gather_settings(config, env=env and name_of(env), **given, **settings))
+    stated = gather_settings(config, env=env and name_of(env), **given, **settings)
+    values = with_inherited(stated)
     asked_for, address = Config.from_values(values), Address(host, port, public_url, not no_browser)
     if out:
         RunFolder(out).check_unused()
@@ -81,12 +84,14 @@ def teach(
         environment, asked_for = replace(environment, spaces=spaces), _shaped_like(policy, asked_for)
     reward = load_reward(asked_for.reward_from, reward_net=own.reward_net) if asked_for.reward_from else None
     if reward:
+        warn_if_stale(RunFolder(asked_for.reward_from))
         spaces = environment.spaces.matching(reward.spaces.describe(), asked_for.reward_from)
         environment = environment if policy else replace(environment, spaces=spaces)
         reward.reorder(environment.spaces)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
 
     check_parts(plan, own)
+    warn_unused(stated, plan.config, environment)
     with Session(address, ray) as session:
         session.prepare(plan.config, environment, own)
         folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)

@@ -1,6 +1,8 @@
 """The records that the store keeps."""
 
 import unicodedata
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,11 @@ OWNER = "owner"
 def folded(name: str) -> str:
     """What is the same in all spellings of a rater's name: Unicode's caseless matching."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
+
+
+def fingerprint(ids: Iterable[int]) -> int:
+    """Of a set of labels. It is the same again once an exclusion or a change has been undone."""
+    return zlib.crc32(str(sorted(ids)).encode())
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ def trust(
     weights = np.array([raters.get(label.rater, Reliability()).weight for label in labels])
     first_half = set(list(margins)[: len(margins) // 2])
     earlier = [prediction for prediction in predictions if (prediction.query, prediction.rater) in first_half]
-    return weights * ~unlikely if earlier and accuracy(earlier) < CLEAN else weights
+    noisy = earlier and accuracy(earlier) < CLEAN and not unlikely.all()  # if all are unlikely, the model is wrong
+    return weights * ~unlikely if noisy else weights
 
 
 def _flag(belief: np.ndarray) -> str | None:

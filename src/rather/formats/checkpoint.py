@@ -19,6 +19,7 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
     trainer = {
         "labels": labels,
         "revision": revision,
+        "fingerprint": 0,
         "fits": labels if fitted else 0,  # at most
         # Its reward may hold answers that were taken back. One that never stood makes the next fit start afresh.
         "learned": np.array([0] if fitted else [], np.int64),

@@ -8,7 +8,7 @@ import numpy as np
 
 from rather.feedback import reliability
 from rather.feedback.predictions import Prediction
-from rather.feedback.records import Label
+from rather.feedback.records import Label, fingerprint
 from rather.loop.protocols import RewardModel
 from rather.loop.teachers import Teacher
 from rather.runs.checkpoints import State
@@ -34,7 +34,7 @@ class PreferenceTrainer:
     ) -> None:
         self.model, self._teacher = model, teacher
         self._weigh_raters, self._least_chance = weigh_raters, least_chance
-        self.labels, self.revision = 0, 0  # as they stood at the last fit
+        self.labels, self.revision, self.fingerprint = 0, 0, 0  # as they stood at the last fit
         self._fits, self._learned = 0, set[int]()  # behind the model: how many fits, and the ids of which answers
         self._checked = 0  # the revision at which those were last seen to stand
 
@@ -56,6 +56,7 @@ class PreferenceTrainer:
         for _ in range(rounds):
             fit = self._fit_once(labels)
         self.labels, self._learned = len(labels), standing if self._fits else set()
+        self.fingerprint = fingerprint(label.id for label in labels)
         return fit
 
     def _fit_once(self, labels: Sequence[Label]) -> Fit:
@@ -69,10 +70,10 @@ class PreferenceTrainer:
         return Fit(labels, loss, self.model.predictions(), int((weights == 0).sum()))
 
     def state_dict(self) -> State:
-        counts = {"labels": self.labels, "revision": self.revision, "fits": self._fits}
+        counts = {"labels": self.labels, "revision": self.revision, "fingerprint": self.fingerprint, "fits": self._fits}
         return counts | {"learned": np.array(sorted(self._learned), np.int64), "model": self.model.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self.labels, self.revision, self._fits = state["labels"], state["revision"], state["fits"]
-        self._learned = set(state["learned"].tolist())
+        self.fingerprint, self._learned = state["fingerprint"], set(state["learned"].tolist())
         self.model.load_state_dict(state["model"])

@@ -140,6 +140,7 @@ class Recorder:
             waiting=loop.teacher.slow and pacer.out_of_steps,
             exhausted=loop.teacher.exhausted,
             revision=loop.trainer.revision,
+            fingerprint=loop.trainer.fingerprint,
             true_return=self._true_return,
             notices=self._notices(),
         )

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -17,6 +17,7 @@ from rather.formats.manifest import upgrade
 from rather.runs.checkpoints import load_state
 from rather.runs.files import PARTIAL, damaged, read_json, write_json
 
+HANDOVER_SECONDS = 15
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -36,6 +37,7 @@ class Progress(BaseModel):
     exhausted: bool = False  # there is nothing more to ask
     finished: bool = False
     revision: int = 0  # of the store, at the last fit
+    fingerprint: int = 0  # of the answers in that fit
     true_return: float | None = None  # of recent training episodes
     notices: list[str] = []
     metrics: dict[str, float] = Field({}, exclude=True)  # those logged in this turn of the loop, if any
@@ -56,6 +58,7 @@ class RunFolder:
         self._manifest = beside_model if holds_model or beside_model.exists() else self.path / "config.json"
         self._progress = self.path / "progress.json"
         self._lock = self.path / "lock"
+        self._page_lock = self.path / "page.lock"
         self._unstarted = self.path / "unstarted"  # marks a folder whose files hold nothing of anyone's yet
 
     @classmethod
@@ -146,6 +149,9 @@ class RunFolder:
     def write_progress(self, progress: Progress) -> None:
         write_json(self._progress, progress.model_dump())
 
+    def earlier_policy(self, step: int) -> Path:
+        return self.path / "earlier" / f"policy-{step}.safetensors"
+
     def film(self, name: str) -> Path:
         return self.films / f"{name}.mp4"
 
@@ -160,13 +166,23 @@ class RunFolder:
     @property
     def in_training(self) -> bool:
         """Whether some process holds the right to train here."""
-        with suppress(Timeout), FileLock(self._lock, timeout=0):
-            return False
-        return True
+        try:
+            with FileLock(self._lock, timeout=0.1):  # another process may be looking too
+                return False
+        except OSError as error:  # nobody trains in a read-only folder
+            return isinstance(error, Timeout)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Held by a page with no trainer behind it, until its port is free. It must give way to a trainer."""
+        with ExitStack() as held:
+            with suppress(OSError):  # there may be two such pages, or the folder may be read-only
+                held.enter_context(FileLock(self._page_lock, timeout=0))
+            yield
 
     @contextmanager
     def training(self) -> Iterator[None]:
-        """Holds the right to train here. The system takes it back if the process dies."""
+        """Holds the right to train here, once any idle page has given way. It is lost if the process dies."""
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
@@ -176,4 +192,7 @@ class RunFolder:
                     f"Another process is training in {self.path}. Stop it, or wait for it to finish."
                 ) from None
         with held:
+            if self._page_lock.exists():
+                with suppress(Timeout), FileLock(self._page_lock, timeout=HANDOVER_SECONDS):
+                    pass
             yield

@@ -11,6 +11,7 @@ from rather.api.run import Run
 from rather.api.teach import teach
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
+from rather.control.config.unused import unused_settings
 from rather.control.diagnostics.evaluation import evaluate, random_policy
 from rather.control.envs.environments import EnvLike
 from rather.control.learners import LEARNERS
@@ -46,7 +47,11 @@ def check(settings: dict[str, Any]) -> Resolved:
     new_parts(config)
     # A user's learner may be a subclass of any of ours.
     unused = set(LEARNERS) - {config.learner} if config.learner in LEARNERS else set()
-    return Resolved(config.model_dump(mode="json", exclude=unused), environment.exclusive)
+    return Resolved(
+        config.model_dump(mode="json", exclude=unused),
+        environment.exclusive,
+        unused_settings(settings, config, environment),
+    )
 
 
 def perform(job: Job, folder: Path) -> Result:
@@ -68,7 +73,9 @@ def assess(run: Run, episodes: int, env: EnvLike | None, reward_net: Any) -> Res
     environment, config = environment_of(Plan.read(RunFolder(run)), env), run.config
     policy, diagnostics = load_policy(run), {}
     if not config.true_reward:
-        diagnostics = diagnose(load_reward(run, reward_net=reward_net), policy, environment, config)
+        diagnostics = diagnose(
+            load_reward(run, reward_net=reward_net), policy, environment, config.max_episode_steps, config.gamma
+        )
     with closing(environment.stock(config.max_episode_steps)) as stock:
         score = evaluate(policy, stock, episodes, 0)
         floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.encoder else episodes, 0)

@@ -1,6 +1,7 @@
 """One run, of whatever kind, as the runner sees it."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, FiniteFloat
 
 from rather.api.naming import find_function
-from rather.errors import RatherError, unknown
+from rather.errors import RatherError, UnusedSetting, unknown
 from rather.formats import FORMAT
 from rather.runs.files import write_json
 from rather.studies.origins import Origin
@@ -42,6 +43,7 @@ class Resolved:
 
     settings: dict[str, Any]  # with every default filled in
     exclusive: bool = False  # no other run can have its environment open meanwhile
+    unused: Sequence[str] = ()  # a sentence for each setting given that has no effect
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class Job:
     def perform(self, folder: Path) -> str | None:
         """Runs or resumes in `folder`, and writes the result last. Returns what went wrong, if anything did."""
         try:
-            result = Result.model_validate(self._performer()(self, folder))
+            with warnings.catch_warnings(action="ignore", category=UnusedSetting):  # it may suit another variant
+                result = Result.model_validate(self._performer()(self, folder))
             stored = StoredResult(**result.model_dump() | {"episodes": self.episodes}, origin=self.origin)
             write_json(folder / RESULT, stored.model_dump())
         except Exception as error:

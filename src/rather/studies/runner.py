@@ -1,11 +1,12 @@
 """Runs whatever of a study is not done yet."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rather.api.display import Display
-from rather.errors import RatherError
+from rather.errors import RatherError, UnusedSetting
 from rather.runs.folder import PathLike, RunFolder
 from rather.settings import read_toml
 from rather.studies.cluster import AT_ONCE, perform_on_ray
@@ -101,7 +102,7 @@ def study(
 
 def _checked(planned: list[tuple[Cell, Job]]) -> tuple[dict[str, Origin], bool]:
     """What each run would begin with today, and whether any needs the only copy of its environment."""
-    origins, exclusive = {}, False
+    origins, exclusive, unused = {}, False, []
     for cell, job in planned:
         if cell.seed == planned[0][0].seed:  # the other seeds of a variant follow its first
             try:
@@ -111,7 +112,10 @@ def _checked(planned: list[tuple[Cell, Job]]) -> tuple[dict[str, Origin], bool]:
             settings = {key: value for key, value in dotted(resolved.settings).items() if key != "seed"}
             origin = Origin.today(settings, [job.kind, *(str(settings[key]) for key in CODE if key in settings)])
             exclusive |= resolved.exclusive
+            unused.append(set(resolved.unused))
         origins[cell.run] = origin
+    for sentence in sorted(set.intersection(*unused)):  # a base setting need not suit every variant
+        warnings.warn(sentence, UnusedSetting, stacklevel=3)
     return origins, exclusive
 
 

@@ -33,6 +33,8 @@ class Start(Settings):
 
 
 class Plan(Settings):
+    """A run's settings, its spaces, and where its schedule starts."""
+
     format: int = FORMAT
     kind: str = "control"
     config: Config
@@ -67,5 +69,5 @@ class Plan(Settings):
 
     @property
     def schedule(self) -> Schedule:
-        config, start = self.config, max(self.start.steps, self.warm_up_ticks * self.config.envs)
+        config, start = self.config, self.start.steps or self.warm_up_ticks * self.config.envs
         return Schedule(config.schedule, self.start.labels, config.labels, start, max(config.steps, start))

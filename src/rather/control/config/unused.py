@@ -1,11 +1,13 @@
 """Finds the settings that a user gave and that cannot take effect."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rather.control.config.config import Config
 from rather.control.envs.environments import Environment
 from rather.control.learners import LEARNERS
+from rather.errors import UnusedSetting
 from rather.feedback.simulated import simulated_raters
 
 PACING = "schedule.span schedule.slowdown schedule.half_rate schedule.rounds"
@@ -26,6 +28,13 @@ def unused_settings(
         if why := next((why for names, why in rules if name in names or name.partition(".")[0] in names), ""):
             sentences.append(f"The setting {name!r} has no effect, because {why}.")
     return sentences
+
+
+def warn_unused(
+    given: Mapping[str, Any], config: Config, environment: Environment, outside_learner: bool = False
+) -> None:
+    for sentence in unused_settings(given, config, environment, outside_learner=outside_learner):
+        warnings.warn(sentence, UnusedSetting, stacklevel=3)
 
 
 def _rules(

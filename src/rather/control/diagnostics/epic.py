@@ -7,8 +7,7 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from rather.control.config.config import Config
-from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.buffer import BufferSettings, EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.envs.environments import Environment
 from rather.control.envs.vector.local import LocalVectorEnv
@@ -26,7 +25,9 @@ EPIC_ROWS, EPIC_SAMPLES = 256, 64
 REGRESSION_UPDATES = 400
 
 
-def diagnose(model: RewardEnsemble, policy: Policy, environment: Environment, config: Config) -> dict[str, float]:
+def diagnose(
+    model: RewardEnsemble, policy: Policy, environment: Environment, max_steps: int, gamma: float
+) -> dict[str, float]:
     """Correlation and EPIC distance, over steps of the policy and of a random one. Empty if either is constant.
 
     There is no EPIC distance for images, to which no small regression could be fitted.
@@ -37,10 +38,12 @@ def diagnose(model: RewardEnsemble, policy: Policy, environment: Environment, co
     collected, count = [], PICTURED_COPIES if model.encoder else COPIES
     count, ticks = (1, count * TICKS) if environment.exclusive else (count, TICKS)
     for each in (policy, blank):
-        with closing(LocalVectorEnv(environment, count, config.max_episode_steps)) as copies:
-            steps, true = Rollout(copies, EpisodeBuffer(environment.spaces, config.buffer_settings), rng).collect(
-                each, ticks
-            )
+        with closing(LocalVectorEnv(environment, count, max_steps)) as copies:
+            steps, true = Rollout(
+                copies,
+                EpisodeBuffer(environment.spaces, BufferSettings(environment.name, count, 1, 1, TICKS, False)),
+                rng,
+            ).collect(each, ticks)
         collected.append((steps.observations, steps.actions, steps.next_observations, steps.terminated, true))
     before, actions, after, ends, true = (np.concatenate(np.concatenate(each)) for each in zip(*collected, strict=True))
     with computing():
@@ -53,7 +56,7 @@ def diagnose(model: RewardEnsemble, policy: Policy, environment: Environment, co
         # An environment cannot say what a step that never happened would earn, so a regression stands in there.
         regression = _regress(np.hstack([before, actions]), true, rng)
         rows, samples = rng.choice(len(true), EPIC_ROWS), rng.choice(len(true), (2, EPIC_SAMPLES))
-        shared = before[rows], after[rows], actions[samples[0]], before[samples[1]], config.gamma
+        shared = before[rows], after[rows], actions[samples[0]], before[samples[1]], gamma
         canonical_true = canonical(lambda s, a, _: regression(np.hstack([s, a])), true[rows], *shared)
         distance = pearson_distance(canonical(model.rewards, learned[rows], *shared), canonical_true)
         fit = 1 - np.var(regression(np.hstack([before, actions])) - true) / true.var()

@@ -84,6 +84,7 @@ def rows_of(store: Store) -> Iterator[Row]:
             gold=query.gold,
             excluded=label.rater in excluded,
             time=label.time,
+            place=f"{label.rater}'s answer to query {query.id}",
         )
 
 
@@ -98,12 +99,12 @@ def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> in
         absent = old_raters - set(map(store.roster.resolve, {row.rater for row in rows}))
         for row in rows:
             try:
-                row = row.model_copy(update={"rater": store.roster.add(row.rater)})
+                spelling, row = row.rater, row.model_copy(update={"rater": store.roster.add(row.rater)})
                 known = ids[row.kind, *row.items]
                 if row.query not in known:
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
                 query = known[row.query]
-                first = seen.setdefault((query, row.rater), row)
+                first = seen.setdefault((query, spelling), row)  # under two spellings, the later answer stands
                 if not row.says(first.answer):
                     raise RatherError(f"{row.rater} has another answer to this query at {first.place}. Keep one.")
                 if row.rater not in old_raters:
