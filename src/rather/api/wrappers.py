@@ -18,7 +18,6 @@ from rather.control.envs.masks import METHOD
 from rather.control.envs.spaces import Spaces
 from rather.control.rewards.ensemble import RewardEnsemble
 from rather.control.rewards.members import MakeNet
-from rather.control.video.live import OpenEnvironment
 from rather.runs.folder import PathLike
 
 
@@ -69,7 +68,7 @@ class PreferenceWrapper(RewardReplacer, Learning):
         name = env.unwrapped.spec.id if env.unwrapped.spec else f"python:{type(env.unwrapped).__name__}"
         environment = Environment.describing(env, name, factory or copier(env))
         if exclusive := exclusive or not (factory or can_copy(env)):
-            environment = OpenEnvironment.of(environment, env)
+            environment = environment.holding(env)
         self._collector = Collector(environment, 1, **settings)
         self._played = self._collector.environment.make(0) if exclusive else env  # for a person, by way of the camera
 

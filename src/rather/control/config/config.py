@@ -21,7 +21,8 @@ from rather.control.envs.vector.base import VectorEnv
 from rather.control.envs.vector.envpool import EnvPoolVectorEnv
 from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.envs.vector.ray import RayVectorEnv
-from rather.control.learners import LearnerChoice, Task
+from rather.control.learners import LearnerChoice
+from rather.control.learners.base import Task
 from rather.control.nets.settings import CnnSettings, RewardCnnSettings
 from rather.control.rewards.settings import RewardSettings
 from rather.control.video.settings import CameraSettings

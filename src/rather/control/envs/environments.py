@@ -35,6 +35,7 @@ class Environment:
     steps_per_second: float
     fall_penalty: float = 0
     exclusive: bool = False  # only one copy may be open at a time, in any process, as with a real robot
+    held: bool = False  # its only copy is open already, and making it gives that copy as it is
     game: Game | None = None  # its suite, if it shows a score
     title: str = ""  # of that game
     normalisers: Mapping[str, str] = field(default_factory=dict)  # wrappers with running statistics, by what they scale
@@ -58,6 +59,9 @@ class Environment:
         spaces = Spaces.of(sample.observation_space, sample.action_space)
         return cls(name, factory, spaces, _time_limit(sample), clock_of(sample).steps_per_second)
 
+    def holding(self, env: Env) -> Self:
+        return replace(self, factory=lambda: env, exclusive=True, held=True)
+
     def stock(self, max_steps: int) -> Env:
         """A copy to score in. It keeps its own time limit, and has `max_steps` only if it has none."""
         return self.make(self.time_limit or max_steps)
@@ -71,6 +75,8 @@ class Environment:
         return ConformTypes(env, self.name)
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
+        if self.held:
+            return self.factory()
         env = self.build(filming)
         if self.fall_penalty:
             env = NoTermination(env, self.fall_penalty)

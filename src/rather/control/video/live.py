@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rather.control.data.segments import Segment
-from rather.control.envs.environments import Env, Environment
+from rather.control.envs.environments import Environment
 from rather.control.envs.spaces import Spaces
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
@@ -20,18 +19,6 @@ from rather.control.video.renderer import Renderer
 from rather.control.video.settings import CameraSettings
 
 REHEARSED_CLIPS = 12  # of play, for a resumed run's first queries
-
-
-@dataclass(frozen=True)
-class OpenEnvironment(Environment):
-    """One whose only copy is open already. Making it gives that copy, as it is."""
-
-    @classmethod
-    def of(cls, environment: Environment, env: Env) -> Self:
-        return replace(cls(**vars(environment)), factory=lambda: env, exclusive=True)
-
-    def make(self, max_steps: int, *, filming: bool = False) -> Env:
-        return self.factory()
 
 
 class Recorder(gym.Wrapper[Any, Any, Any, Any]):
@@ -68,11 +55,11 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
 class LiveCamera(Camera):
     """Cuts films from the footage of `recorder`, which is the copy to train in."""
 
-    def __init__(self, env: Env, environment: Environment, settings: CameraSettings) -> None:
+    def __init__(self, environment: Environment, settings: CameraSettings) -> None:
         super().__init__()
         self._name, self._spaces, self._settings = environment.name, environment.spaces, settings
-        self._renderer, self._rng = Renderer(env, environment, settings, self._deadline), np.random.default_rng()
-        self._renderer.check()
+        self._renderer = Renderer(environment, settings, settings.max_episode_steps, self._deadline)
+        self._rng = np.random.default_rng()
         self._footage = StepRecording(max(2 * settings.recent_clips, REHEARSED_CLIPS) * settings.clip_steps)
         self.recorder = Recorder(self._renderer, self._spaces, self._footage, settings.clip_steps)
 
@@ -99,6 +86,10 @@ class LiveCamera(Camera):
                 self.recorder.reset()
             action = policy.act(self.recorder.row, self._rng, masks=self._renderer.legal())
             over = any(self.recorder.step(self._spaces.action.decode(action))[2:4])
+
+    def close(self) -> None:
+        self.stop()
+        self._renderer.env.close()
 
     def _deadline(self, call: str) -> AbstractContextManager[None]:
         """Only for drawing. A robot's reset may well wait for a person."""

@@ -38,7 +38,7 @@ class CameraProcess(Camera):
         super().__init__()
         self._name, self._seconds = environment.name, deadlines.CALL_SECONDS
         try:
-            setup = cloudpickle.dumps((environment, settings))
+            self._setup = cloudpickle.dumps((environment, settings))
         except (pickle.PicklingError, TypeError) as error:
             raise RatherError(
                 f"{environment.name} cannot be sent to the filming process ({error}). "
@@ -53,7 +53,6 @@ class CameraProcess(Camera):
             env=os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
             start_new_session=True,  # suspended by Ctrl-Z along with its parent, it would miss its deadline
         )
-        self._setup = setup
 
     def __enter__(self) -> Self:
         try:

@@ -2,13 +2,13 @@
 
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from rather.control.envs.environments import Env, Environment
+from rather.control.envs.environments import Environment
 from rather.control.envs.masks import MaskReader, encode_mask
 from rather.control.envs.suites import SUITES, ask_suites
 from rather.control.video.pictures import RENDER_MODE, Frame, as_rgb, caption_of
@@ -22,23 +22,28 @@ Deadline: TypeAlias = Callable[[str], AbstractContextManager[object]]  # from th
 
 
 class Renderer:
-    """Every call into a filmed environment goes through here, under a deadline."""
+    """A copy of an environment that has been seen to draw. Every call into it goes through here, under a deadline."""
 
-    def __init__(
-        self, env: Env, environment: Environment, settings: CameraSettings, deadline: Deadline = nullcontext
-    ) -> None:
-        self.env, self._environment, self._settings, self._deadline = env, environment, settings, deadline
-        self.stride = max(1, int(settings.steps_per_second / FRAME_RATE))
-        repeat = settings.frame_skip  # a held action is filmed at every other frame, or it would jerk
-        self._shots = repeat // 2 if repeat % 2 == 0 and self.stride == 1 else 1
-        self._substeps = ask_suites(lambda suite: suite.substeps(env)) if repeat == self.stride == 1 else None
-        if self._substeps:
-            self._shots = self._substeps.count
-        self.frame_rate = settings.steps_per_second * self._shots / self.stride
-        self._actions, self._read_mask, self._rng = environment.spaces.action, MaskReader(env), np.random.default_rng(0)
-        if not environment.spaces.observation.images:  # which may be drawn of the same scene
-            for suite in SUITES:
+    def __init__(self, environment: Environment, settings: CameraSettings, max_steps: int, deadline: Deadline) -> None:
+        self._name, self._for_raters, self._deadline = environment.name, settings.for_raters, deadline
+        self._actions, self._rng = environment.spaces.action, np.random.default_rng(0)
+        for suite in SUITES:
+            suite.prepare_rendering()
+        with ExitStack() as on_failure:
+            with self._explained("making it", MAKING):
+                self.env = env = environment.make(max_steps, filming=True)
+            on_failure.callback(env.close)
+            self._read_mask = MaskReader(env)
+            self.stride = max(1, int(settings.steps_per_second / FRAME_RATE))
+            skip = settings.frame_skip  # a held action is filmed at every other frame, or it would jerk
+            self._substeps = ask_suites(lambda suite: suite.substeps(env)) if skip == self.stride == 1 else None
+            halved = skip // 2 if skip % 2 == 0 and self.stride == 1 else 1
+            self._shots = self._substeps.count if self._substeps else halved
+            self.frame_rate = settings.steps_per_second * self._shots / self.stride
+            for suite in () if environment.spaces.observation.images else SUITES:  # images may show the same scene
                 suite.set_scene(env.unwrapped)
+            self._check()
+            on_failure.pop_all()
 
     def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         with self._deadline("reset()"):
@@ -70,13 +75,8 @@ class Renderer:
 
     def pictures(self) -> list[Frame]:
         """Of the last step."""
-        try:
-            with self._deadline("render()"):
-                drawn: Any = self.env.render()
-        except RatherError:
-            raise
-        except Exception as error:
-            raise self._refusal(f"render() raised {error!r}. {remedy_for(error, RENDER_MODE)}") from error
+        with self._explained("render()", RENDER_MODE), self._deadline("render()"):
+            drawn: Any = self.env.render()
         if not (isinstance(drawn, list) and drawn and isinstance(drawn[0], np.ndarray)):  # not several pictures
             drawn = self._substeps.ending_with(drawn) if self._substeps else [drawn]
         try:
@@ -94,7 +94,7 @@ class Renderer:
     def frames(self, steps: int) -> int:
         return -(-steps // self.stride) * self._shots
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Refuses an environment that draws nothing. One flat colour will do if it changes, or a caption does."""
         played = self._random_play()
         first = next(played)
@@ -109,7 +109,17 @@ class Renderer:
         )
 
     def _refusal(self, cause: str) -> RatherError:
-        return cannot_film(self._environment, self._settings, cause)
+        otherwise = " Or use a simulated --teacher, which needs no pictures." if self._for_raters else ""
+        return RatherError(f"{self._name} cannot be filmed: {cause}{otherwise}")
+
+    @contextmanager
+    def _explained(self, call: str, remedy: str) -> Iterator[None]:
+        try:
+            yield
+        except RatherError:
+            raise
+        except Exception as error:
+            raise self._refusal(f"{call} raised {error!r}. {remedy_for(error, remedy)}") from error
 
     def _random_play(self) -> Iterator[Frame]:
         for seed in range(TRIAL_STEPS + 1):
@@ -122,22 +132,6 @@ class Renderer:
                 yield self.pictures()[-1]
 
 
-def open_for_filming(environment: Environment, settings: CameraSettings, max_steps: int) -> Env:
-    for suite in SUITES:
-        suite.prepare_rendering()
-    try:
-        return environment.make(max_steps, filming=True)
-    except RatherError:
-        raise
-    except Exception as error:
-        raise cannot_film(environment, settings, f"making it raised {error!r}. {remedy_for(error, MAKING)}") from error
-
-
 def remedy_for(error: Exception, otherwise: str) -> str:
     arose = "".join(traceback.format_exception(error))
     return ask_suites(lambda suite: suite.rendering_remedy(arose)) or otherwise
-
-
-def cannot_film(environment: Environment, settings: CameraSettings, cause: str) -> RatherError:
-    otherwise = " Or use a simulated --teacher, which needs no pictures." if settings.for_raters else ""
-    return RatherError(f"{environment.name} cannot be filmed: {cause}{otherwise}")

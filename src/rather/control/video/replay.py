@@ -12,7 +12,7 @@ from rather.control.envs.environments import Environment
 from rather.control.policies.policy import Policy
 from rather.control.video.camera import AGENT_SECONDS, ClipRequest
 from rather.control.video.encoding import VideoEncoder
-from rather.control.video.renderer import Deadline, Renderer, open_for_filming
+from rather.control.video.renderer import Deadline, Renderer
 from rather.control.video.settings import CameraSettings
 
 
@@ -22,8 +22,7 @@ class Replayer:
     def __init__(self, environment: Environment, settings: CameraSettings, deadline: Deadline = nullcontext) -> None:
         self._spaces, self._settings = environment.spaces, settings
         limit = max(settings.max_episode_steps, environment.time_limit or 0)  # training may cut episodes short
-        self._renderer = Renderer(open_for_filming(environment, settings, limit), environment, settings, deadline)
-        self._renderer.check()
+        self._renderer = Renderer(environment, settings, limit, deadline)
 
     def film_clip(self, request: ClipRequest, policy: Policy | None) -> tuple[Segment, bytes]:
         """The very steps that the film shows, and the film."""
