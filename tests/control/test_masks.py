@@ -11,9 +11,11 @@ from gymnasium import spaces
 from toys import start
 
 import rather
+from rather.control.config.config import Config
 from rather.control.diagnostics.evaluation import evaluate, random_policy
 from rather.control.learners.distribution import Distribution
 from rather.control.policies.onnx_export import to_onnx
+from rather.control.video.replay import Replayer
 
 
 class Doors(gym.Env):
@@ -153,3 +155,85 @@ def test_a_policy_whose_likeliest_action_loops_arrives_as_it_did_in_training():
 def test_a_policy_that_cannot_loop_takes_its_likeliest_action():
     policy = practise("CartPole-v1", 2)[0].policy
     assert len(set(policy(np.zeros((100, 4))).tolist())) == 1
+
+
+def mirrored(source):
+    return gym.wrappers.TransformAction(Doors(source), lambda action: 3 - action, None)
+
+
+class MirroredInfo(gym.Wrapper):
+    """Gives the mask of the mirrored doors, in the very `info` that it got."""
+
+    def reset(self, **options):
+        return self._mirror(self.env.reset(**options))
+
+    def step(self, action):
+        return self._mirror(self.env.step(action))
+
+    def _mirror(self, result):
+        result[-1]["action_mask"] = result[-1]["action_mask"][::-1]
+        return result
+
+
+def mirrored_with_its_own_method():
+    env = mirrored("method")
+    env.action_masks = lambda: env.unwrapped.open[::-1]
+    return env
+
+
+def tried(env, **settings):
+    return Config.from_values({"env": "python:doors"} | settings).training_environment(env)
+
+
+@pytest.mark.parametrize("source", ["method", "info", "observation"])
+def test_a_mask_from_beneath_a_change_of_actions_is_refused(source):
+    with pytest.raises(rather.RatherError, match=r"beneath TransformAction.*action_masks = false"):
+        tried(partial(mirrored, source))
+
+
+@pytest.mark.parametrize("env", [lambda: MirroredInfo(mirrored("info")), mirrored_with_its_own_method])
+def test_a_mask_of_the_changed_actions_is_used(env):
+    made = tried(env).make(10)
+    assert evaluate(random_policy(made), made, 2, 0).lengths == [10, 10]  # an illegal action would raise
+
+
+class DoorsWithAProperty(Doors):
+    action_masks = property(lambda self: self.open)
+
+
+class DoorsWithAnAttribute(Doors):
+    def look(self):
+        seen = super().look()
+        self.action_masks = self.open
+        return seen
+
+
+@pytest.mark.parametrize("kind", [DoorsWithAProperty, DoorsWithAnAttribute])
+def test_a_mask_need_not_be_a_method(kind):
+    assert practise(partial(kind, "none"), 1)[0].policy.masked
+
+
+class Loose(Doors):
+    """Any door will do, and its mask is of some other actions."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self):
+        super().__init__("info", spaces.Discrete(3))
+
+    def step(self, action):
+        self.open = np.ones(4)
+        return super().step(action)
+
+    def render(self):
+        return np.eye(16, dtype=np.uint8) * 255
+
+
+def test_masks_can_be_turned_off_in_training_scoring_and_films(tmp_path):
+    teach = partial(rather.teach, Loose, true_reward=True, steps=40, envs=2, out=tmp_path / "run", quiet=True)
+    with pytest.raises(rather.RatherError, match=r"does not fit.*action_masks = false"):
+        teach()
+    run = teach(action_masks=False)
+    assert not rather.load_policy(run).masked and run.evaluate(1).lengths == [10]
+    environment = run.config.stock_environment(Loose)
+    assert Replayer(environment, run.config.camera_settings).film_agent(rather.load_policy(run))

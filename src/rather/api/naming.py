@@ -21,7 +21,7 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
         )
     env = plan.config.env if env is None else env
     if plan.kind == WRAPPER:  # which puts no screen on it
-        environment = Environment.find(env, plan.config.env_kwargs)
+        environment = replace(Environment.find(env, plan.config.env_kwargs), action_masks=plan.config.action_masks)
     else:
         environment = plan.config.training_environment(env) if training else plan.config.stock_environment(env)
     return replace(environment, spaces=environment.spaces.matching(plan.spaces, "this run"))

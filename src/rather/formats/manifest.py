@@ -7,6 +7,7 @@ from rather.settings import merged
 
 # Settings that a run of format 1 may be older than, at the values that leave it as it began.
 ABSENT_IN_1: dict[str, Any] = {
+    "action_masks": False,
     "hide_score": [],
     "selector": "disagreement",
     "reward_net": "",

@@ -49,11 +49,11 @@ def _rules(
     borrowed = "reward_from gives the reward, and nothing is asked"
     return [
         (outside_learner, f"learner {learners} eyes gentlest envpool", "a wrapper leaves the training to your learner"),
-        (True, others, f"the learner is {config.learner}"),
-        (True, "trpo.gradient_norm reinforce.gradient_norm", "only ppo and a2c clip their gradients"),
+        (config.learner in LEARNERS, others, f"the learner is {config.learner}"),  # a subclass gets its parent's table
         (not config.reinforce.baseline, "reinforce.critic_hidden", "there is no critic without reinforce.baseline"),
         (not images, "eyes reward_eyes", "the observations hold no images"),
         (not spaces.action.continuous, FIRST_ACTIONS, "no action is continuous"),
+        (not spaces.action.choices, "action_masks", "no action is discrete"),
         (config.policy_from, f"{FIRST_ACTIONS} {CNN}", "policy_from gives the policy"),
         (config.envs == 1, "gentlest", "there is only one copy, whose actions are not scaled"),
         (config.envpool and not pooled, "envpool", "this run cannot be stepped in EnvPool"),

@@ -13,6 +13,7 @@ import numpy as np
 from rather.control.envs.factories import EnvLike as EnvLike
 from rather.control.envs.factories import name_of as name_of
 from rather.control.envs.factories import open_first
+from rather.control.envs.masks import IgnoreMasks
 from rather.control.envs.spaces import Spaces
 from rather.control.envs.suites import GAMES, SUITES
 from rather.control.envs.suites.base import Game
@@ -34,6 +35,7 @@ class Environment:
     time_limit: int | None
     steps_per_second: float
     fall_penalty: float = 0
+    action_masks: bool = True  # whether any that it gives are used
     exclusive: bool = False  # only one copy may be open at a time, in any process, as with a real robot
     held: bool = False  # its only copy is open already, and making it gives that copy as it is
     game: Game | None = None  # its suite, if it shows a score
@@ -62,6 +64,9 @@ class Environment:
     def holding(self, env: Env) -> Self:
         return replace(self, factory=lambda: env, exclusive=True, held=True)
 
+    def masking(self, env: Env) -> Env:
+        return env if self.action_masks else IgnoreMasks(env)
+
     def stock(self, max_steps: int) -> Env:
         """A copy to score in. It keeps its own time limit, and has `max_steps` only if it has none."""
         return self.make(self.time_limit or max_steps)
@@ -76,8 +81,8 @@ class Environment:
 
     def make(self, max_steps: int, *, filming: bool = False) -> Env:
         if self.held:
-            return self.factory()
-        env = self.build(filming)
+            return self.masking(self.factory())
+        env = self.masking(self.build(filming))
         if self.fall_penalty:
             env = NoTermination(env, self.fall_penalty)
         if self.time_limit is None:

@@ -26,6 +26,7 @@ class EnvSettings(Settings):
     env_kwargs: dict[str, JsonValue] = Field({}, description="passed to the environment")
     train_kwargs: dict[str, JsonValue] = Field({}, description="passed too, but not when the policy is scored")
     fall_penalty: float = Field(0, ge=0, description="if set, training runs on past terminations at this true cost")
+    action_masks: bool = Field(True, description="take only legal actions, if the environment gives a mask")
     envs: int = Field(16, ge=1, le=1024, description="copies of the environment, or 1 if a second cannot be opened")
     envpool: bool = Field(True, description="step the copies in EnvPool, where that can be done")
     max_episode_steps: int = Field(
@@ -93,7 +94,8 @@ class EnvSettings(Settings):
 
     def _find(self, env: EnvLike, kwargs: dict[str, Any]) -> Environment:
         game = game_named(name_of(env), kwargs)
-        return Environment.find(env, {**kwargs, **(game.make_kwargs if game else {})}, alone=self.envs == 1)
+        found = Environment.find(env, {**kwargs, **(game.make_kwargs if game else {})}, alone=self.envs == 1)
+        return replace(found, action_masks=self.action_masks)
 
     def _wrapped(self, raw: Environment, training: bool) -> Environment:
         game, boxes = game_named(raw.name, self.env_kwargs), self.score_boxes(raw)

@@ -5,12 +5,13 @@ that wrapper may be there to convert it.
 """
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from rather.control.envs.masks import returned_mask
 from rather.control.envs.unwrapping import Env, layers
 from rather.errors import RatherError
 
@@ -27,6 +28,7 @@ class TracedCall(NamedTuple):
     layer: Env
     method: str
     fault: str
+    mask: Any = None  # the action mask that it returned, before any wrapper could replace it
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def traced(env: Env, name: str) -> Iterator[list[TracedCall]]:
         except Exception as error:
             if not (unmended := list(takewhile(lambda call: call.fault, reversed(calls)))):
                 raise
-            layer, method, fault = unmended[-1]
+            layer, method, fault, _ = unmended[-1]
             raise RatherError(f"In {name}, {type(layer).__name__}.{method}() {fault}.") from error
 
 
@@ -58,7 +60,9 @@ def _spy(layer: Env, method: str, calls: list[TracedCall]) -> Callable[..., Any]
             calls.append(TracedCall(layer, method, DECLARATIONS[method]))
             raise
         result = original(*arguments, **keywords)
-        calls.append(TracedCall(layer, method, _fault_in(result, method)))
+        fault = _fault_in(result, method)
+        mask = None if fault else returned_mask(result[0], result[-1] if isinstance(result[-1], Mapping) else {})
+        calls.append(TracedCall(layer, method, fault, mask))
         return result
 
     return call

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from rather.control.envs.environments import ConformTypes, Environment
-from rather.control.envs.masks import ILLEGAL, MaskReader, encode_mask
+from rather.control.envs.masks import ILLEGAL, MaskReader, check_mask_source, encode_mask
 from rather.control.envs.timing import clock_of
-from rather.control.envs.tracing import traced
+from rather.control.envs.tracing import TracedCall, traced
 from rather.control.envs.unwrapping import Env, layers
 from rather.errors import RatherError
 
@@ -44,7 +44,7 @@ def _try(environment: Environment, alone: bool) -> Environment:
 def _played(env: Env, environment: Environment) -> Environment:
     clock, skips, spaces = clock_of(env), list[int](), environment.spaces
     with traced(env, environment.name) as calls:
-        for observation in _steps(ConformTypes(env, environment.name), environment):
+        for observation in _steps(environment.masking(ConformTypes(env, environment.name)), environment, calls):
             spaces = spaces if skips else spaces.centred_on(observation)
             skips.append(sum(call.layer is clock.layer and call.method == "step" for call in calls))
             calls.clear()
@@ -52,18 +52,26 @@ def _played(env: Env, environment: Environment) -> Environment:
     return replace(environment, spaces=spaces, steps_per_second=rate, normalisers=_normalisers(env))
 
 
-def _steps(env: Env, environment: Environment) -> Iterator[Any]:
+def _steps(env: Env, environment: Environment, calls: list[TracedCall]) -> Iterator[Any]:
     """Takes gentle, legal actions, and yields what is seen after each."""
     layout, rng, read_mask, over = environment.spaces.action, np.random.default_rng(0), MaskReader(env), True
+
+    def legal_after(observation: Any, info: dict[str, Any]) -> np.ndarray | None:
+        if (mask := read_mask(observation, info)) is not None and layout.choices:
+            check_mask_source(env, mask, [(call.layer, call.mask) for call in calls])
+        return encode_mask(layout, mask)
+
     for seed in range(STEPS):
         if over:
             observation, info = env.reset(seed=seed)
             _check(observation, environment, "reset")
-        action, legal = rng.uniform(-GENTLE, GENTLE, layout.width), encode_mask(layout, read_mask(observation, info))
+            legal = legal_after(observation, info)
+        action = rng.uniform(-GENTLE, GENTLE, layout.width)
         action = action if legal is None else np.where(legal, action, ILLEGAL)
         observation, _, terminated, truncated, info = env.step(layout.decode(action))
         _check(observation, environment, "step")
         over = terminated or truncated
+        legal = None if over else legal_after(observation, info)
         yield observation
 
 
