@@ -194,7 +194,7 @@ def test_an_exclusive_environment_is_found_out_taught_and_assessed(tmp_path):
     run = rather.teach(Robot, out=tmp_path, **SHORT | {"steps": 400})
     Robot.refusals = 0
     rather.resume(tmp_path, env=Robot, steps=500, quiet=True)
-    assert run.config.envs == 1 and "correlation" in assess(run, 1, Robot).diagnostics
+    assert run.config.envs == 1 and "correlation" in assess(run, 1, Robot, None).diagnostics
     assert Robot.refusals == 0 and not Robot.port.locked()
 
 
