@@ -11,16 +11,18 @@ import torch
 from test_masks import Doors
 from toys import Slider, Spot, Switchboard, set_up, start
 
-from rather.control.learners import LEARNERS, fast_gradients, ppo
+from rather.control.learners import LEARNERS, Task, fast_gradients, ppo
+from rather.control.learners.a2c import A2c
 from rather.control.learners.sac import Sac
 from rather.control.nets.optimiser import Adam
 
 MIXED = partial(Switchboard, mixed=True)
 CNN = {"convolutions": [[4, 4, 4]], "features": 8, "dropout": 0.25, "batch_norm": True, "bfloat16": False}
 SPACES = {"continuous": Slider, "mixed": MIXED, "masked": Doors, "images": Spot, "both": partial(Spot, told=True)}
+FAST = {name: table for name, table in LEARNERS.items() if hasattr(table, "fast_gradients")}
 CASES = [
     (name, spaces)
-    for name, table in LEARNERS.items()
+    for name, table in FAST.items()
     for spaces in SPACES
     if (name != "sac" or spaces == "continuous") and (table.takes_images or spaces not in ("images", "both"))
 ]
@@ -65,7 +67,7 @@ def test_so_is_that_of_a_critic_that_learns_alone(monkeypatch):
 def test_the_setting_switches_the_fast_path_off(monkeypatch):
     for function in ("actor_critic", "sac_actor", "squared_error"):
         monkeypatch.delattr(fast_gradients, function)
-    for name in LEARNERS:
+    for name in FAST:
         assert gradients_of_an_update(monkeypatch, name, Slider, fast=False)[0]
 
 
@@ -92,7 +94,16 @@ def test_a_loss_that_is_overridden_is_the_one_that_is_descended(name):
         assert moved_by_an_update(own, name) == [each != loss for each in losses]
 
 
-def test_so_is_a_loss_that_is_edited_where_it_stands(tmp_path, monkeypatch):
+def test_a_loss_that_is_borrowed_from_another_learner_gets_autograd():
+    learner, _ = start(Slider, learner="ppo")
+    task = Task(learner.policy.spaces, 0.9, 1, np.random.default_rng(0))
+    assert (
+        learner._fast
+        and not type("Unclipped", (ppo.Ppo,), {"policy_loss": A2c.policy_loss})(task, learner.settings)._fast
+    )
+
+
+def test_a_loss_that_is_edited_where_it_stands_is_descended_too(tmp_path, monkeypatch):
     source = Path(ppo.__file__).read_text(encoding="utf-8")
     (tmp_path / "ppo.py").write_text(source.replace("return 0.5 *", "return 0.0 *"), encoding="utf-8")
     spec = importlib.util.spec_from_file_location(ppo.__name__, tmp_path / "ppo.py")

@@ -68,6 +68,7 @@ def tune(
     optuna = import_extra("optuna", "tune")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     base, display = gather_settings(config, env=env, teacher=teacher, **settings), Display(quiet)
+    objects = {name: value for name, value in {"env": env, "teacher": teacher, **settings}.items() if callable(value)}
     if trials < 1 or seeds < 1:
         raise RatherError("--trials and --seeds must be at least 1.")
     asked_for = unattended(base)
@@ -96,9 +97,9 @@ def tune(
 
         finals = []
         for index in range(seeds):
-            code, due = {"env": env, "teacher": teacher, "seed": FIRST_TUNING_SEED + index}, CHECKS * (index + 1)
+            due = CHECKS * (index + 1)
             with tempfile.TemporaryDirectory() as scratch:
-                arguments: dict[str, Any] = values | {key: value for key, value in code.items() if value}
+                arguments: dict[str, Any] = values | objects | {"seed": FIRST_TUNING_SEED + index}
                 run = teach(**arguments, out=scratch, quiet=True, callback=None if exclusive else report)
                 finals.append(run.evaluate(EPISODES, seed=FIRST_TUNING_SEED, env=env or start.env).mean_return)
         return fmean(finals)

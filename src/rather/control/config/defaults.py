@@ -7,13 +7,13 @@ import numpy as np
 
 from rather.control.config.suitability import MAX_EPISODE_STEPS
 from rather.control.envs.environments import Environment
+from rather.control.envs.settings import UNLIMITED_STEPS
 from rather.control.envs.spaces import Layout
 from rather.control.learners import LEARNERS
 from rather.control.learners.settings import OnPolicySettings
 from rather.feedback.schedule import ScheduleSettings
 from rather.settings import merged
 
-UNLIMITED_STEPS = 10_000  # in an episode of an environment that has no time limit
 CLIP_SECONDS, LONGEST_CLIP_SECONDS = 1.5, 8
 WARM_UP_SECONDS = 800  # of the environment's own time at most, since steps that last long are slow to simulate
 COPIES = 16  # for which the learners' horizons are set

@@ -14,33 +14,28 @@ from torch import Tensor
 
 from rather.control.learners.actor_critic import ActorCritic, Batch
 from rather.control.learners.distribution import NORMAL_ENTROPY, Distribution
+from rather.control.learners.settings import A2cSettings, PpoSettings, SacSettings, TrpoSettings
 from rather.control.nets.mlp import MINUS_ONE, Mlp
 from rather.control.policies.policy import LOG_STD_RANGE
 
-# The losses that these gradients were derived from, as checksums of their source.
-DERIVED_FROM = {
-    "Sac.critic_loss": 0xE7BA3491,
-    "Sac.actor_loss": 0xBEB1A5CD,
-    "Sac.temperature_loss": 0x4123A168,
-    "Sac.draw": 0x0E088FF5,
-    "Sac.entropy": 0x1119AA24,
-    "Ppo.policy_loss": 0x5BE59F39,
-    "A2c.policy_loss": 0xA589434B,
-    "Reinforce.policy_loss": 0x713A0F95,
-    "Trpo.policy_loss": 0xF0191C15,
-    "value_loss": 0x4DB2935C,
+# The losses that these gradients were derived from, as a checksum of their source for each learner.
+DERIVED_FROM: dict[type, int] = {
+    SacSettings: 0x2CFBAD49,
+    PpoSettings: 0xF8377911,
+    A2cSettings: 0xBC06A2D5,
+    TrpoSettings: 0x9288945D,
 }
 
 
-def covers(*losses: Any) -> bool:
-    return all(checksum(loss) in DERIVED_FROM.values() for loss in losses)
-
-
-def checksum(loss: Any) -> int | None:
+def covers(settings: Any, *losses: Any) -> bool:
     try:
-        return zlib.crc32(inspect.getsource(loss.__code__).encode())
-    except (OSError, AttributeError):  # it has no source, so it is not ours
-        return None
+        return checksum(*losses) == DERIVED_FROM.get(type(settings)) and bool(settings.fast_gradients)
+    except (OSError, AttributeError):  # a loss that has no source is not ours
+        return False
+
+
+def checksum(*losses: Any) -> int:
+    return zlib.crc32("".join(inspect.getsource(loss.__code__) for loss in losses).encode())
 
 
 @torch.inference_mode()
@@ -50,7 +45,7 @@ def squared_error(critics: Mlp, inputs: Tensor, targets: Tensor) -> list[Tensor]
 
 
 def actor_critic(nets: ActorCritic, batch: Batch, clip: float, entropy_weight: float) -> list[Tensor]:
-    """Of PPO's two losses, which without `clip` are A2C's and REINFORCE's. The CNN is left to autograd."""
+    """Of PPO's two losses, which without `clip` are A2C's. The CNN is left to autograd."""
     inputs = batch.inputs.detach()
     with torch.inference_mode():
         trace = nets.actor.trace(inputs)

@@ -134,7 +134,7 @@ class OnPolicy(Learner, Generic[Table]):
 
     @cached_property
     def _fast(self) -> bool:
-        return self.settings.fast_gradients and fast_gradients.covers(self.policy_loss, self.value_loss)
+        return fast_gradients.covers(self.settings, self.policy_loss, self.value_loss)
 
     def _minibatches(self, batch: Batch, epochs: int, size: int) -> Iterator[Batch]:
         for _ in range(epochs):
@@ -153,8 +153,8 @@ class OnPolicy(Learner, Generic[Table]):
         self.policy.layers, self.policy.log_std = self.nets.actor.first_member(), array(self.nets.log_std).copy()
 
     def adopt(self, policy: Policy) -> None:
+        self.nets.actor.load(policy.layers, policy.activation)
         assert policy.log_std is not None
-        self.nets.actor.load(policy.layers)
         overwrite([self.nets.log_std], [policy.log_std])
         self.policy.inputs.load_state_dict(policy.inputs.state_dict())
         self.policy.stochastic = policy.stochastic

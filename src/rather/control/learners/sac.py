@@ -142,7 +142,7 @@ class Sac(Learner):
     @cached_property
     def _fast(self) -> bool:
         losses = self.critic_loss, self.actor_loss, self.temperature_loss, self.draw, self.entropy
-        return self.settings.fast_gradients and fast_gradients.covers(*losses)
+        return fast_gradients.covers(self.settings, *losses)
 
     @torch.no_grad()
     def metrics(self) -> dict[str, float]:
@@ -161,7 +161,7 @@ class Sac(Learner):
         )
 
     def adopt(self, policy: Policy) -> None:
-        self.actor.load(policy.layers)
+        self.actor.load(policy.layers, policy.activation)
         self.policy.layers = self.actor.first_member()
         self.policy.inputs.load_state_dict(policy.inputs.state_dict())
 

@@ -18,7 +18,6 @@ def log_range(low: float, high: float) -> dict[str, Any]:
 
 STEP_SIZES: SearchSpace = {"learning_rate": log_range(1e-4, 1e-2)}
 LAMBDAS: SearchSpace = {"gae_lambda": {"low": 0.8, "high": 1.0}}
-FAST = "use hand-written gradients for the losses that have them, in place of autograd"
 
 
 class LearnerSettings(Settings):
@@ -33,7 +32,13 @@ class LearnerSettings(Settings):
             raise RatherError(f"{name} takes no images, which {env} gives. Use --learner ppo.")
 
 
-class SacSettings(LearnerSettings):
+class FastPathSettings(LearnerSettings):
+    """Of a learner that has a fast path in fast_gradients.py."""
+
+    fast_gradients: bool = Field(True, description="use hand-written gradients in place of autograd")
+
+
+class SacSettings(FastPathSettings):
     """`[sac]`"""
 
     takes_images = False
@@ -48,7 +53,6 @@ class SacSettings(LearnerSettings):
     early_penalty: float = Field(0.05, ge=0, description="the weight of an outsized penalty for ending, early in a run")
     late_penalty: float = Field(3, ge=0, description="its weight late in a run, if the reward is learned")
     buffer_megabytes: int = Field(256, ge=1, le=1_048_576, description="the replay buffer's limit")
-    fast_gradients: bool = Field(True, description=FAST)
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:
         if not spaces.action.bounded_and_continuous:
@@ -67,7 +71,6 @@ class OnPolicySettings(LearnerSettings):
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
     entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
     gradient_norm: float = Field(0.5, ge=0, description="gradients are clipped to it, unless it is 0")
-    fast_gradients: bool = Field(True, description=FAST)
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:
         super().check(name, env, spaces)
@@ -75,7 +78,7 @@ class OnPolicySettings(LearnerSettings):
             raise RatherError(f"{name}.first_action needs a number for each continuous action: {continuous}.")
 
 
-class PpoSettings(OnPolicySettings):
+class PpoSettings(FastPathSettings, OnPolicySettings):
     """`[ppo]`"""
 
     search_space = STEP_SIZES | LAMBDAS | {"epochs": log_range(2, 20), "clip": log_range(0.1, 0.4)}
@@ -85,7 +88,7 @@ class PpoSettings(OnPolicySettings):
     clip: float = Field(0.2, gt=0, description="the limit on the probability ratio")
 
 
-class A2cSettings(OnPolicySettings):
+class A2cSettings(FastPathSettings, OnPolicySettings):
     """`[a2c]`"""
 
     search_space = STEP_SIZES | LAMBDAS | {"horizon": log_range(4, 64)}
@@ -93,7 +96,7 @@ class A2cSettings(OnPolicySettings):
     horizon: int = Field(5, ge=1, le=MANY, description="steps of each environment between updates")
 
 
-class TrpoSettings(OnPolicySettings):
+class TrpoSettings(FastPathSettings, OnPolicySettings):
     """`[trpo]`"""
 
     takes_images = False

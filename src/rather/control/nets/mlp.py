@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rather.control.nets.settings import Layers
 from rather.control.nets.tensors import array, overwrite
+from rather.errors import RatherError
 
 NARROW = 16  # columns
 MINUS_ONE = torch.tensor(-1.0)  # a Python number would be converted anew in each call
@@ -104,5 +105,11 @@ class Mlp:
     def first_member(self) -> Layers:
         return [(array(weights)[0].copy(), array(biases)[0, 0].copy()) for weights, biases in self.layers]
 
-    def load(self, layers: Layers) -> None:
+    def load(self, layers: Layers, activation: str) -> None:
+        given, own = ([biases.shape[-1] for _, biases in each] for each in (layers, self.layers))
+        if given != own or (activation != self._activation and len(own) > 1):
+            raise RatherError(
+                f"That policy has {activation} layers of {given}, and this learner {self._activation} layers of {own}. "
+                "Use the learner and the settings that trained it."
+            )
         overwrite(self.parameters, [part for layer in layers for part in layer])

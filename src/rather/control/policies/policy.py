@@ -171,7 +171,12 @@ class Policy:
         }
 
     def load_state_dict(self, state: State) -> None:
-        vars(self).update(vars(self.from_state_dict(state)), spaces=self.spaces)
+        """In place, since the loop holds this object."""
+        self.inputs.load_state_dict(state["inputs"])
+        self.layers, self.activation, self.log_std = state["layers"], state["activation"], state["log_std"]
+        self.masked, self.stochastic = state["masked"], state["stochastic"]
+        if self.encoder:
+            self.encoder.load_state_dict(state["eyes"])
 
     def __deepcopy__(self, memo: object) -> Self:
         """Apart from the learner and its device."""
@@ -179,13 +184,10 @@ class Policy:
 
     @classmethod
     def from_state_dict(cls, state: State) -> Self:
-        inputs = RunningMeanStd()
-        inputs.load_state_dict(state["inputs"])
-        spaces = Spaces.from_description(state["spaces"])
-        encoder = None
+        policy = cls(Spaces.from_description(state["spaces"]), RunningMeanStd(), [], "tanh", None)
+        policy.load_state_dict(state)
         if state["eyes"]:
             from rather.control.nets.cnn import CnnEncoder
 
-            encoder = CnnEncoder.from_state_dict(state["eyes"], spaces.observation)
-        nets = state["layers"], state["activation"], state["log_std"], encoder
-        return cls(spaces, inputs, *nets, state["masked"], state["stochastic"])
+            policy.encoder = CnnEncoder.from_state_dict(state["eyes"], policy.spaces.observation)
+        return policy
