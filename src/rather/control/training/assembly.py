@@ -115,7 +115,9 @@ class Training:
         self.reward = RewardTrainer(given or build(), build, SegmentCache(store, spaces), settings, rng)
         if settings.joint and isinstance(learner, OnPolicy):
             learner.joint_gradients = self.reward.joint_gradients
-        self.monitor = ControlMonitor(self.buffer, self.reward, plan.schedule, learner.metrics, rng)
+        self.monitor = ControlMonitor(
+            self.buffer, self.reward, plan.schedule, learner.metrics if learner else dict, rng
+        )
         if not config.asks_people:
             self.monitor.advice = NO_VARIETY
 
