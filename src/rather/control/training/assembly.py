@@ -165,8 +165,12 @@ def _ensemble(
         views = 1 + config.reward_eyes.before
         encoder = CnnEncoder(layout, config.reward_eyes, rng, settings.members, views, config.device)
     architecture = Architecture(
-        **settings.model_dump(include={"members", "hidden", "action_scale", "effort_scale", "impact"}),
-        potential=settings.standing * config.clip_steps,
+        settings.members,
+        settings.hidden,
+        float(settings.action_scale),
+        float(settings.effort_scale),
+        impact=float(settings.impact),
+        potential=float(settings.standing * config.clip_steps),
         sharpness=config.clip_steps if settings.summed else SHARPNESS,
         own_net=config.reward_net,
     )
