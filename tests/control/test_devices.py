@@ -32,7 +32,7 @@ class Elsewhere(torch.Tensor):
 class StandIn(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs = dict(kwargs or {})
-        if function.__name__ == "to" and args[1] == Elsewhere.device:
+        if function.__name__ == "to" and args[1] in ("cuda", Elsewhere.device):
             return args[0].clone().as_subclass(Elsewhere)
         if str(kwargs.get("device")) == "cuda":
             return function(*args, **kwargs | {"device": "cpu"}).as_subclass(Elsewhere)
@@ -50,8 +50,8 @@ def test_another_device_gives_the_same_run(tmp_path, learner):
             run = rather.teach(env, device=device, out=tmp_path / device, **settings)
             rather.resume(run, env=env, steps=800, quiet=True)
             policies.append(load_file(run.path / "policy.safetensors"))
-    # Under the stand-in, autograd adds TRPO's gradients up in another order.
-    torch.testing.assert_close(*policies, rtol=0, atol=1e-4 if learner == "trpo" else 0)
+    # Under the stand-in, autograd adds gradients up in another order, and these two use it.
+    torch.testing.assert_close(*policies, rtol=0, atol={"trpo": 1e-4, "reinforce": 1e-6}.get(learner, 0))
     assert Elsewhere.operations > before + 1000
 
 
