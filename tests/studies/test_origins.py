@@ -13,6 +13,7 @@ from rather import RatherError
 from rather.cli.main import app
 from rather.control.config import config
 from rather.studies import runner
+from rather.studies.design import Design
 
 KIND = """
 from pathlib import Path
@@ -82,6 +83,16 @@ def test_changed_code_is_named_and_new_runs_are_not(here):
     found = study()
     assert found.outdated == {found.cells[0].run: f"from other code ({here.stem} has changed)"}
     assert all(map(found.is_done, found.cells))
+
+
+def test_a_change_to_ones_own_selector_is_noticed(here):
+    def digests():
+        return runner._checked(Design.parse({"seeds": 1, "base": base}).cells())[0].popitem()[1].code
+
+    base = {"env": "Pendulum-v1", "teacher": "oracle", "selector": f"{here.stem}:perform"}
+    before = digests()
+    here.write_text(KIND + "# changed")
+    assert digests()[here.stem] != before[here.stem]
 
 
 def test_a_report_notices_another_rather_by_itself(monkeypatch):

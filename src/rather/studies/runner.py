@@ -16,7 +16,7 @@ from rather.studies.jobs import Job
 from rather.studies.local import affordable_workers, perform_locally
 from rather.studies.origins import Origin, difference
 
-CODE = ("env", "teacher", "eval.judge")  # settings that may name a module
+CODE = ("env", "teacher", "reward_net", "selector", "learner", "eval.judge")  # settings that may name a module
 
 
 @dataclass(frozen=True)
