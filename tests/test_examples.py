@@ -1,0 +1,58 @@
+"""The examples of a user's own parts, run as their docstrings say."""
+
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load
+from torch import nn
+
+import rather
+from rather.feedback.store import Store
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def heights(run):
+    """The pendulum's mean height, from -1 to 1, in each clip that was asked about: [answers, clips]."""
+    with Store(run.path / "labels.db") as store:
+        asked = [[store.item(id) for id in label.query.items] for label in store.labels()]
+    return np.array([[load(item.data)["observations"][:, 0].mean() for item in items] for items in asked])
+
+
+@pytest.fixture
+def run_example(tmp_path, monkeypatch, capsys):
+    """Gives its names, and the numbers that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name):
+        names = runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return names, list(map(float, re.findall(r": (-?[\d.]+)", capsys.readouterr().out)))
+
+    return run
+
+
+def test_the_reward_net_is_trained_and_teaches(run_example):
+    names, (upright, hanging, mean_return) = run_example("own_reward_net.py")
+    assert upright > hanging + 1 and mean_return > -800  # random actions get -1,200
+
+    nets = []
+    rather.load_reward(names["run"], reward_net=lambda width: nets.append(names["make_net"](width)) or nets[-1])
+    norms = [layer for net in nets for layer in net.modules() if isinstance(layer, nn.LayerNorm)]
+    assert len(norms) == 10 and all(layer.weight.std() > 0 for layer in norms)  # they start as all ones
+
+
+def test_entropy_sampling_asks_about_close_pairs(run_example):
+    def typical_gap(run):
+        """In height, between the clips of each pair that a fitted model chose."""
+        return np.abs(np.diff(heights(run)[6:])).mean()
+
+    names, (mean_return,) = run_example("own_selector.py")
+    control = rather.teach("Pendulum-v1", selector="random", teacher="oracle", labels=30, steps=4000, quiet=True)
+    assert typical_gap(names["run"]) < 0.7 * typical_gap(control) and mean_return > -800
+
+    # Every member calls the last two a toss-up, so query by committee would not ask.
+    scores = np.array([[-9, 5, 5], [-4, 5, 5]])
+    assert set(names["entropy_sampling"](scores, 2, np.random.default_rng(0))) == {1, 2}
