@@ -70,7 +70,7 @@ def test_from_teach_to_export(rather, tmp_path):
         ("teach nowhere:Thing-v0", "No module named 'nowhere'"),
         ("teach Pendulum-v1 --lables 3", "--labels"),
         ("teach Pendulum-v1 --teacher orcale", "Did you mean 'oracle'"),
-        ("teach Pendulum-v1 --teacher toys:absent", "Cannot find the function"),
+        ("teach Pendulum-v1 --teacher toys:absent", "Cannot find toys:absent"),
         ("teach Pendulum-v1 --labels 0", "at least 1"),
         ("teach Pendulum-v1 --steps -1", "'steps' cannot be -1"),
         ("teach Pendulum-v1 --k 7", "less than or equal to 6"),

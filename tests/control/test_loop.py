@@ -56,14 +56,14 @@ def test_only_ties_leave_every_reward_at_zero(store):
 
 
 def test_a_fit_counts_the_answers_that_it_leaves_out(tmp_path):
-    counts = []
-    for chance in (0.2, 0):
+    def most_left_out(chance):
+        counts, settings = [], {"labels": 40, "schedule": {"rounds": 4}, "reward": {"least_chance": chance}}
         with Store(tmp_path / f"{chance}.db", create=True) as store:
-            settings = {"labels": 40, "schedule": {"rounds": 2}, "reward": {"least_chance": chance}}
-            counts.append(
-                finish(store, Slider, raters=[{"name": "a", "flip": 0.3}], **settings).loop.trainer.fit().left_out
-            )
-    assert counts[0] > counts[1] == 0
+            note = lambda run: counts.append(run._recorder._insights["left_out"])  # noqa: E731
+            finish(store, Slider, meddle=note, raters=[{"name": "a", "flip": 0.3}], **settings)
+        return max(counts)
+
+    assert most_left_out(0.2) > most_left_out(0) == 0
 
 
 def test_overlap_sends_a_query_to_two_simulated_raters(store):

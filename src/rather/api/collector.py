@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,7 @@ class Collector(ExitStack):
             raise RatherError(f"{min(refused)} is not for a wrapper. Leave it unset.")
         if ":" in self.config.learner:
             raise RatherError("A wrapper takes no learner: train any learner on the wrapped environment.")
+        environment = replace(environment, action_masks=self.config.action_masks)
         plan = Plan(kind=WRAPPER, config=self.config, spaces=environment.spaces.describe())
         own, address = new_parts(self.config, **given), Address(host, port, public_url, not no_browser)
 

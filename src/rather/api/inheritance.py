@@ -6,7 +6,7 @@ from typing import Any
 from rather.control.config.plan import WRAPPER, Plan
 from rather.runs.folder import RunFolder
 
-TASK = {"env_kwargs", "screen", "hide_score", "gamma"}
+TASK = {"env_kwargs", "screen", "hide_score", "action_masks", "gamma"}
 # Answers also hold only for the goal that was asked about, and for clips like those that were shown.
 ANSWERED = {
     "ask",

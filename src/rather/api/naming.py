@@ -8,6 +8,7 @@ from typing import Any
 from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.envs.environments import Environment, EnvLike
+from rather.control.policies.policy import Policy
 from rather.control.training.parts import OwnParts
 from rather.errors import RatherError
 from rather.settings import stated
@@ -54,12 +55,12 @@ def new_parts(config: Config, **given: Any) -> OwnParts:
     return own_parts(config, **config.model_dump(include=set(OwnParts._fields)) | stated(given))
 
 
-def check_parts(plan: Plan, own: OwnParts) -> None:
-    """Tries a user's net and learner, so that a mistake in either shows before a folder is made."""
-    if own.reward_net or own.learner:
+def check_parts(plan: Plan, own: OwnParts, policy: Policy | None = None) -> None:
+    """Tries a user's net and learner, and a policy to start from, so that a misfit shows before a folder is made."""
+    if own.reward_net or own.learner or policy:
         from rather.control.training.assembly import try_parts  # imports PyTorch
 
-        try_parts(plan, own)
+        try_parts(plan, own, policy)
 
 
 def find_function(name: str) -> Callable[..., Any]:

@@ -90,7 +90,7 @@ def teach(
         reward.reorder(environment.spaces)
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
 
-    check_parts(plan, own)
+    check_parts(plan, own, policy)
     warn_unused(stated, plan.config, environment)
     with Session(address, ray) as session:
         session.prepare(plan.config, environment, own)

@@ -148,10 +148,12 @@ class Training:
         return SimulatedTeacher(store, raters, scores, config.overlap, config.seed, self._plan.start.queries)
 
 
-def try_parts(plan: Plan, own: OwnParts) -> None:
+def try_parts(plan: Plan, own: OwnParts, policy: Policy | None) -> None:
     config, spaces, randomness = plan.config, Spaces.from_description(plan.spaces), Randomness(0)
     with randomness.in_use():
-        config.make_learner(config.task(spaces, randomness.rng), own.learner)
+        learner = config.make_learner(config.task(spaces, randomness.rng), own.learner)
+        if policy:
+            learner.adopt(policy)
         if config.learns_reward:
             _ensemble(config, spaces, own, randomness.rng, None)
 

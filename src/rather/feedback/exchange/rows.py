@@ -92,7 +92,7 @@ def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> in
     """Stores all the rows or none, and returns how many were new or changed. `items` has those it lacks."""
     # For each content, the store's id for each of the file's query numbers. One content can be asked twice.
     ids: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
-    seen: dict[tuple[int, str], Row] = {}
+    seen: dict[tuple[int, str], tuple[str, Row]] = {}
     added, outdated = 0, []
     with store.transaction():
         old_queries, old_raters = store.query_count(), {rater.name for rater in store.roster.all()}
@@ -104,8 +104,9 @@ def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> in
                 if row.query not in known:
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
                 query = known[row.query]
-                first = seen.setdefault((query, spelling), row)  # under two spellings, the later answer stands
-                if not row.says(first.answer):
+                first_spelling, first = seen.setdefault((query, row.rater), (spelling, row))
+                later_twin = spelling != first_spelling and (row.time or 0) > (first.time or 0)  # two raters in 0.1.0
+                if not (row.says(first.answer) or later_twin):
                     raise RatherError(f"{row.rater} has another answer to this query at {first.place}. Keep one.")
                 if row.rater not in old_raters:
                     _check_not_renamed(store, query, row, absent)

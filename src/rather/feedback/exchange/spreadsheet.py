@@ -25,8 +25,8 @@ COLUMNS = (
     "step",
     "gold",
     "excluded",
-    "time",
     "origins",
+    "time",
 )
 REQUIRED = COLUMNS[:5]
 WHOLE_NUMBERS = ("query", "milliseconds", "step", "gold", "excluded")
@@ -49,7 +49,7 @@ def to_bytes(rows: Iterable[Row]) -> bytes:
             "answer": str(row.answer),
             "items": " ".join(row.items),
             "shown": " ".join(LETTERS[index] for index in row.shown),
-            "origins": _quoted(" | ".join(origin.replace("|", "/") for origin in row.origins)),
+            "origins": as_text(" | ".join(origin.replace("|", "/") for origin in row.origins)),
             "gold": int(row.gold),
             "excluded": int(row.excluded),
             "time": datetime.fromtimestamp(row.time or 0, UTC).isoformat(timespec="microseconds"),
@@ -80,7 +80,7 @@ def _fields(cells: dict[str, str], place: str) -> dict[str, Any]:
         "answer": _answer(kind, cells["answer"], place),
         "items": cells["items"].lower().split(),
         "shown": [LETTERS.find(letter) for letter in cells.get("shown", "").upper().split()],
-        "origins": [each.strip() for each in _unquoted(cells["origins"]).split("|")] if "origins" in cells else [],
+        "origins": [each.strip() for each in cells["origins"].split("|")] if "origins" in cells else [],
         "time": _time(cells.get("time", "")),
     }
 
