@@ -65,6 +65,8 @@ class Episode:
 
 @dataclass(frozen=True)
 class Window:
+    """A segment, and its place in the episode that it was cut from."""
+
     episode: Episode
     start: int
     segment: Segment

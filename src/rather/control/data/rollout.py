@@ -27,6 +27,8 @@ class Transitions(NamedTuple):
 
 
 class Rollout:
+    """Plays a policy in a vector environment, and records its trajectories in an episode buffer."""
+
     def __init__(
         self, copies: VectorEnv, buffer: EpisodeBuffer, rng: np.random.Generator, env_weight: float = 0
     ) -> None:

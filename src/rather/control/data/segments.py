@@ -27,6 +27,8 @@ class Clip:
 
 @dataclass(frozen=True)
 class Segment:
+    """Consecutive steps of one trajectory, as rows. Raters see it as a clip."""
+
     observations: np.ndarray  # [steps + 1, columns]
     actions: np.ndarray  # [steps, action width]
     terminated: bool

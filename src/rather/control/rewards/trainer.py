@@ -86,7 +86,9 @@ class RewardTrainer:
 
     def forget(self) -> None:
         self.ensemble.load_state_dict(self._build().state_dict())
-        vectors = np.outer(np.float32([1, 0, 0]), array(self.optimiser.weights))  # the weights, and no moments
+        vectors = np.outer(
+            np.array([1, 0, 0], np.float32), array(self.optimiser.weights)
+        )  # the weights, and no moments
         self.optimiser.load_state_dict({"vectors": vectors, "count": 0, "l2": self._settings.l2})
 
     def load_joint(self, labels: Sequence[Label]) -> None:

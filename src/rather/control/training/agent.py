@@ -36,7 +36,7 @@ class Agent:
     mix: RewardMix
     schedule: Schedule
     held_steps: int
-    before_replay: Callable[[], None]
+    before_replay: Callable[[], None] = lambda: None
     has_skill: bool = False  # it has learned from a reward, here or before
     _answered: bool = False
 

@@ -67,13 +67,9 @@ class Training:
             return
         if policy:
             agent.adopt(policy)
-        self.buffer.steps, state = (
-            plan.start.steps,
-            Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor),
-        )
-        self._recorder = Recorder(
-            folder, self.loop, self.monitor, {folder.policy: agent.learner.policy, **models}, state
-        )
+        self.buffer.steps, models = plan.start.steps, {folder.policy: agent.learner.policy, **models}
+        state = Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor)
+        self._recorder = Recorder(folder, self.loop, self.monitor, models, state)
         with computing(self._threads), self._randomness.in_use():
             if not self._recorder.resumed:
                 agent.play(plan.warm_up_ticks, 1 if policy else plan.config.gentlest)
@@ -109,15 +105,13 @@ class Training:
         timing = config.steps_per_second, config.clip_steps, config.steps
         self._filmer = Filmer(camera, folder, spaces, self.policy, *timing)
 
-        build = partial(
-            _ensemble, config, spaces, self._own, rng, self.policy.encoder if self.policy and settings.joint else None
-        )
+        shared = self.policy.encoder if self.policy and settings.joint else None
+        build = partial(_ensemble, config, spaces, self._own, rng, shared)
         self.reward = RewardTrainer(given or build(), build, SegmentCache(store, spaces), settings, rng)
         if settings.joint and isinstance(learner, OnPolicy):
             learner.joint_gradients = self.reward.joint_gradients
-        self.monitor = ControlMonitor(
-            self.buffer, self.reward, plan.schedule, learner.metrics if learner else dict, rng
-        )
+        metrics = learner.metrics if learner else dict
+        self.monitor = ControlMonitor(self.buffer, self.reward, plan.schedule, metrics, rng)
         if not config.asks_people:
             self.monitor.advice = NO_VARIETY
 
@@ -132,10 +126,8 @@ class Training:
         if learner and envs:
             rollout = Rollout(envs, self.buffer, rng, config.env_weight)
             mix = RewardMix(config.learned_weight, config.env_weight, config.true_reward, config.explores)
-            pace = plan.schedule, plan.held_steps
-            agent = Agent(
-                learner, rollout, self.reward.ensemble, mix, *pace, self._filmer.rehearse, bool(config.policy_from)
-            )
+            agent = Agent(learner, rollout, self.reward.ensemble, mix, plan.schedule, plan.held_steps)
+            agent.before_replay, agent.has_skill = self._filmer.rehearse, bool(config.policy_from)
         self.loop = FeedbackLoop(queries, teacher, trainer, agent, plan.schedule)
 
     def _teacher(self, config: Config, store: Store) -> Teacher[Window]:

@@ -32,7 +32,7 @@ class EpisodeSource:
 
     def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Window]]:
         pool, every = self.buffer.recent_windows(POOL + 4 * self.k * len(sizes), self.rng), self.ending_every
-        suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)) if self.detector.warning else [])
+        suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)).tolist() if self.detector.warning else [])
         for number, k in enumerate(sizes, first):
             turn = number // self.kinds
             if self.detector.warning and turn % 2 == 0:
