@@ -13,6 +13,8 @@ from rather.feedback.records import OWNER, Label
 
 @dataclass(frozen=True)
 class Share:
+    """A proportion, and how many answers it rests on. With none it has no value."""
+
     value: float | None
     answers: int
 
@@ -23,6 +25,8 @@ class Share:
 
 @dataclass(frozen=True)
 class Habits:
+    """One rater's agreement with others, position bias and pace."""
+
     agreement: Share  # with other raters, on the queries they share
     gold: Share  # agreement with the owner, on gold questions
     left: Share  # of preferences that went to the item further left

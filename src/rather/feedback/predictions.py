@@ -18,7 +18,7 @@ class Prediction(NamedTuple):
     query: int
     rater: str
     chance: float  # that the model gave to what the rater said
-    weight: float  # the calls of one answer share a weight of 1
+    weight: float  # the predictions of one answer share a weight of 1
 
 
 def sample_counts(query: Query, members: int, bootstrap: bool) -> np.ndarray:

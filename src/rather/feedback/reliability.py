@@ -18,6 +18,8 @@ CEILINGS = np.linspace(0.55, 0.98, 44)  # how often the model might agree with a
 
 @dataclass(frozen=True)
 class Reliability:
+    """How much a rater's answers count in training."""
+
     weight: float = 1.0  # from 0 to 1
     flag: str | None = None  # "random" or "inverted"
 

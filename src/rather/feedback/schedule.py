@@ -9,6 +9,8 @@ from rather.settings import Settings
 
 
 class ScheduleSettings(Settings):
+    """`[schedule]`: when in a run the labels are asked for."""
+
     warm_up: int = Field(3200, ge=1, description="steps before the first query, up to a quarter of all")
     first_share: float = Field(0.2, ge=0, le=1, description="of the labels, asked before any training")
     span: float = Field(0.7, gt=0, le=1, description="of the steps, over which the rest are asked")

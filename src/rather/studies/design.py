@@ -48,6 +48,8 @@ class Cell(BaseModel):
 
 
 class Design(Settings):
+    """A study file: base settings, variants or a grid, and seeds."""
+
     title: str = ""
     kind: str = "control"
     seeds: Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[list[int], Field(min_length=1)] = 5

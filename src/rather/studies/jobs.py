@@ -22,6 +22,8 @@ KINDS = {"control": "rather.studies.control_runs", "text": "rather.studies.text_
 
 
 class Result(BaseModel):
+    """What a job measured."""
+
     score: FiniteFloat
     episodes: int = 0  # behind the score
     random_score: float | None = None  # 0 on the normalised scale
@@ -48,6 +50,8 @@ class Resolved:
 
 @dataclass(frozen=True)
 class Job:
+    """One run to train and score, which can be sent to another process."""
+
     kind: str  # one of KINDS, or module:function
     settings: dict[str, Any]
     episodes: int

@@ -14,6 +14,8 @@ LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Estimate:
+    """A statistic and its 95% confidence interval."""
+
     value: float
     low: float | None = None  # one seed has no interval
     high: float | None = None
@@ -21,6 +23,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The probability of improvement, and a permutation test's p-value."""
+
     chance: Estimate  # that a run of the first beats a run of the second
     p_value: float
 

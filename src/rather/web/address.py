@@ -13,6 +13,8 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 @dataclass(frozen=True)
 class Address:
+    """The options that say where to serve the page. They are checked when it is made."""
+
     host: str | None = None
     port: int | None = None
     public_url: str | None = None

@@ -21,6 +21,8 @@ QueryId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
 
 class Brief(BaseModel):
+    """Who is asking, and what they are to look for."""
+
     run: str
     rater: str
     owner: bool
@@ -30,6 +32,8 @@ class Brief(BaseModel):
 
 
 class Progress(BaseModel):
+    """How far the run has come, and whether it wants answers from this rater."""
+
     labels: int
     total_labels: int
     steps: int
@@ -47,6 +51,8 @@ class Progress(BaseModel):
 
 
 class Shown(BaseModel):
+    """A query, with its items in the order on this rater's screen."""
+
     id: int
     kind: str
     items: list[dict[str, Any]] = Field(
@@ -55,6 +61,8 @@ class Shown(BaseModel):
 
 
 class Submission(BaseModel):
+    """An answer to a query, a change to one, or an undo."""
+
     model_config = ConfigDict(extra="forbid")
 
     key: str = Field(pattern=r"^[\w-]{1,64}$", description="send the same key again to retry safely")
@@ -70,11 +78,15 @@ class Submission(BaseModel):
 
 
 class Receipt(BaseModel):
+    """The reply to a submission that is on the disk."""
+
     new: bool = Field(description="false if this key had been stored before")
     labels: int
 
 
 class Past(BaseModel):
+    """One of the rater's own answers, with its query."""
+
     query: Shown
     answer: Answer
     previous: Answer | None = Field(description="the answer that this one replaced")

@@ -30,7 +30,7 @@ class Replayer:
         recorded, rng = cycle([*request.lead_in, *wanted.actions]), np.random.default_rng()
         segment, film = self._shoot(request.seed, lambda _: next(recorded), start, wanted.steps)
         if segment is None or not request.matches(segment, self._spaces.observation):
-            # The environment does not repeat itself. VideoEncoder it as it plays now, and ask about that.
+            # The environment does not repeat itself. Film it as it plays now, and ask about that.
             act = partial(self._act, policy, rng) if policy else lambda _: next(recorded)
             segment = None
             while segment is None:

@@ -25,6 +25,8 @@ class Target(NamedTuple):
 
 
 class BaseAnswer(BaseModel):
+    """An answer. Its class is its kind, which has a likelihood, a simulation and a text form."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     fixed_k: ClassVar[int | None] = None  # how many items it is about, unless the run chooses

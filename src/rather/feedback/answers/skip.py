@@ -6,6 +6,8 @@ from rather.feedback.answers.base import BaseAnswer, Target
 
 
 class Skip(BaseAnswer):
+    """The rater cannot tell."""
+
     kind: Literal["skip"] = "skip"
 
     def targets(self, k: int) -> list[Target]:

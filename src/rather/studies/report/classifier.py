@@ -1,4 +1,4 @@
-"""The report on a committee of classifiers."""
+"""The report on an ensemble of classifiers."""
 
 from collections.abc import Sequence
 from pathlib import Path

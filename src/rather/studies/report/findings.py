@@ -22,6 +22,8 @@ EARLY = 0.2  # of a run's steps
 
 @dataclass(frozen=True)
 class Entry:
+    """One run in a report."""
+
     cell: Cell
     result: Result
     film: Path
@@ -37,6 +39,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Findings:
+    """All that a report is made from."""
+
     title: str
     entries: list[Entry]
     reference: str = ""

@@ -21,6 +21,8 @@ ALL_PAIRS = 6  # with more variants than this, each is compared with the referen
 
 @dataclass(frozen=True)
 class Table:
+    """One table of a report. `name` is that of its CSV file."""
+
     name: str
     title: str
     note: str

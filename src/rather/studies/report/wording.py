@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Wording:
+    """A report's labels and captions."""
+
     score: str  # on an axis
     scoring: str
     curves: str
