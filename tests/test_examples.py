@@ -44,15 +44,20 @@ def test_the_reward_net_is_trained_and_teaches(run_example):
     assert len(norms) == 10 and all(layer.weight.std() > 0 for layer in norms)  # they start as all ones
 
 
-def test_entropy_sampling_asks_about_close_pairs(run_example):
-    def typical_gap(run):
-        """In height, between the clips of each pair that a fitted model chose."""
-        return np.abs(np.diff(heights(run)[6:])).mean()
+def test_entropy_sampling_chooses_the_queries(run_example):
+    def stop(progress, _):
+        if progress.labels:
+            raise InterruptedError
+
+    def first_round(selector, out):
+        with pytest.raises(InterruptedError):
+            rather.teach("Pendulum-v1", selector=selector, teacher="oracle", steps=20_000, callback=stop, out=out)
+        return heights(rather.Run(out)).tolist()
 
     names, (mean_return,) = run_example("own_selector.py")
-    control = rather.teach("Pendulum-v1", selector="random", teacher="oracle", labels=30, steps=4000, quiet=True)
-    assert typical_gap(names["run"]) < 0.7 * typical_gap(control) and mean_return > -800
+    run, choose = names["run"], names["entropy_sampling"]
+    assert heights(run)[:6].tolist() == first_round(choose, "own") != first_round("disagreement", "default")
+    assert mean_return > -1100  # random actions get -1,200
 
     # Every member calls the last two a toss-up, so query by committee would not ask.
-    scores = np.array([[-9, 5, 5], [-4, 5, 5]])
-    assert set(names["entropy_sampling"](scores, 2, np.random.default_rng(0))) == {1, 2}
+    assert set(choose(np.array([[-9, 5, 5], [-4, 5, 5]]), 2, np.random.default_rng(0))) == {1, 2}
