@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
-from rather.feedback.likelihood import cross_entropy, with_rater_error
+from rather.feedback.answers.base import cross_entropy, with_rater_error
 
 FOR_PEOPLE = [kind for kind in KINDS.values() if kind.by_people]
 numbers = st.floats(-20, 20)

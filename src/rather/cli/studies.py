@@ -6,19 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import rather
-from rather.cli.options import (
-    Config,
-    Env,
-    EnvAgain,
-    Folder,
-    Labels,
-    Learner,
-    Preset,
-    Quiet,
-    RewardNet,
-    Steps,
-    TrueReward,
-)
+from rather.cli import options
 
 
 def study(
@@ -27,7 +15,7 @@ def study(
     workers: Annotated[int | None, Option(help="Runs at once. By default, what cores and memory allow.")] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs, and start none.")] = False,
-    quiet: Quiet = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Run variants over seeds, or go on with a study that was stopped."""
     result = rather.study(**locals())
@@ -47,43 +35,43 @@ def report(
     path: Annotated[Path, Argument(metavar="DIR", help="A run or a study.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="By default `report` in that folder.")] = None,
     episodes: Annotated[int, Option(help="How many to score a single run on.")] = 50,
-    env: EnvAgain = None,
-    reward_net: RewardNet = None,
+    env: options.EnvAgain = None,
+    reward_net: options.RewardNet = None,
 ) -> None:
     """Write one HTML file of results, and its tables as CSV and Markdown."""
     print(rather.report(**locals()))
 
 
 def tune(
-    env: Env = None,
+    env: options.Env = None,
     teacher: Annotated[str | None, Option(help="A simulated teacher, or module:function.")] = None,
-    labels: Labels = None,
-    steps: Steps = None,
-    learner: Learner = None,
-    true_reward: TrueReward = None,
-    preset: Preset = None,
-    config: Config = None,
+    labels: options.Labels = None,
+    steps: options.Steps = None,
+    learner: options.Learner = None,
+    true_reward: options.TrueReward = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
     space: Annotated[Path | None, Option(metavar="FILE.toml", help="The settings to vary, and their ranges.")] = None,
     trials: Annotated[int, Option(help="Trials in all, earlier ones included.")] = 20,
     seeds: Annotated[int, Option(help="Runs in each trial.")] = 2,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default runs/tuning-ENV.")] = None,
-    quiet: Quiet = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Search for better settings, and write them as a file for --config."""
     print(rather.tune(**locals()))
 
 
 def classify(
-    path: Folder,
+    path: options.Folder,
     marks: Annotated[bool, Option("--marks", help="Learn from the run's marks, not the game's rewards.")] = False,
     members: Annotated[int | None, Option(help="Classifiers that vote. By default 3.")] = None,
     steps: Annotated[int | None, Option(help="Played afresh for each member. By default 100,000.")] = None,
     trials: Annotated[int, Option(help="Search this many settings with Optuna first.")] = 0,
     seed: Annotated[int | None, Option(help="By default 0.")] = None,
-    config: Config = None,
+    config: options.Config = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default `classifier` in the run folder.")] = None,
-    env: EnvAgain = None,
-    quiet: Quiet = False,
+    env: options.EnvAgain = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train classifiers that call each step bad, plain or good, as a reward for --reward-from."""
     print(rather.classify(**locals()))

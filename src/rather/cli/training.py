@@ -7,26 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import rather
-from rather.cli.options import (
-    Config,
-    Device,
-    Env,
-    EnvAgain,
-    Folder,
-    Host,
-    Labels,
-    Learner,
-    NoBrowser,
-    Port,
-    Preset,
-    PublicUrl,
-    Quiet,
-    Ray,
-    RewardNet,
-    Selector,
-    Steps,
-    TrueReward,
-)
+from rather.cli import options
 from rather.errors import RatherError
 from rather.settings import too_deep
 
@@ -34,22 +15,22 @@ TEACHERS = "human (the default), oracle, stochastic, mistake, myopic, skip, equa
 
 
 def teach(
-    env: Env = None,
+    env: options.Env = None,
     ask: Annotated[str | None, Option(help="What good looks like, shown above the clips.")] = None,
     instructions: Annotated[str | None, Option(help="Longer guidance for raters.")] = None,
     teacher: Annotated[str | None, Option(help=f"{TEACHERS}, or module:function.")] = None,
-    labels: Labels = None,
-    steps: Steps = None,
-    learner: Learner = None,
-    reward_net: RewardNet = None,
-    selector: Selector = None,
+    labels: options.Labels = None,
+    steps: options.Steps = None,
+    learner: options.Learner = None,
+    reward_net: options.RewardNet = None,
+    selector: options.Selector = None,
     answer: Annotated[
         str | None, Option(help="choice (the default), ranking, graded, rating or marks. Mix them with commas.")
     ] = None,
     k: Annotated[int | None, Option(help="Clips in a choice or a ranking, from 2 to 6.")] = None,
     overlap: Annotated[float | None, Option(help="The share of queries that go to two raters.")] = None,
     queue: Annotated[int | None, Option(help="Queries kept filmed and ready. By default 4.")] = None,
-    true_reward: TrueReward = None,
+    true_reward: options.TrueReward = None,
     labels_from: Annotated[Path | None, Option(help="Start with the labels of a run or an export.")] = None,
     reward_from: Annotated[Path | None, Option(help="Train on the reward of a run or an export.")] = None,
     policy_from: Annotated[Path | None, Option(help="Start from the policy of a run or an export.")] = None,
@@ -57,15 +38,15 @@ def teach(
     env_kwargs: Annotated[str | None, Option(metavar="JSON", help="Arguments for the environment.")] = None,
     seed: Annotated[int | None, Option(help="By default 0.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. By default runs/ENV-N.")] = None,
-    preset: Preset = None,
-    config: Config = None,
-    device: Device = None,
-    ray: Ray = None,
-    quiet: Quiet = False,
-    port: Port = None,
-    host: Host = None,
-    public_url: PublicUrl = None,
-    no_browser: NoBrowser = False,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    device: options.Device = None,
+    ray: options.Ray = None,
+    quiet: options.Quiet = False,
+    port: options.Port = None,
+    host: options.Host = None,
+    public_url: options.PublicUrl = None,
+    no_browser: options.NoBrowser = False,
 ) -> None:
     """Teach an agent by comparing clips of it."""
     arguments = dict(locals())
@@ -79,28 +60,32 @@ def teach(
 
 
 def resume(
-    path: Folder,
+    path: options.Folder,
     labels: Annotated[int | None, Option(help="A new total of answers, to teach it more.")] = None,
     steps: Annotated[int | None, Option(help="A new total of environment steps.")] = None,
-    env: EnvAgain = None,
+    env: options.EnvAgain = None,
     teacher: Annotated[str | None, Option(help="The run's judge, if it had one: module:function.")] = None,
-    reward_net: RewardNet = None,
+    reward_net: options.RewardNet = None,
     selector: Annotated[str | None, Option(help="The run's own selector, if it had one: module:name.")] = None,
     learner: Annotated[str | None, Option(help="The run's own learner, if it had one: module:Class.")] = None,
-    device: Device = None,
-    ray: Ray = None,
-    quiet: Quiet = False,
-    port: Port = None,
-    host: Host = None,
-    public_url: PublicUrl = None,
-    no_browser: NoBrowser = False,
+    device: options.Device = None,
+    ray: options.Ray = None,
+    quiet: options.Quiet = False,
+    port: options.Port = None,
+    host: options.Host = None,
+    public_url: options.PublicUrl = None,
+    no_browser: options.NoBrowser = False,
 ) -> None:
     """Go on with a run, or add labels to a finished one."""
     rather.resume(**locals(), keep_serving=True)
 
 
 def label(
-    path: Folder, port: Port = None, host: Host = None, public_url: PublicUrl = None, no_browser: NoBrowser = False
+    path: options.Folder,
+    port: options.Port = None,
+    host: options.Host = None,
+    public_url: options.PublicUrl = None,
+    no_browser: options.NoBrowser = False,
 ) -> None:
     """Serve a run's open queries and its dashboard, with no trainer."""
     rather.label(**locals())

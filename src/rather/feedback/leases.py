@@ -54,13 +54,9 @@ class Leases:
 
     def spare(self) -> int:
         """How many open queries nobody holds or has answered: any rater could take them."""
-        return int(
-            self._db.value(
-                """SELECT count(*) FROM queries INDEXED BY open_queries WHERE given < wanted AND given = 0
-                   AND NOT EXISTS (SELECT 1 FROM leases WHERE query = queries.id AND expires > ?)""",
-                time.time(),
-            )
-        )
+        untouched = """SELECT count(*) FROM queries INDEXED BY open_queries WHERE given < wanted AND given = 0
+                       AND NOT EXISTS (SELECT 1 FROM leases WHERE query = queries.id AND expires > ?)"""
+        return int(self._db.value(untouched, time.time()))
 
     def outstanding(self, limit: int) -> list[tuple[int, list[str], list[str]]]:
         """The first open queries, each with the raters who have answered it and those who hold it."""

@@ -67,12 +67,8 @@ def tally(predictions: Sequence[Prediction]) -> dict[str, tuple[float, float]]:
 
 
 def accuracy(predictions: Sequence[Prediction]) -> float:
-    return float(
-        np.average(
-            [prediction.chance > 0.5 for prediction in predictions],
-            weights=[prediction.weight for prediction in predictions],
-        )
-    )
+    right = [prediction.chance > 0.5 for prediction in predictions]
+    return float(np.average(right, weights=[prediction.weight for prediction in predictions]))
 
 
 def calibration(predictions: Sequence[Prediction]) -> list[dict[str, float]]:
@@ -80,12 +76,9 @@ def calibration(predictions: Sequence[Prediction]) -> list[dict[str, float]]:
     bands = defaultdict(list)
     for prediction in predictions:
         bands[min(int(abs(2 * prediction.chance - 1) * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)].append(prediction)
-    return [
-        {
-            "confidence": float(np.average([max(c.chance, 1 - c.chance) for c in band], weights=weights)),
-            "accuracy": accuracy(band),
-            "answers": sum(weights),
-        }
-        for _, band in sorted(bands.items())
-        for weights in [[prediction.weight for prediction in band]]
-    ]
+    rows = []
+    for _, band in sorted(bands.items()):
+        weights = [each.weight for each in band]
+        confidence = np.average([max(each.chance, 1 - each.chance) for each in band], weights=weights)
+        rows.append({"confidence": float(confidence), "accuracy": accuracy(band), "answers": sum(weights)})
+    return rows

@@ -46,13 +46,9 @@ def serve(
         yield site
     finally:
         try:
-            _say_farewell(site)
+            site.stopped, deadline = True, time.monotonic() + FAREWELL_SECONDS
+            while site.watched and time.monotonic() < deadline:
+                time.sleep(0.05)
         finally:
             server.should_exit = True
             thread.join()
-
-
-def _say_farewell(site: Site) -> None:
-    site.stopped, deadline = True, time.monotonic() + FAREWELL_SECONDS
-    while site.watched and time.monotonic() < deadline:
-        time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""What every kind of answer provides."""
+"""What every kind of answer provides, and the likelihoods that they share."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
-
-from rather.feedback.likelihood import cross_entropy
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -68,6 +66,20 @@ class BaseAnswer(BaseModel):
     def reordered(self, order: Sequence[int]) -> Self:
         """The same answer, once the item at position i has moved to position order[i]."""
         return self
+
+
+def with_rater_error(log_probabilities: Tensor, error: Tensor) -> Tensor:
+    """log((1 − error) P + error / outcomes): a share of the answers is taken to be random.
+
+    Christiano et al. (2017), section 2.2.3. Shapes: [..., outcomes] and [...].
+    """
+    error = error[..., None]
+    return (log_probabilities + (-error).log1p()).logaddexp((error / log_probabilities.shape[-1]).log())
+
+
+def cross_entropy(log_probabilities: Tensor, targets: Tensor, error: Tensor) -> Tensor:
+    """The loss of each answer, given as a distribution over outcomes."""
+    return -(targets * with_rater_error(log_probabilities, error)).sum(-1)
 
 
 def ordinal(score: Tensor, cuts: Sequence[float]) -> Tensor:

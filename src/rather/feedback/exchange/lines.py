@@ -29,9 +29,8 @@ def opened(path: Path, mode: str = "rt") -> Iterator[IO[Any]]:
         with opener(path, mode, encoding="utf-8-sig" if "t" in mode else None) as file:
             yield file
     except (OSError, EOFError, zlib.error) as error:
-        raise RatherError(
-            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. Check the file."
-        ) from error
+        cause = getattr(error, "strerror", None) or error
+        raise RatherError(f"Cannot read {path}: {cause}. Check the file.") from error
     except UnicodeDecodeError as error:
         raise RatherError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from error
 
@@ -69,10 +68,8 @@ def read_table(
             raise RatherError(f"{path} has two columns named {repeated[0]}. Keep one.")
         for cells in ([cell.rstrip() if strict else cell.strip() for cell in row] for row in reader):
             if any(cells) and [cell.lstrip().lower() for cell in cells] != names:
-                yield (
-                    above + reader.line_num,
-                    None if any(cells[len(names) :]) else dict(zip(names, cells, strict=False)),
-                )
+                crowded = any(cells[len(names) :])
+                yield above + reader.line_num, None if crowded else dict(zip(names, cells, strict=False))
     except csv.Error as error:
         raise RatherError(f"{path}, line {above + reader.line_num}: {error}. Look for an unclosed quote.") from None
 

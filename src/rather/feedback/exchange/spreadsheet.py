@@ -14,21 +14,8 @@ from rather.feedback.answers.base import LETTERS
 from rather.feedback.exchange.lines import CROWDED, read_table
 from rather.feedback.exchange.rows import Row
 
-COLUMNS = (
-    "query",
-    "kind",
-    "rater",
-    "answer",
-    "items",
-    "shown",
-    "milliseconds",
-    "step",
-    "gold",
-    "excluded",
-    "origins",
-    "time",
-)
-REQUIRED = COLUMNS[:5]
+REQUIRED = ("query", "kind", "rater", "answer", "items")
+COLUMNS = (*REQUIRED, "shown", "milliseconds", "step", "gold", "excluded", "origins", "time")
 WHOLE_NUMBERS = ("query", "milliseconds", "step", "gold", "excluded")
 # A spreadsheet that is set to another separator ignores our quotes, and starts cells in the middle of a text.
 _FORMULA = re.compile(
