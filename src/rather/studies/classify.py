@@ -64,11 +64,8 @@ def classify(
         def examples(part: str, limit: int) -> Examples:
             found = sampled(source(part), limit, rng)
             if found is None or len(found.by_class()) < 2:
-                remedy = (
-                    "Mark more clips"
-                    if marks
-                    else "Play more --steps, in a game whose reward changes sign or is often 0"
-                )
+                play = "Play more --steps, in a game whose reward changes sign or is often 0"
+                remedy = "Mark more clips" if marks else play
                 raise RatherError(f"Every {part} step is of one class, so there is nothing to tell apart. {remedy}.")
             return found
 
@@ -99,12 +96,8 @@ def _game(
 ) -> Source:
     policy, environment = load_policy(folder.path), environment_of(plan, env, training=True)
     # Nothing is filmed or asked, and the episodes are not those that the policy trained on.
-    changes = {
-        "true_reward": True,
-        "seed": int(rng.integers(2**30)),
-        "reward": plan.config.reward.model_copy(update={"recent_clips": 1}),
-    }
-    config = plan.config.model_copy(update=changes)
+    seed, reward = int(rng.integers(2**30)), plan.config.reward.model_copy(update={"recent_clips": 1})
+    config = plan.config.model_copy(update={"true_reward": True, "seed": seed, "reward": reward})
     copies = stack.enter_context(closing(config.open_vector_env(environment)))
     lengths = {"training": chosen.steps, "validation": -(-chosen.steps // 4), "test": chosen.steps}
     return lambda part: played(
@@ -143,9 +136,8 @@ def _tuned(
     search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=base.seed))
     for number in range(trials):
         trial = search.ask()
-        tried.append(
-            base.model_copy(update={name: each.suggest(trial, name) for name, each in RANGES.items() if number})
-        )
+        changes = {name: each.suggest(trial, name) for name, each in RANGES.items()} if number else {}
+        tried.append(base.model_copy(update=changes))
         loss = trainer.train(examples, tried[-1])[1][-1].validation
         search.tell(trial, loss)
         say(f"Trial {number}: validation loss {loss:.3f}")

@@ -46,12 +46,9 @@ def check(settings: dict[str, Any]) -> Resolved:
     config = config.adapted_to(environment)
     new_parts(config)
     # A user's learner may be a subclass of any of ours.
-    unused = set(LEARNERS) - {config.learner} if config.learner in LEARNERS else set()
-    return Resolved(
-        config.model_dump(mode="json", exclude=unused),
-        environment.exclusive,
-        unused_settings(settings, config, environment),
-    )
+    others = set(LEARNERS) - {config.learner} if config.learner in LEARNERS else set()
+    unused = unused_settings(settings, config, environment)
+    return Resolved(config.model_dump(mode="json", exclude=others), environment.exclusive, unused)
 
 
 def perform(job: Job, folder: Path) -> Result:
@@ -73,9 +70,8 @@ def assess(run: Run, episodes: int, env: EnvLike | None, reward_net: Any) -> Res
     environment, config = environment_of(Plan.read(RunFolder(run)), env), run.config
     policy, diagnostics = load_policy(run), {}
     if not config.true_reward:
-        diagnostics = diagnose(
-            load_reward(run, reward_net=reward_net), policy, environment, config.max_episode_steps, config.gamma
-        )
+        reward = load_reward(run, reward_net=reward_net)
+        diagnostics = diagnose(reward, policy, environment, config.max_episode_steps, config.gamma)
     with closing(environment.stock(config.max_episode_steps)) as stock:
         score = evaluate(policy, stock, episodes, 0)
         floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.encoder else episodes, 0)

@@ -59,26 +59,13 @@ def study(
     if not folder.holds_study:
         root.check_unused()
     folder.read_manifest()  # refuses a newer Rather's
-    result = Study(root.path, [cell for cell, _ in planned], design.episodes)
-
-    def review() -> None:
-        result.outdated.clear()
-        result.outdated.update(_outdated(folder, origins, design.episodes))
+    cells = [cell for cell, _ in planned]
+    result = Study(root.path, cells, design.episodes, outdated=_outdated(folder, origins, design.episodes))
 
     def write_manifest() -> None:
-        title, cells = design.title or Path(file).stem, result.cells
-        folder.write_manifest(
-            Manifest(
-                title=title,
-                kind=design.kind,
-                reference=design.reference,
-                cells=cells,
-                failures=result.failures,
-                outdated=result.outdated,
-            )
-        )
+        about = {"title": design.title or Path(file).stem, "kind": design.kind, "reference": design.reference}
+        folder.write_manifest(Manifest(**about, cells=cells, failures=result.failures, outdated=result.outdated))
 
-    review()
     if not dry_run:
         with root.training():
             write_manifest()
@@ -92,7 +79,7 @@ def study(
             try:
                 _follow(endings, result, len(origins) - len(jobs), display)
             finally:
-                review()
+                result = replace(result, outdated=_outdated(folder, origins, design.episodes))
                 write_manifest()
     if result.outdated:  # not progress, so `quiet` does not hide it
         advice = "They are kept. For today's results use a new --out, or move their folders out of runs/."

@@ -107,11 +107,7 @@ def tune(
     with folder.training(), _storage(database) as storage:
         pruner = optuna.pruners.MedianPruner(n_startup_trials=3)
         search = optuna.create_study(
-            storage=storage,
-            study_name="rather",
-            direction="maximize",
-            pruner=pruner,
-            load_if_exists=True,
+            storage=storage, study_name="rather", direction="maximize", pruner=pruner, load_if_exists=True
         )
         question = {"base": base, "seeds": seeds, "space": {name: r.model_dump() for name, r in ranges.items()}}
         if search.user_attrs.get("question", question) != question:
@@ -153,11 +149,9 @@ def _storage(path: Path) -> Iterator[Any]:
 
 
 def _default_space(config: Config) -> dict[str, Any]:
-    tables = {
-        config.learner: config.learner_settings.search_space,
-        "reward": REWARD_SPACE if config.learns_reward else {},
-    }
-    space = {f"{table}.{key}": bounds for table, ranges in tables.items() for key, bounds in ranges.items()}
+    space = {f"{config.learner}.{key}": bounds for key, bounds in config.learner_settings.search_space.items()}
+    if config.learns_reward:
+        space |= {f"reward.{key}": bounds for key, bounds in REWARD_SPACE.items()}
     return space | {"gamma": {"low": 0.9, "high": 0.999}}
 
 

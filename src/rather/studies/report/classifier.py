@@ -28,21 +28,13 @@ def write_report(
         {"true class": name} | {f"called {called}": int(count) for called, count in zip(CLASSES, row, strict=True)}
         for name, row in zip(CLASSES, counts, strict=True)
     ]
+    vote = f"Of the vote, on {counts.sum():,} fresh steps. Balanced, each class weighs the same."
+    chosen: dict[str, Value] = {name: f"{value:g}" for name, value in settings}
     tables = [
-        Table(
-            "accuracy",
-            "Accuracy",
-            f"Of the vote, on {counts.sum():,} fresh steps. Balanced, each class weighs the same.",
-            accuracies,
-        ),
+        Table("accuracy", "Accuracy", vote, accuracies),
         Table("classes", "Precision and recall", "An agent meets the classes as they come.", scores),
         Table("confusion", "Confusion matrix", "Counts of steps.", confusion),
-        Table(
-            "settings",
-            "Settings",
-            "After tuning, if there was any.",
-            [{name: f"{value:g}" for name, value in settings}],
-        ),
+        Table("settings", "Settings", "After tuning, if there was any.", [chosen]),
     ]
     with matplotlib.rc_context(STYLE):
         plot = "Each member's loss on balanced classes. Validation is solid, and training dotted.", svg(_curves(curves))

@@ -48,10 +48,8 @@ def _figures(entries: list[Entry], wording: Wording) -> Iterator[tuple[str, Figu
     for group in grouped(entries, lambda entry: entry.cell.family if entry.cell.axes else "").values():
         variants = list(by_variant(entry for entry in group if entry.result.curve).items())
         for start in range(0, len(variants), LINES):
-            yield (
-                f"{wording.curves}. A thin line is a seed, and a thick one the IQM.",
-                _curves(variants[start : start + LINES], wording.predicted),
-            )
+            figure = _curves(variants[start : start + LINES], wording.predicted)
+            yield f"{wording.curves}. A thin line is a seed, and a thick one the IQM.", figure
 
 
 def _scores(entries: list[Entry], score: str) -> Figure:
@@ -77,13 +75,12 @@ def _against(entries: list[Entry], axis: str, score: str) -> Figure:
     for colour, (name, group) in enumerate(others.items()):
         x, y = np.array([(entry.cell.axes[axis], entry.result.score) for entry in group], float).T
         axes.plot(x, y, f"C{colour}.", alpha=0.4)
-        axes.plot(
-            np.unique(x), [interquartile_mean(y[x == at]) for at in np.unique(x)], f"C{colour}", label=name or "IQM"
-        )
+        values = np.unique(x)
+        axes.plot(values, [interquartile_mean(y[x == at]) for at in values], f"C{colour}", label=name or "IQM")
     if x.min() > 0 and x.max() > 10 * x.min():
         axes.set_xscale("log")
         axes.minorticks_off()
-    axes.set_xticks(np.unique(x), [f"{at:g}" for at in np.unique(x)])
+    axes.set_xticks(values, [f"{at:g}" for at in values])
     axes.set(xlabel=axis, ylabel=score)
     axes.legend(frameon=False)
     return figure

@@ -17,6 +17,15 @@ from rather.studies.statistics import Estimate, aggregate, compare
 
 Value: TypeAlias = str | float | Estimate | list[float] | None
 ALL_PAIRS = 6  # with more variants than this, each is compared with the reference only
+ABOUT_IQM = (
+    "IQM is the mean of the middle half of the seeds, with a 95% bootstrap interval, "
+    "which is too narrow below about five seeds."
+)
+ABOUT_CHANCES = (
+    "The chance that a run of the first beats a run of the second. The verdict is a permutation test at 5%, "
+    "not corrected for the number of comparisons, and needs at least four seeds a side on one task."
+)
+ABOUT_EARLY = "The same, for the mean return of training episodes over the first fifth of each run."
 
 
 @dataclass(frozen=True)
@@ -50,28 +59,12 @@ class Table:
 
 
 def tables(findings: Findings) -> list[Table]:
+    wording = findings.wording
     everything = [
-        Table(
-            "summary",
-            "Scores",
-            f"{findings.wording.scoring} IQM is the mean of the middle half of the seeds, with a 95% bootstrap "
-            "interval, which is too narrow below about five seeds.",
-            _summary(findings),
-        ),
-        Table(
-            "comparisons",
-            "Comparisons",
-            "The chance that a run of the first beats a run of the second. The verdict is a permutation test at 5%, "
-            "not corrected for the number of comparisons, and needs at least four seeds a side on one task.",
-            _comparisons(findings, lambda entry: entry.result.score),
-        ),
-        Table(
-            "early",
-            "Comparisons early in training",
-            "The same, for the mean return of training episodes over the first fifth of each run.",
-            _comparisons(findings, lambda entry: entry.early),
-        ),
-        Table("diagnostics", findings.wording.diagnostics_title, findings.wording.diagnostics, _diagnostics(findings)),
+        Table("summary", "Scores", f"{wording.scoring} {ABOUT_IQM}", _summary(findings)),
+        Table("comparisons", "Comparisons", ABOUT_CHANCES, _comparisons(findings, lambda entry: entry.result.score)),
+        Table("early", "Comparisons early in training", ABOUT_EARLY, _comparisons(findings, lambda entry: entry.early)),
+        Table("diagnostics", wording.diagnostics_title, wording.diagnostics, _diagnostics(findings)),
         Table("runs", "Every run", "Each folder is under runs/ in the study.", list(map(_run, findings.entries))),
     ]
     return [table for table in everything if table.rows]
@@ -94,9 +87,8 @@ def _summary(findings: Findings) -> list[dict[str, Value]]:
             numbers: dict[str, Value] = {"IQM": aggregate([scores]), "normalised IQM": relative}
             rows.append({"variant": variant, "task": task, **numbers, "every seed": scores.tolist()})
         if len(normalised) > 1:
-            rows.append(
-                {"variant": variant, "task": f"all {len(normalised)} tasks", "normalised IQM": aggregate(normalised)}
-            )
+            overall = aggregate(normalised)
+            rows.append({"variant": variant, "task": f"all {len(normalised)} tasks", "normalised IQM": overall})
     return rows
 
 
@@ -137,14 +129,8 @@ def _run(entry: Entry) -> dict[str, Value]:
     last = result.curve[-1] if result.curve else {}
     totals = {name: last.get(name) for name in ("steps", "labels", "seconds")}
     place: dict[str, Value] = {"variant": cell.variant, "task": cell.task, "seed": cell.seed}
-    return {
-        **place,
-        "score": result.score,
-        **totals,
-        **result.diagnostics,
-        "folder": cell.run,
-        "origin": entry.outdated or None,
-    }
+    origin: dict[str, Value] = {"folder": cell.run, "origin": entry.outdated or None}
+    return {**place, "score": result.score, **totals, **result.diagnostics, **origin}
 
 
 def _readable(value: Value) -> str:

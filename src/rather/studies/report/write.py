@@ -37,10 +37,10 @@ def report(
     path = Path(path)
     target = Path(out) if out else path / "report"
     with tempfile.TemporaryDirectory() as scratch:
-        is_study = (study := StudyFolder(path)).holds_study
-        findings = (
-            Findings.of_study(study) if is_study else Findings.of_run(path, episodes, env, reward_net, Path(scratch))
-        )
+        if is_study := (study := StudyFolder(path)).holds_study:
+            findings = Findings.of_study(study)
+        else:
+            findings = Findings.of_run(path, episodes, env, reward_net, Path(scratch))
         notes, all_tables = list(findings.notes), tables(findings)
         if any(len({entry.cell.seed for entry in group}) == 1 for group in by_variant(findings.entries).values()):
             notes.append("One seed cannot show how much runs differ, nor tell two variants apart. Run several.")
