@@ -25,7 +25,7 @@ from rather.control.learners import LearnerChoice
 from rather.control.learners.base import Task
 from rather.control.nets.settings import CnnSettings, RewardCnnSettings
 from rather.control.rewards.settings import RewardSettings
-from rather.control.video.settings import CameraSettings
+from rather.control.video.camera import CameraSettings
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings

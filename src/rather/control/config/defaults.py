@@ -21,9 +21,8 @@ COPIES = 16  # for which the learners' horizons are set
 HIGH_RATE = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 FEW_LABELS = 200
-FOR_FEW_LABELS = {
-    "reward": {"least_chance": 0.2}
-}  # among so few answers, a handful of wrong ones can decide the reward
+# Among so few answers, a handful of wrong ones can decide the reward.
+FOR_FEW_LABELS = {"reward": {"least_chance": 0.2}}
 # Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
 FOR_MANY_LABELS = {
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs

@@ -78,9 +78,8 @@ def _rules(
 def _names(given: Mapping[str, Any]) -> Iterator[str]:
     """With those in a table, or in a list of tables, as table.key."""
     for name, value in given.items():
-        if tables := [
-            each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, dict)
-        ]:
+        parts = value if isinstance(value, list | tuple) else [value]
+        if tables := [part for part in parts if isinstance(part, dict)]:
             yield from (f"{name}.{key}" for table in tables for key in table)
         else:
             yield name

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -144,6 +144,4 @@ def _as_dict(info: Any) -> dict[str, Any]:
 
 def _time_limit(env: Env) -> int | None:
     # From the wrapper, since an environment that was never registered has no spec.
-    with suppress(AttributeError):
-        return int(env.get_wrapper_attr(TIME_LIMIT))
-    return None
+    return int(env.get_wrapper_attr(TIME_LIMIT)) if env.has_wrapper_attr(TIME_LIMIT) else None

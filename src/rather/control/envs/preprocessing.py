@@ -99,9 +99,8 @@ class Preprocessing(gym.Wrapper[Any, Any, Any, Any]):
                 )
             if any(top >= self._shape[0] or left >= self._shape[1] for top, _, left, _ in settings.hide):
                 raise RatherError(f"A box in screen.hide lies outside the picture, which is {self._shape[:2]}.")
-            self.observation_space = gym.spaces.Box(
-                0, 255, FrameProcessor(settings)(np.zeros(self._shape, np.uint8)).shape, np.uint8
-            )
+            blank = FrameProcessor(settings)(np.zeros(self._shape, np.uint8))
+            self.observation_space = gym.spaces.Box(0, 255, blank.shape, np.uint8)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         frame, info = self._begin(*self.env.reset(seed=seed, options=options))

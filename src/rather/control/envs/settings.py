@@ -78,11 +78,8 @@ class EnvSettings(Settings):
     def check_score_hidden(self, environment: Environment) -> None:
         """Refuses a factory's game whose score an agent would see, unless the user has said to leave it."""
         settled = self._names_a_game or self.screen.hide or "hide_score" in self.model_fields_set
-        if (
-            environment.game
-            and environment.spaces.observation.images
-            and not (settled or self.score_boxes(environment))
-        ):
+        seen = environment.game and environment.spaces.observation.images
+        if seen and not (settled or self.score_boxes(environment)):
             raise RatherError(
                 f"Rather does not know where {environment.title} draws its score, which would give the answers away. "
                 "Set hide_score = [[top, bottom, left, right]] in the game's own pixels, or [] to leave it in view."

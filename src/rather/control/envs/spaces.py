@@ -296,9 +296,8 @@ def _essence(description: dict[str, Any]) -> dict[Path, dict[str, Any]]:
 
 
 def _leaf(description: dict[str, Any], path: Path) -> ArrayCodec | ImageCodec:
-    return (ImageCodec if "white" in description else TextCodec if "text" in description else ArrayCodec)(
-        description, path
-    )
+    codec = ImageCodec if "white" in description else TextCodec if "text" in description else ArrayCodec
+    return codec(description, path)
 
 
 def _arrays(description: dict[str, Any], path: Path) -> Iterator[tuple[dict[str, Any], Path]]:

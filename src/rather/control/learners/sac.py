@@ -148,17 +148,16 @@ class Sac(Learner):
     def metrics(self) -> dict[str, float]:
         if (batch := self._latest) is None:
             return {}
-        return finite(
-            {
-                "train/policy_loss": self.actor_loss(batch),
-                "train/value_loss": self.critic_loss(batch),
-                "train/temperature_loss": self.temperature_loss(batch),
-                "train/temperature": self.log_temperature.exp(),
-                "train/entropy": self.entropy(batch) * batch.noise.shape[-1],
-                "train/q_values": self.critics(batch.critic_inputs).mean(),
-                "train/learning_rate": self._critic_optimiser.learning_rate,
-            }
-        )
+        found: dict[str, Tensor | float] = {
+            "train/policy_loss": self.actor_loss(batch),
+            "train/value_loss": self.critic_loss(batch),
+            "train/temperature_loss": self.temperature_loss(batch),
+            "train/temperature": self.log_temperature.exp(),
+            "train/entropy": self.entropy(batch) * batch.noise.shape[-1],
+            "train/q_values": self.critics(batch.critic_inputs).mean(),
+            "train/learning_rate": self._critic_optimiser.learning_rate,
+        }
+        return finite(found)
 
     def adopt(self, policy: Policy) -> None:
         self.actor.load(policy.layers, policy.activation)

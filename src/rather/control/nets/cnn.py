@@ -91,9 +91,8 @@ class ImageCnn:
         spare, patch = -weights.shape[1] % self.patch, self.patch
         padded = functional.pad(weights, (0, 0, 0, spare, 0, spare))
         span = padded.shape[1] // patch
-        return (
-            padded.view(len(padded), span, patch, span, patch, self.frames, -1).permute(0, 1, 3, 5, 2, 4, 6).flatten(3)
-        )
+        blocks = padded.view(len(padded), span, patch, span, patch, self.frames, -1)
+        return blocks.permute(0, 1, 3, 5, 2, 4, 6).flatten(3)
 
     def _dropout_mask(self, hidden: Tensor) -> Tensor:
         """From the run's own generator."""

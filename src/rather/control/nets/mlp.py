@@ -75,9 +75,8 @@ class Mlp:
     def trace(self, inputs: Tensor, gates: Tensor | None = None) -> list[Tensor]:
         """The inputs, and what each layer makes of them. `gates` [members, in, 1] scale the inputs."""
         trace = [inputs.expand(self.members, -1, -1)]
-        *hidden, (last, offsets) = (
-            self.layers if gates is None else [(self.layers[0][0] * gates, self.layers[0][1]), *self.layers[1:]]
-        )
+        layers = self.layers if gates is None else [(self.layers[0][0] * gates, self.layers[0][1]), *self.layers[1:]]
+        *hidden, (last, offsets) = layers
         for weights, biases in hidden:
             trace.append(self._activate(torch.baddbmm(biases, trace[-1], weights)))
         return [*trace, _product(trace[-1], last) + offsets]

@@ -65,10 +65,8 @@ def _model(policy: Policy) -> onnx.ModelProto:
         hidden = graph("Gemm", hidden, weights, biases)
     hidden = graph("Tanh", hidden) if policy.log_std is None else hidden
     if (noise := policy.usual_noise) is not None:
-        noisy, limits = (
-            graph("Add", graph("Unsqueeze", hidden, [1]), noise),
-            action.within_bounds(np.full(action.width, np.inf)),
-        )
+        noisy = graph("Add", graph("Unsqueeze", hidden, [1]), noise)
+        limits = action.within_bounds(np.full(action.width, np.inf))
         hidden = graph("ReduceMean", graph("Min", graph("Max", noisy, -limits), limits), axes=[1], keepdims=0)
     starts = np.cumsum([0, *(leaf.width for leaf in action.leaves)])
     masks = _mask_names(policy)
@@ -88,11 +86,8 @@ def _model(policy: Policy) -> onnx.ModelProto:
 
 def _mask_names(policy: Policy) -> dict[ArrayCodec, str]:
     action = policy.spaces.action
-    return {
-        leaf: name
-        for leaf, name in zip(action.vectors, action.names(KEY), strict=True)
-        if policy.masked and leaf.discrete
-    }
+    named = zip(action.vectors, action.names(KEY), strict=True)
+    return {leaf: name for leaf, name in named if policy.masked and leaf.discrete}
 
 
 def _port(leaf: ArrayCodec | ImageCodec, name: str) -> onnx.ValueInfoProto:
@@ -129,9 +124,8 @@ def _convolutions(graph: Graph, cnn: "ImageCnn", name: str, batch_norm: bool) ->
     for layer in cnn.layers:
         hidden = graph("Conv", hidden, layer.weights.permute(0, 3, 1, 2), strides=[layer.stride] * 2)
         if batch_norm:
-            hidden = graph(
-                "BatchNormalization", hidden, layer.biases.new_ones(len(layer.biases)), layer.biases, *layer.moments
-            )
+            scales = layer.biases.new_ones(len(layer.biases))
+            hidden = graph("BatchNormalization", hidden, scales, layer.biases, *layer.moments)
         else:
             hidden = graph("Add", hidden, layer.biases[:, None, None])
         hidden = graph("LeakyRelu", hidden)
@@ -147,23 +141,20 @@ def _decode(graph: Graph, leaf: ArrayCodec, vectors: str, name: str) -> None:
         flat = graph("Add", graph("Mul", vectors, leaf.radius), leaf.centre)
         flat = graph("Min", graph("Max", flat, leaf.low), leaf.high)
         flat = flat if leaf.dtype.kind == "f" else graph("Round", flat)
-    graph(
-        "Cast", graph("Reshape", flat, [-1, *leaf.shape]), output=name, to=helper.np_dtype_to_tensor_dtype(leaf.dtype)
-    )
+    shaped = graph("Reshape", flat, [-1, *leaf.shape])
+    graph("Cast", shaped, output=name, to=helper.np_dtype_to_tensor_dtype(leaf.dtype))
 
 
 def _check(model: onnx.ModelProto, policy: Policy) -> None:
     observation, action = policy.spaces.observation, policy.spaces.action
     rng, count = np.random.default_rng(0), 4 if observation.images else 200
     numbers = policy.inputs.mean + policy.inputs.spread * rng.normal(size=(count, observation.width))
-    parts = observation.decode_parts(
-        observation.rows(
-            numbers, [image.encode(image.white * rng.random((count, *image.shape))) for image in observation.images]
-        )
-    )
+    frames = [image.encode(image.white * rng.random((count, *image.shape))) for image in observation.images]
+    parts = observation.decode_parts(observation.rows(numbers, frames))
     feeds = dict(zip(observation.names("observations"), parts, strict=True))
-    legal = {leaf: rng.random((count, leaf.width)) < 0.5 for leaf in _mask_names(policy)}
+    legal = {}
     for leaf, name in _mask_names(policy).items():
+        legal[leaf] = rng.random((count, leaf.width)) < 0.5
         legal[leaf][:, leaf.counts.cumsum() - 1] = True  # so that each choice has an action left
         feeds[name] = legal[leaf]
     actions = ReferenceEvaluator(model).run(None, feeds)

@@ -1,10 +1,10 @@
-"""What a teacher needs of a camera."""
+"""What a run needs of a camera, and what a camera must know of the run."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,17 @@ from rather.control.envs.spaces import Layout
 from rather.control.policies.policy import Policy
 
 AGENT_SECONDS = 10
+
+
+class CameraSettings(NamedTuple):
+    """The run's settings of the same names, and whether people are to see the films."""
+
+    steps_per_second: float
+    clip_steps: int
+    max_episode_steps: int
+    frame_skip: int  # screen.repeat
+    recent_clips: int
+    for_raters: bool
 
 
 @dataclass(frozen=True)

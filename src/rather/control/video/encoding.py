@@ -31,11 +31,8 @@ class VideoEncoder:
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4")
         weakref.finalize(self, self._container.close)  # left open, it crashes older PyAV when it is collected
-        self._stream = self._container.add_stream(
-            "libx264",
-            Fraction(frames_per_second).limit_denominator(1000),
-            {"preset": "superfast", "tune": "zerolatency"},
-        )
+        rate = Fraction(frames_per_second).limit_denominator(1000)
+        self._stream = self._container.add_stream("libx264", rate, {"preset": "superfast", "tune": "zerolatency"})
         self._stream.pix_fmt, self._stream.thread_count = "yuv420p", 1
         self.frames = 0
 

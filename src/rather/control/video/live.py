@@ -12,11 +12,10 @@ from rather.control.envs.environments import Environment
 from rather.control.envs.spaces import Spaces
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
-from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
+from rather.control.video.camera import AGENT_SECONDS, Camera, CameraSettings, ClipRequest
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.footage import JpegFrame, RecordedStep, StepRecording
 from rather.control.video.renderer import Renderer
-from rather.control.video.settings import CameraSettings
 
 REHEARSED_CLIPS = 12  # of play, for a resumed run's first queries
 
@@ -69,7 +68,8 @@ class LiveCamera(Camera):
             if request.matches(self._segment(steps), self._spaces.observation):
                 return request.segment, self._film(steps, request.segment.padding)
         steps = self._any_clip(episodes)  # the footage of that clip has made way, or went with an earlier process
-        return self._segment(steps), self._film(steps, self._segment(steps).padding)
+        segment = self._segment(steps)
+        return segment, self._film(steps, segment.padding)
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
         """The end of the last episode or, if that is short and under way, of the one before."""

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from rather.control.envs.environments import Environment
-from rather.control.video.camera import Camera
+from rather.control.video.camera import Camera, CameraSettings
 from rather.control.video.live import LiveCamera
 from rather.control.video.process import CameraProcess
-from rather.control.video.settings import CameraSettings
 
 
 @contextmanager

@@ -24,10 +24,9 @@ from rather.control.envs.environments import Environment
 from rather.control.envs.suites import SUITES
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
-from rather.control.video.camera import AGENT_SECONDS, Camera, ClipRequest
+from rather.control.video.camera import AGENT_SECONDS, Camera, CameraSettings, ClipRequest
 from rather.control.video.renderer import MAKING, remedy_for
 from rather.control.video.replay import Replayer
-from rather.control.video.settings import CameraSettings
 from rather.errors import RatherError
 
 

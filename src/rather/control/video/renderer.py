@@ -11,8 +11,8 @@ import numpy as np
 from rather.control.envs.environments import Environment
 from rather.control.envs.masks import MaskReader, encode_mask
 from rather.control.envs.suites import SUITES, ask_suites
+from rather.control.video.camera import CameraSettings
 from rather.control.video.pictures import RENDER_MODE, Frame, as_rgb, caption_of
-from rather.control.video.settings import CameraSettings
 from rather.errors import RatherError
 
 FRAME_RATE = 30  # faster environments are filmed at every nth step

@@ -10,10 +10,9 @@ import numpy as np
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Environment
 from rather.control.policies.policy import Policy
-from rather.control.video.camera import AGENT_SECONDS, ClipRequest
+from rather.control.video.camera import AGENT_SECONDS, CameraSettings, ClipRequest
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.renderer import Deadline, Renderer
-from rather.control.video.settings import CameraSettings
 
 
 class Replayer:

@@ -61,9 +61,8 @@ class RayVectorEnv(VectorEnv):
         actor = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(RayWorker)
         self.masks: list[Any] = [None] * count
         self._actors = [actor.remote(environment, len(share), max_steps) for share in self._shares]
-        self._places = [
-            (actor, n) for actor, share in zip(self._actors, self._shares, strict=True) for n in range(len(share))
-        ]
+        shares = zip(self._actors, self._shares, strict=True)
+        self._places = [(actor, n) for actor, share in shares for n in range(len(share))]
 
     def step(self, actions: Sequence[Any]) -> StepResults:
         shares = zip(self._actors, self._shares, strict=True)

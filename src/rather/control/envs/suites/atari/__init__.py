@@ -21,6 +21,7 @@ class AtariPreprocessing(Preprocessing):
     """Adds no-op starts and max-pooling, since some things are drawn only in every other frame."""
 
     POOLED, MAX_FRAMES = 2, 108_000
+    _still: int  # steps for which the picture has stayed the same
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         before = self._frames[-1]
