@@ -1,10 +1,10 @@
 """`rather text label`, with the test as its raters."""
 
 import shlex
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from harness import Served, until
 from tiny import save_rows
@@ -30,6 +30,7 @@ def folder(tmp_path):
 @contextmanager
 def labelling(data, folder, **settings):
     """The store, once both rows have been asked about."""
+    (folder.path / "progress.json").unlink(missing_ok=True)
     with ThreadPoolExecutor() as pool:
         call = pool.submit(rather.text.label, data, out=folder.path, port=0, no_browser=True, **settings)
         until(lambda: (call.done() and call.result()) or (folder.path / "progress.json").exists())
@@ -99,7 +100,7 @@ def test_a_lost_store_is_refused_and_never_made_again(data, folder, left):
     assert (folder.store.read_bytes() if folder.store.exists() else None) == left
 
 
-def test_a_used_up_folder_reopens_and_its_last_answer_can_be_corrected(data, folder):
+def test_a_used_up_folder_reopens_and_its_last_answer_can_be_corrected_until_another_command_takes_over(data, folder):
     with labelling(data, folder) as store:
         answer(store, 1, 0)
         answer(store, 2, 0)
@@ -113,9 +114,29 @@ def test_a_used_up_folder_reopens_and_its_last_answer_can_be_corrected(data, fol
             store.undo("undo", 2, "owner", "2 0")
             until(lambda: not shown().finished)
             answer(store, 2, 3)
-            until(lambda: shown().finished)
-        served.process.send_signal(signal.SIGINT)
+            until(lambda: shown().finished and not folder.in_training)
+            rather.text.label(data, out=folder.path, port=int(served.origin.rpartition(":")[2]), no_browser=True)
         assert served.process.wait(30) == 0
         again = shlex.join(["label", str(data), "--out", str(folder.path), "--port", served.origin.rpartition(":")[2]])
         assert again in served.errors and f"text reward {folder.path}" in served.errors
     assert [row["ranks"].index(0) for row in rather.text.convert(folder.path)] == [0, 3]
+
+
+def test_a_selector_chooses_among_a_rows_replies_and_no_row_is_asked_twice(data, folder):
+    def last(scores, k, rng):
+        return np.arange(scores.shape[1])[-k:]
+
+    for selector in (last, "random"):
+        with labelling(data, folder, selector=selector) as store:
+            until(lambda: folder.read_progress().exhausted)
+            assert [store.view(item)["text"] for item in store.query(2).items] == REPLIES[2:]
+            assert (store.query_count(), store.query(2).origins) == (2, ("file:a.jsonl",) * 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "error"), [({"selector": "best"}, "selector 'best'"), ({"selector": "random", "k": 4}, "over 4")]
+)
+def test_a_selector_that_cannot_be_used_is_refused(data, folder, settings, error):
+    with pytest.raises(rather.RatherError, match=error):
+        rather.text.label(data, out=folder.path, port=0, no_browser=True, **settings)
+    assert not folder.path.exists()

@@ -13,7 +13,7 @@ from rather.text.methods.ppo import gae
 from rather.text.methods.rloo import leave_one_out
 from rather.text.policy import LanguagePolicy
 from rather.text.prompts import as_prompt
-from rather.text.selection import Chooser
+from rather.text.reply_source import ReplySource
 from rather.text.settings import SamplingSettings
 
 fit = partial(rather.text.reward, learning_rate=5e-3, batch=8, held_out=0.3, quiet=True)
@@ -98,5 +98,5 @@ def test_what_the_reward_is_least_sure_of_is_asked_first():
         Entry(as_prompt("Why?"), replies)
         for replies in (["1", "9"], ["4", "5"], ["2", "2"], ["9", "1", "3"], ["5", "4"])
     ]
-    asked = Chooser(2, lambda prompts, replies: list(map(int, replies)), set()).from_file(entries)
-    assert [entry.replies for entry in asked] == [["4", "5"], ["1", "3"], ["1", "9"]]
+    offers = ReplySource(entries, "list", 2, lambda prompts, replies: list(map(int, replies))).offers(0, [2] * 9)
+    assert [[reply.text for reply in offer.candidates] for offer in offers] == [["4", "5"], ["1", "3"], ["1", "9"]]

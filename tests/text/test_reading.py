@@ -85,7 +85,8 @@ def convert(tmp_path):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_reads_alike(convert, layout):
-    assert convert([LAYOUTS[layout]]) == [CLEAN]
+    rater = {"flat studio": {"raters": ["7"]}, "rater's id": {"raters": ["2"]}}.get(layout, {})
+    assert convert([LAYOUTS[layout]]) == [CLEAN | rater]
 
 
 @pytest.mark.parametrize(

@@ -59,3 +59,5 @@ def test_labels_on_a_policy_train_a_reward_that_trains_the_policy(language, tmp_
     )
     label(10, model=policy, reward=reward)
     assert len(list(rather.text.convert(folder))) == rather.Run(folder).status()["labels"] == 10
+    with Store(folder / "labels.db") as store:
+        assert store.query(store.query_count()).origins == ("model:policy",) * 2

@@ -151,12 +151,11 @@ class Session(ExitStack):
             return False
         self._idle.enter_context(folder.serving())
         self._equipment.close()
-        display.say("The page stays up while it is open. Close it, or press Ctrl-C, to leave.")
 
         def changed() -> bool:
             return has_unlearned_answers(config, folder.read_progress(), store) and store.label_count() > 0
 
-        return linger(self._site, interrupted, lambda: changed() or folder.in_training) and not folder.in_training
+        return linger(self._site, display, interrupted, changed)
 
     def _again(self, folder: RunFolder, config: Config) -> str:
         return command("resume", folder, config, **self._page())

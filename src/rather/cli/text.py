@@ -52,6 +52,9 @@ def label(
     data: Data,
     model: Annotated[str | None, Option(metavar="NAME", help="Sample the replies from this model.")] = None,
     reward: Annotated[str | None, Option(metavar="NAME", help="Ask what this reward is least sure of.")] = None,
+    selector: Annotated[
+        str | None, Option(metavar="NAME", help="Choose k of a prompt's replies: disagreement, random or module:name.")
+    ] = None,
     ask: Annotated[str | None, Option(help="What a good reply is like.")] = None,
     instructions: Annotated[str | None, Option(help="Longer guidance for raters.")] = None,
     labels: Annotated[int | None, Option(help="Answers in all. By default 50 more.")] = None,

@@ -28,7 +28,7 @@ class Source(Stateful, Protocol[Candidate]):
     """Offers things to judge, each with its origin and a way to be shown."""
 
     def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Candidate]]:
-        """One for each query from number `first` on, which have `sizes` items. It stops short if it runs out."""
+        """At most one for each query from number `first` on, which have `sizes` items. None, once it has run out."""
 
     def origin(self, candidate: Candidate) -> str:
         """Where it came from, such as "policy@12000". It is stored with the query, and raters never see it."""

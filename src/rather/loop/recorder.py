@@ -54,7 +54,7 @@ class Recorder:
         state: Stateful | None = None,
     ) -> None:
         self._folder, self._loop, self._monitor, self._models, self._state = folder, loop, monitor, models, state
-        self._earlier_seconds, metrics_size = 0.0, None if loop.learner.steps else 0
+        self._earlier_seconds, metrics_size = 0.0, 0 if state and not loop.learner.steps else None
         self.resumed = bool(state) and folder.checkpoint.exists()
         if state and self.resumed:
             self._earlier_seconds, metrics_size = self._restore(state)

@@ -19,7 +19,7 @@ from rather.studies.statistics import Estimate
 from rather.text.data.reader import ColumnsLike, read
 from rather.text.distributed import Distributed
 from rather.text.evaluation import Comparison, compare
-from rather.text.models import located
+from rather.text.names import located
 from rather.text.policy import LanguagePolicy
 from rather.text.prompts import plain
 from rather.text.reward_model import Reward

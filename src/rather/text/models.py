@@ -3,12 +3,11 @@
 import re
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from jinja2 import TemplateError
@@ -17,6 +16,7 @@ from torch import Tensor
 from rather.errors import RatherError, import_extra, writing
 from rather.runs.folder import RunFolder
 from rather.text.adapters import Adapter
+from rather.text.names import located
 from rather.text.prompts import Prompt
 from rather.text.settings import TrainingSettings
 
@@ -71,12 +71,6 @@ def apply_template(tokenizer: Any, turns: Prompt, to_answer: bool = False) -> st
         ) from error
 
 
-def located(name: str) -> str:
-    """A folder's whole path, which holds wherever a command is run. Any other name stays as it is."""
-    path = Path(name).expanduser()
-    return str(path.resolve()) if name and path.is_dir() else name
-
-
 def token_limit(model: Any, tokenizer: Any) -> int:
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     return int(min(tokenizer.model_max_length, positions or NO_LIMIT))
@@ -112,15 +106,6 @@ def save(model: Any, tokenizer: Any, folder: Path) -> None:
             tokenizer.save_pretrained(scratch)
             for file in sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".safetensors"):
                 file.replace(folder / file.name)
-
-
-def chunks(work: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (work[start : start + size] for start in range(0, len(work), size))
-
-
-def by_length(lengths: Sequence[int], size: int) -> Iterator[Sequence[int]]:
-    """Places in groups of like length, so that little of a pass is padding."""
-    return chunks(np.argsort(lengths, kind="stable").tolist(), size)
 
 
 def padded(rows: Sequence[Sequence[Any]], value: Any, device: Any, left: bool = False) -> Tensor:

@@ -12,9 +12,10 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from rather.errors import RatherError
+from rather.text.batches import by_length, chunks
 from rather.text.chat import ChatFormat
 from rather.text.distributed import TrainingDiverged
-from rather.text.models import CAUSAL, by_length, chunks, load, padded, token_limit
+from rather.text.models import CAUSAL, load, padded, token_limit
 from rather.text.prompts import Prompt
 from rather.text.settings import SamplingSettings
 

@@ -11,8 +11,9 @@ from transformers import AutoModelForSequenceClassification
 
 from rather.errors import RatherError, unknown
 from rather.runs.folder import PathLike
+from rather.text.batches import by_length
 from rather.text.distributed import TrainingDiverged, array
-from rather.text.models import apply_template, by_length, load, padded, token_limit
+from rather.text.models import apply_template, load, padded, token_limit
 from rather.text.prompts import Prompt, PromptLike, as_prompt, as_text, plain
 
 Reward: TypeAlias = Callable[[list[Prompt], list[str]], Sequence[float] | np.ndarray]

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -14,10 +15,10 @@ from transformers import AutoModelForSequenceClassification
 from rather.errors import RatherError
 from rather.feedback.answers import Choice, Ranking
 from rather.runs.checkpoints import State
-from rather.text.batches import batch_at, shuffled
+from rather.text.batches import batch_at, chunks, shuffled
 from rather.text.data.entries import Entry, dense_ranks
 from rather.text.distributed import Distributed, Optimiser
-from rather.text.models import chunks, load, made_trainable, token_limit
+from rather.text.models import load, made_trainable, token_limit
 from rather.text.reward_model import Encoded, TextRewardModel, checked_scores
 from rather.text.settings import RewardSettings
 
@@ -72,18 +73,18 @@ class RewardTrainer:
         with self._distributed.precision(_size(together)):
             scores = self.reward_model.forward(together, -(-self._settings.piece // 2))
         each = zip(scores.split([len(texts) for texts, _ in part]), (entry for _, entry in part), strict=True)
-        return torch.stack([self._query_loss(*pair) for pair in each]).sum()
+        return torch.stack([entry.weight * self._query_loss(own, entry) for own, entry in each]).sum()
 
     def _query_loss(self, scores: Tensor, entry: Entry) -> Tensor:
-        votes = entry.votes or [entry.ranks]
+        votes, mean = entry.votes or [entry.ranks], partial(np.average, axis=0, weights=entry.weights or None)
         if self._settings.loss == "classifier":
-            chosen = np.mean([[1 - rank / max(ranks) if max(ranks) else 0.5 for rank in ranks] for ranks in votes], 0)
+            chosen = mean([[1 - rank / max(ranks) if max(ranks) else 0.5 for rank in ranks] for ranks in votes])
             return torch.nn.functional.binary_cross_entropy_with_logits(scores, scores.new_tensor(chosen))
         error = scores.new_tensor(self._settings.rater_error)
         if entry.best_only:  # as a ranking, it would say that the others tie
             bests = np.equal(votes, 0)
-            return Choice.losses(scores, scores.new_tensor((bests / bests.sum(1, keepdims=True)).mean(0)), error)
-        target = np.mean([Ranking(ranks=ranks).targets(len(ranks))[0].outcomes for ranks in votes], axis=0)
+            return Choice.losses(scores, scores.new_tensor(mean(bests / bests.sum(1, keepdims=True))), error)
+        target = mean([Ranking(ranks=ranks).targets(len(ranks))[0].outcomes for ranks in votes])
         return Ranking.losses(scores, scores.new_tensor(target), error)
 
     @staticmethod
@@ -93,7 +94,7 @@ class RewardTrainer:
         distinct = list({reply: place for place, reply in enumerate(entry.replies)}.values())
         kept = rng.permutation(distinct)[:MOST_RANKED]
         votes = [[ranks[n] for n in kept] for ranks in entry.votes or [entry.ranks]]
-        return Entry.voted(entry.prompt, [entry.replies[n] for n in kept], votes)
+        return Entry.voted(entry.prompt, [entry.replies[n] for n in kept], votes).with_weights(entry.weights)
 
     def state_dict(self) -> State:
         return {"step": self.step, "optimiser": self._optimiser.state_dict()}

@@ -19,6 +19,7 @@ class TrainingSettings(Settings):
     piece: int = Field(
         16, ge=1, le=MAX_BATCH, description="texts in one pass; fewer take less memory, and change no result"
     )
+    weigh_raters: bool = Field(True, description="where the data names several, count each by their reliability")
     save_every: int = Field(10, ge=1, description="steps between checkpoints")
     seed: int = Field(0, ge=0, lt=2**32, description="one seed gives one result")
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto is a GPU if there is one")

@@ -12,6 +12,7 @@ from rather.runs.folder import PathLike, RunFolder
 from rather.settings import stated
 from rather.text.data.entries import Entry
 from rather.text.data.reader import ColumnsLike, read
+from rather.text.names import located
 from rather.text.prompts import PromptLike, as_prompt
 from rather.text.settings import SamplingSettings, ScoringSettings
 
@@ -112,8 +113,6 @@ def inference_settings(
     model: PathLike | None, given: dict[str, Any], reward: "PathLike | Reward | None" = None
 ) -> InferenceSettings:
     """A policy samples as it did in training, and its training reward reads as it did, unless told otherwise."""
-    from rather.text.models import located
-
     trained = trained_with(model) if model else {}
     same = reward and not callable(reward) and located(os.fspath(reward)) == trained.get("reward")
     kept = (InferenceSettings if same else SamplingSettings).model_fields

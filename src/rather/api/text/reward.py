@@ -12,6 +12,8 @@ from rather.text import models
 from rather.text.accuracy import held_out_accuracy
 from rather.text.data.reader import ColumnsLike, read
 from rather.text.distributed import Distributed
+from rather.text.names import located
+from rather.text.raters import weighed
 from rather.text.reward_trainer import RewardTrainer, split
 from rather.text.settings import RewardSettings
 
@@ -31,10 +33,11 @@ def reward(
 ) -> Path:
     """Fits a reward model to the ranked replies in `data`, and returns its folder, which has `results.json`."""
     chosen = RewardSettings.parse(with_stored(out, KIND, gather_settings(config, **settings)))
-    chosen = chosen.model_copy(update={"model": models.located(chosen.model)})
+    chosen = chosen.model_copy(update={"model": located(chosen.model)})
     distributed = Distributed(chosen.device, chosen.bfloat16)
     say, warn = Display(quiet or not distributed.is_main).say, Display(not distributed.is_main).say
     entries = list(read(data, columns, warn, "ranks"))
+    entries = weighed(entries, warn) if chosen.weigh_raters else entries
     entries, held_out = (entries, list(read(test, columns, warn, "ranks"))) if test else split(entries, chosen.held_out)
     session = TrainingSession(out, KIND, chosen, entries, distributed, say)
     trainer = RewardTrainer(entries, chosen, distributed)

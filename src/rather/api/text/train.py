@@ -10,9 +10,11 @@ from rather.api.text.session import TrainingSession, with_stored
 from rather.errors import RatherError
 from rather.runs.folder import PathLike
 from rather.text import models
-from rather.text.data.reader import ColumnsLike, Source, read
+from rather.text.data.reader import ColumnsLike, DataLike, read
 from rather.text.distributed import Distributed
 from rather.text.methods import METHODS
+from rather.text.names import located
+from rather.text.raters import weighed
 from rather.text.reward_model import Reward, load_reward
 from rather.text.settings import PolicySettings, ScoringSettings
 
@@ -21,7 +23,7 @@ REFERENCE = "reference"  # the folder, within a policy's, of the model as its wa
 
 
 def train(
-    data: Source,
+    data: DataLike,
     *,
     reward: PathLike | Reward | None = None,
     out: PathLike | None = None,
@@ -35,10 +37,12 @@ def train(
     `reward` is a sequence classifier, or a function from a list of prompts and a list of replies to their scores.
     """
     given = PolicySettings.parse(with_stored(out, KIND, gather_settings(config, reward=reward, **settings)))
-    chosen = given.model_copy(update={"model": models.located(given.model), "reward": models.located(given.reward)})
+    chosen = given.model_copy(update={"model": located(given.model), "reward": located(given.reward)})
     distributed = Distributed(chosen.device, chosen.bfloat16)
-    say, needs = Display(quiet or not distributed.is_main).say, "ranks" if chosen.method == "dpo" else "prompt"
-    entries = list(read(data, columns, Display(not distributed.is_main).say, needs))
+    say, warn = Display(quiet or not distributed.is_main).say, Display(not distributed.is_main).say
+    entries = list(read(data, columns, warn, "ranks" if chosen.method == "dpo" else "prompt"))
+    if chosen.weigh_raters and (chosen.method == "dpo" or chosen.warm_up):
+        entries = weighed(entries, warn)
     if chosen.method == "dpo" and not (entries := [entry for entry in entries if any(entry.ranks)]):
         raise RatherError("Every label is a tie, and DPO learns only from preferences.")
     session = TrainingSession(out, KIND, chosen, entries, distributed, say)

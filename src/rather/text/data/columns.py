@@ -20,7 +20,8 @@ PROMPTS = (
 CHOSEN = ("chosen", "preferred_output", "chosen_response")
 REJECTED = ("rejected", "non_preferred_output", "rejected_response")
 WINNERS = ("winner", "preference", "preferred", "choice", "selected", "vote", "label")
-RATER = re.compile(r"(annotator|rater|vote|label)[ _-]?\d+")  # with no number, the first two hold a rater's id
+RATER = re.compile(r"(annotator|rater|vote|label)[ _-]?\d+")  # a column of one rater's votes
+RATER_IDS = ("rater", "annotator")
 REPLY = re.compile(
     r"(response|reply|answer|completion|output|text)[ _-]?(\d|[a-f]|left|right)|left|right|completion|response"
 )

@@ -2,15 +2,30 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import mul
 from typing import Any, Self
 
 from rather.feedback.records import Item
 from rather.text.prompts import Prompt, Unusable
 
 MAX_REPLIES = 64
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One reply to a prompt, as a candidate of the feedback loop."""
+
+    prompt: Prompt
+    text: str
+
+    def item(self) -> Item:
+        """For the store and the page."""
+        view = {"prompt": self.prompt, "text": self.text}
+        data = json.dumps(view).encode()
+        return Item(f"text-{hashlib.sha256(data).hexdigest()[:20]}", data, view)
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,8 @@ class Entry:
     answers: list[str] | None = None  # the right ones, of which an unanswerable question has none
     best_only: bool = False  # the raters chose the best, and said nothing of the order of the others
     label: bool | None = None  # a thumb up or down, for a lone reply
+    raters: list[str] = field(default_factory=list)  # who gave each vote, or the only one, if they are named
+    weights: list[float] = field(default_factory=list)  # of each vote, from 0 to 1, once raters have been weighed
 
     def __post_init__(self) -> None:
         if not any(turn["content"] for turn in self.prompt):
@@ -36,19 +53,36 @@ class Entry:
             raise Unusable("the replies are the same")
         if self.ranks and any(len(ranks) != len(self.replies) for ranks in (self.ranks, *self.votes)):
             raise Unusable("there is not one rank for each reply")
+        if self.raters and len(self.raters) != len(self.votes or [self.ranks]):
+            raise Unusable("there is not one rater for each vote")
 
     @classmethod
     def voted(
-        cls, prompt: Prompt, replies: list[str], votes: Sequence[Sequence[float]], best_only: bool = False
+        cls,
+        prompt: Prompt,
+        replies: list[str],
+        votes: Sequence[Sequence[float]],
+        best_only: bool = False,
+        raters: Sequence[str] = (),
     ) -> Self:
-        """Ranked as most raters have it. If they split evenly, by their mean."""
         dense = list(map(dense_ranks, votes))
         if not dense:
             raise Unusable("nobody chose between the replies")
-        counts = Counter(map(tuple, dense))
-        commonest = [ranks for ranks, count in counts.items() if count == max(counts.values())]
-        ranks = dense_ranks(list(map(sum, zip(*commonest, strict=False))))
-        return cls(prompt, replies, ranks, dense if len(dense) > 1 else [], best_only=best_only and len(replies) > 2)
+        ranks, several = _majority(dense, [1] * len(dense)), dense if len(dense) > 1 else []
+        return cls(prompt, replies, ranks, several, best_only=best_only and len(replies) > 2, raters=list(raters))
+
+    def with_weights(self, weights: list[float]) -> Self:
+        return replace(self, ranks=_majority(self.votes or [self.ranks], weights), weights=weights) if weights else self
+
+    @property
+    def weight(self) -> float:
+        """How much its votes count together, up to as much as one careful rater's."""
+        return min(1, sum(self.weights or [1]))
+
+    def margin(self, better: int, worse: int) -> float:
+        """By how much the votes for one of `pairs` outweigh those against it, from 0 to 1."""
+        sides = [(each[better] < each[worse]) - (each[better] > each[worse]) for each in self.votes or [self.ranks]]
+        return min(1, max(0, sum(map(mul, sides, self.weights)))) if self.weights else 1
 
     def pairs(self) -> Iterator[tuple[int, int]]:
         """Each better reply with each worse one."""
@@ -63,14 +97,14 @@ class Entry:
             chosen, rejected = ([{"role": "assistant", "content": self.replies[index]}] for index in pair)
             yield {"prompt": self.prompt, "chosen": chosen, "rejected": rejected}
 
-    def items(self) -> list[Item]:
-        """For the store and the page."""
-        views = [{"prompt": self.prompt, "text": reply} for reply in self.replies]
-        datas = [json.dumps(view).encode() for view in views]
-        return [
-            Item(f"text-{hashlib.sha256(data).hexdigest()[:20]}", data, view)
-            for data, view in zip(datas, views, strict=True)
-        ]
+
+def _majority(votes: Sequence[list[int]], weights: Sequence[float]) -> list[int]:
+    """The ranks that have the most weight behind them. If that splits evenly, their mean."""
+    totals = defaultdict[tuple[int, ...], float](float)
+    for ranks, weight in zip(votes, weights, strict=True):
+        totals[tuple(ranks)] += weight
+    commonest = [ranks for ranks, total in totals.items() if total == max(totals.values())]
+    return dense_ranks(list(map(sum, zip(*commonest, strict=False))))
 
 
 def dense_ranks(places: Sequence[float]) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any, TypeAlias
 
-from rather.text.data.columns import PROMPTS, Columns
+from rather.text.data.columns import PROMPTS, RATER, RATER_IDS, Columns
 from rather.text.data.entries import Entry
 from rather.text.data.winners import Winners, listed, thumbs
 from rather.text.prompts import Prompt, Unusable, as_messages, as_prompt, as_reply, as_text, is_transcript, trimmed
@@ -13,6 +13,7 @@ from rather.text.prompts import Prompt, Unusable, as_messages, as_prompt, as_rep
 Row: TypeAlias = dict[str, Any]
 Found: TypeAlias = Iterator[Entry | Unusable]
 Reading: TypeAlias = tuple[Entry, Sequence[str]]  # with the columns that it came from
+OURS = ("replies", "ranks", "votes", "best_only", "raters")
 MOST_UNREAD = 1000  # names that are kept
 # What is read within a column: of a message, of a tree, of a selection, and of a question.
 PARTS = {"messages", "role", "from", "content", "value", "text", "type", "replies", "rank", "deleted", "selected"}
@@ -40,6 +41,13 @@ class Layouts:
             entry, used = self._entry(row)
             if len(entry.replies) == 1 and (liked := thumbs(row, self._named.among(row).winner)):
                 entry, used = replace(entry, label=all(liked.values())), [*used, *liked]
+            ids = [
+                name
+                for name in RATER_IDS
+                if name not in used and isinstance(row.get(name), str | int) and row[name] != ""
+            ]
+            if ids and entry.ranks and not (entry.votes or entry.raters):
+                entry, used = replace(entry, raters=[as_text(row[ids[0]])]), [*used, ids[0]]
             said = [turn["content"] for turn in entry.prompt]
             self._note_unread({name: value for name, value in row.items() if value not in said}, used)
             yield entry
@@ -57,7 +65,7 @@ class Layouts:
         if not columns.prompt:
             raise Unusable(f"none of its columns ({', '.join(row):.120}) is known to be the prompt. Use --columns")
         if "replies" in row:
-            return _ours(row, _prompt(row, columns)), [*columns.prompt, "replies", "ranks", "votes", "best_only"]
+            return _ours(row, _prompt(row, columns)), [*columns.prompt, *OURS]
         if columns.reply:
             return self._voted(row, columns)
         if (not self._named.prompt and "context" in row) or (columns.answer and columns.prompt == ("question",)):
@@ -71,8 +79,10 @@ class Layouts:
     def _voted(self, row: Row, columns: Columns) -> Reading:
         prompt, replies = _prompt(row, columns), [_reply(row[name]) for name in columns.reply]
         names = self.winners.columns(row, columns.winner) if len(replies) > 1 else []
-        votes = [vote for name in names for vote in self.winners.votes(row, name, columns.reply)]
-        entry = Entry.voted(prompt, replies, votes, best_only=True) if names else Entry(prompt, replies)
+        cast = [(name, vote) for name in names for vote in self.winners.votes(row, name, columns.reply)]
+        raters, votes = [name for name, _ in cast], [vote for _, vote in cast]
+        named = len(set(raters)) == len(raters) and (len(names) > 1 or all(map(RATER.fullmatch, names)))
+        entry = Entry.voted(prompt, replies, votes, True, raters if named else ()) if names else Entry(prompt, replies)
         return entry, [*columns.prompt, *columns.reply, *names]
 
 
@@ -91,7 +101,8 @@ def _ours(row: Row, prompt: Prompt) -> Entry:
     if row.get("ranks") is None and votes is None:
         return Entry(prompt, replies)
     votes = [list(map(float, each)) for each in votes or filter(None, [row.get("ranks")])]
-    return Entry.voted(prompt, replies, votes, best_only=bool(row.get("best_only")))
+    raters = list(map(as_text, listed(row.get("raters") or [])))
+    return Entry.voted(prompt, replies, votes, bool(row.get("best_only")), raters)
 
 
 def _pair(row: Row, columns: Columns) -> Reading:

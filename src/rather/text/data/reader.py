@@ -16,11 +16,11 @@ from rather.text.prompts import Unusable
 NAMED = 1000  # places for each reason, past which they are only counted
 REASONS = 100
 ColumnsLike: TypeAlias = str | Mapping[str, Any] | None
-Source: TypeAlias = PathLike | list[Any]  # of prompts, or of rows
+DataLike: TypeAlias = PathLike | list[Any]  # of prompts, or of rows
 NEEDS = {"ranks": "it has no ranked replies", "replies": "it has no replies"}
 
 
-def read(source: Source, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
+def read(source: DataLike, columns: ColumnsLike, say: Callable[[str], None], needs: str = "prompt") -> Iterator[Entry]:
     """The entries that have what is needed. At the end it names the rows and the columns that were left out."""
     name, named = "the list" if isinstance(source, list) else os.fspath(source), Columns.named(columns)
     rows = numbered(iter(source)) if isinstance(source, list) else rows_in(name, named.is_header)

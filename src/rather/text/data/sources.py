@@ -129,17 +129,17 @@ def _labels(folder: RunFolder) -> Rows:
     if not folder.holds_run or folder.read_manifest()["kind"] != "text-labels":
         raise RatherError(f"{folder.path} is a folder, and not one that `rather text label` made. Name a file.")
     with Store(folder.store) as store:
-        votes = defaultdict[Query, list[list[int]]](list)
+        votes = defaultdict[Query, dict[str, list[int]]](dict)
         for label in store.counted_labels():
             cast, answer = votes[label.query], label.answer
             if isinstance(answer, Ranking):
-                cast.append(answer.ranks)
+                cast[label.rater] = answer.ranks
             elif isinstance(answer, Choice):
-                cast.append([int(answer.best not in (None, n)) for n in range(len(label.query.items))])
+                cast[label.rater] = [int(answer.best not in (None, n)) for n in range(len(label.query.items))]
         for query, cast in votes.items():
             views = list(map(store.view, query.items))
-            row = {"prompt": views[0]["prompt"], "replies": [each["text"] for each in views], "votes": cast}
-            yield f"query {query.id}", row | {"best_only": query.kind == "choice"}
+            row = {"prompt": views[0]["prompt"], "replies": [each["text"] for each in views], "raters": list(cast)}
+            yield f"query {query.id}", row | {"votes": list(cast.values()), "best_only": query.kind == "choice"}
 
 
 def numbered(rows: Iterator[Any]) -> Rows:

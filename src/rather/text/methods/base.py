@@ -10,11 +10,11 @@ from torch import Tensor
 
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
-from rather.text.batches import batch_at
+from rather.text.batches import batch_at, chunks
 from rather.text.data.entries import Entry
 from rather.text.distributed import Distributed, Optimiser, TrainingDiverged, array
 from rather.text.measures import NO_ANSWER, variety
-from rather.text.models import chunks, made_trainable
+from rather.text.models import made_trainable
 from rather.text.policy import Completion, LanguagePolicy
 from rather.text.prompts import Prompt, plain
 from rather.text.reward_model import Reward, checked_scores
@@ -201,9 +201,10 @@ def demonstrations(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _best(entry: Entry) -> str | None:
-    """Of several replies with no winner, any may be bad."""
+    """Of several replies with no winner, or none by a rater who is trusted, any may be bad."""
     if any(entry.ranks):
-        return entry.replies[entry.ranks.index(0)]
+        best, worst = entry.ranks.index(0), entry.ranks.index(max(entry.ranks))
+        return entry.replies[best] if entry.margin(best, worst) > 0.5 else None
     if entry.replies:
         return entry.replies[0] if len(entry.replies) == 1 else None
     return None if entry.answers is None else next(iter(entry.answers), NO_ANSWER)

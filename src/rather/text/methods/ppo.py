@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rather.text.batches import chunks
 from rather.text.methods.base import PolicyTrainer, Rollout
-from rather.text.models import chunks, padded
+from rather.text.models import padded
 
 LAMBDA, CLIP, VALUE_WEIGHT = 0.95, 0.2, 0.1
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from rather.text.batches import batch_at
+from rather.text.batches import batch_at, chunks
 from rather.text.methods.base import PolicyTrainer, Rollout
-from rather.text.models import chunks
 from rather.text.prompts import Prompt
 
 

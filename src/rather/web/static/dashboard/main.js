@@ -28,7 +28,7 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
   const accuracy = rising(series("labels", "reward/accuracy"));
   const empty = awaits_refit ? "Awaits a refit." : undefined;
   const excluding = raters.some(({ excluded, answered }) => excluded && answered);
-  return [
+  const ofAgent = [
     {
       title: "Return on the environment's reward",
       note: "In training. A taught agent never sees it.",
@@ -43,6 +43,10 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
       xLabel: "steps",
     },
     { title: "Episode length", note: "Of training episodes.", points: series("step", "episode/length"), xLabel: "steps", cover: [0] },
+  ];
+  const judge = subject.text ? "Of the small n-gram model that weighs raters, on answers that it did not train on." : "On answers that a member did not train on.";
+  return [
+    ...(subject.text ? [] : ofAgent),
     {
       title: "Labels over time",
       note: "From all raters who count.",
@@ -52,7 +56,7 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
     },
     {
       title: `Held-out accuracy${model?.accuracy != null ? `: ${Math.round(100 * model.accuracy)}%` : ""}`,
-      note: `On answers that a member did not train on.${excluding ? " While a rater is excluded, only the last fit is shown." : ""}`,
+      note: `${judge}${excluding ? " While a rater is excluded, only the last fit is shown." : ""}`,
       empty,
       points: accuracy,
       xLabel: "labels",
@@ -104,7 +108,7 @@ function draw() {
   const steps = subject.text ? "" : `, ${number(progress.steps)} of ${number(progress.total_steps)} steps, ${trainerState(connection)}`;
   const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
   showText($("summary"), `${progress.labels} answers${unlikely}${steps}`);
-  const remedy = connection.up && progress.training ? "" : " Resume the run to refit it.";
+  const remedy = connection.up && progress.training ? "" : ` ${subject.text ? "Run rather text label on the folder" : "Resume the run"} to refit it.`;
   showText($("refit"), data.awaits_refit ? `The last fit counted a rater who is now excluded, so accuracy, calibration and weights await a refit.${remedy}` : "");
   showOutstanding(data, progress);
 }
