@@ -27,6 +27,10 @@ def test_replies_are_shown_as_text_and_ranked(visit, tmp_path):
         page.keyboard.press("Escape")
         press(page, "s")
         expect(page.locator("#stage")).to_contain_text("Every answer is saved")
+        page.goto(f"{served.origin}/dashboard")
+        expect(page.locator("#charts")).to_contain_text("Held-out accuracy")
+        expect(page.locator("#raters")).to_contain_text("owner")
+        assert "steps" not in page.inner_text("main")
         page.close()
         assert served.process.wait(30) == 0
     (row,) = rather.text.convert(tmp_path / "run")

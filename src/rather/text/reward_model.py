@@ -33,10 +33,9 @@ class TextRewardModel:
         """A number for each reply: the higher, the better."""
         if isinstance(prompts, str) or isinstance(replies, str) or len(prompts) != len(replies):
             raise RatherError("Give a list of prompts and a list of replies, of equal length.")
+        texts = list(map(self.encode, map(as_prompt, prompts), map(as_text, replies)))
         with torch.no_grad():
-            return np.asarray(
-                array(self.forward(list(map(self.encode, map(as_prompt, prompts), map(as_text, replies))), PIECE))
-            )
+            return np.asarray(array(self.forward(texts, PIECE)))
 
     __call__ = score
 

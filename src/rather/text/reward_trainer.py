@@ -30,11 +30,8 @@ class RewardTrainer:
     """Fine-tunes a reward model on preferences, with a Bradley-Terry, Plackett-Luce or classifier loss."""
 
     def __init__(self, entries: Sequence[Entry], settings: RewardSettings, distributed: Distributed) -> None:
-        self._settings, self._distributed, self.entries = (
-            settings,
-            distributed,
-            subsampled_and_flipped(entries, settings),
-        )
+        self._settings, self._distributed = settings, distributed
+        self.entries = subsampled_and_flipped(entries, settings)
         torch.manual_seed(settings.seed)  # for the new head
         head = {"num_labels": 1, "problem_type": None, "ignore_mismatched_sizes": True}
         model, tokenizer, _ = load(AutoModelForSequenceClassification, settings.model, distributed.device, **head)
@@ -53,12 +50,10 @@ class RewardTrainer:
 
     def train_step(self) -> dict[str, float]:
         settings, rng = self._settings, np.random.default_rng([self._settings.seed, self.step])
-        batch = [
-            self._trimmed(entry, rng) for entry in batch_at(self.entries, self.step, settings.batch, settings.seed)
-        ]
-        mine = sorted(
-            self._distributed.shard([(self._encoded(entry), entry) for entry in batch]), key=lambda each: _size(each[0])
-        )
+        entries = batch_at(self.entries, self.step, settings.batch, settings.seed)
+        batch = [self._trimmed(entry, rng) for entry in entries]
+        mine = [(self._encoded(entry), entry) for entry in self._distributed.shard(batch)]
+        mine.sort(key=lambda each: _size(each[0]))
         losses = (self._loss(part) / len(batch) for part in chunks(mine, max(1, settings.piece // 2)))
         done = (self.step + 0.5) / self.steps
         loss = self._optimiser.step(losses, self._rate * min(done / RISE, (1 - done) / (1 - RISE)))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 1024
 THINGS = "film hotel meal book concert trip lecture phone game service play album"
+OTHER_THINGS = "coffee show city match museum"
 OPENINGS = ("The {} was", "I thought the {}", "This {} is", "Honestly, that {}", "My view of the {}:")
 DEMO = {
     "model": "distilbert/distilgpt2",
@@ -65,15 +66,11 @@ def ask(
     chosen, device = inference_settings(model, settings, reward), Distributed(device).device
     prompts = [Entry(as_prompt(prompt)).prompt] * best_of
     reward_model = reward_of(reward, chosen, device) if reward else None
-    completions = LanguagePolicy.load(os.fspath(model), chosen, device).sample(
-        prompts, range(seed * best_of, (seed + 1) * best_of)
-    )
-    replies = [completion.text for completion in completions]
-    return (
-        max(zip(checked_scores(reward_model, prompts, replies), replies, strict=True))[1]
-        if reward_model
-        else replies[0]
-    )
+    policy, seeds = LanguagePolicy.load(os.fspath(model), chosen, device), range(seed * best_of, (seed + 1) * best_of)
+    replies = [completion.text for completion in policy.sample(prompts, seeds)]
+    if not reward_model:
+        return replies[0]
+    return max(zip(checked_scores(reward_model, prompts, replies), replies, strict=True))[1]
 
 
 def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -> Path:
@@ -84,19 +81,12 @@ def demo(*, out: PathLike | None = None, quiet: bool = False, **settings: Any) -
     chosen: dict[str, Any] = DEMO | stated(settings)
     openings = [opening.format(thing) for thing, opening in product(THINGS.split(), OPENINGS)]
     folder = train(openings, out=out, quiet=quiet, **chosen)
-    prompts = [
-        as_prompt(opening.format(thing))
-        for opening, thing in zip(OPENINGS, ("coffee", "show", "city", "match", "museum"), strict=True)
-    ]
+    unseen = list(map(str.format, OPENINGS, OTHER_THINGS.split()))
     for title, name in (("Before", chosen["model"]), ("After", str(folder))):
-        completions = LanguagePolicy.load(name, inference_settings(folder, {}), "cpu").sample(
-            prompts, range(len(prompts))
-        )
-        print(
-            title,
-            *(f"  {completion.prompt[0]['content']} {' '.join(completion.text.split())}" for completion in completions),
-            sep="\n",
-        )
+        policy = LanguagePolicy.load(name, inference_settings(folder, {}), "cpu")
+        print(title)
+        for opening, reply in zip(unseen, policy.sample(list(map(as_prompt, unseen)), range(len(unseen))), strict=True):
+            print(f"  {opening} {' '.join(reply.text.split())}")
     return folder
 
 
