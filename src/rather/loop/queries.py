@@ -46,9 +46,13 @@ class QueryComposer(Composite, Generic[Candidate]):
         """From number `first` on. There are fewer than `count` if the source runs out."""
         kinds = [self._kinds[number % len(self._kinds)] for number in range(first, first + count)]
         sizes = [KINDS[kind].fixed_k or self._k for kind in kinds]
-        self._scored = {}
+        self._scored, asked = {}, set[int]()
         for kind, k, offer in zip(kinds, sizes, self.source.offers(first, sizes), strict=False):
+            fresh = [each for each in offer.candidates if id(each) not in asked]
+            if not isinstance(self._selector, Disagreement) and not (offer.pinned or offer.suspect) and len(fresh) > k:
+                offer = Offer(fresh)  # or one that draws nothing at random would ask the same all round
             chosen = [offer.candidates[index] for index in self._select(offer, k)]
+            asked.update(map(id, chosen))
             yield Question(kind, chosen, list(map(self.source.origin, chosen)), offer.suspect)
 
     def _select(self, offer: Offer[Candidate], k: int) -> list[int]:

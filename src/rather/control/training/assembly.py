@@ -1,6 +1,7 @@
 """Builds the loop for a control run. It alone takes the whole plan, and hands each part its own few settings."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -34,7 +35,7 @@ from rather.loop.queries import QueryComposer
 from rather.loop.recorder import Recorder
 from rather.loop.selectors import SELECTORS
 from rather.loop.teachers import HumanTeacher, NoTeacher, SimulatedTeacher, Teacher
-from rather.runs.checkpoints import Composite
+from rather.runs.checkpoints import Composite, Stateful
 from rather.runs.folder import Progress, RunFolder
 
 NO_VARIETY = "The teacher's score has been the same for every clip. A judge function can give one that varies."
@@ -61,7 +62,7 @@ class Training:
         self._threads, self._randomness = plan.threads, Randomness(plan.config.seed)
         with self._randomness.in_use():
             self._build(plan.config, folder, store, envs, camera, reward)
-        models = {} if plan.config.true_reward else {folder.reward: self.reward.ensemble}
+        models: dict[Path, Stateful] = {} if plan.config.true_reward else {folder.reward: self.reward.ensemble}
         if not isinstance(agent := self.loop.learner, Agent):
             self._recorder = Recorder(folder, self.loop, self.monitor, models)
             return
