@@ -134,7 +134,6 @@ def test_the_selector_chooses_what_is_asked(tmp_path):
     def gaps(name, selector):
         run = rather.teach(Slider, selector=selector, out=tmp_path / name, **SHORT)
         rows = list(map(json.loads, run.export()[0].read_text().splitlines()))
-        assert len({tuple(item["id"] for item in row["items"]) for row in rows}) == 12
         worth = lambda item: -np.abs(np.array(item["observations"]) - 0.5).mean()  # noqa: E731
         return np.mean([worth(row["items"][0]) - worth(row["items"][1]) for row in rows if row["step"] > 500])
 

@@ -159,6 +159,13 @@ def test_a_selector_must_give_different_indices(store, chosen):
         finished(loop_on(store, selector=lambda *_: chosen))
 
 
+def test_a_selector_that_draws_nothing_asks_something_new_each_time():
+    source, pool = Numbers(3), list(range(10))
+    source.offers = lambda first, sizes: [Offer(pool)] * len(sizes)
+    queries = QueryComposer(source, lambda *_: [0, 1], Slope(), ["choice"], 2, None)
+    assert [each.candidates for each in queries.compose(0, 3)] == [[0, 1], [2, 3], [4, 5]]
+
+
 def test_it_loads_no_environment_and_no_net():
     code = "import sys, rather.loop.recorder; sys.exit(bool({'gymnasium', 'transformers', 'torch'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
