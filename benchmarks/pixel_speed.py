@@ -27,7 +27,7 @@ def ours(name, screen):
     marks, steps = [], (OUR_ROLLOUTS + 1) * COPIES * HORIZON
     settings = {"envs": COPIES, "ppo": {"horizon": HORIZON, "batch": BATCH, "epochs": EPOCHS}, "eyes": NATURE}
     settings |= {"screen": screen, "schedule": {"warm_up": 1}, "clip_steps": 1, "steps": steps + COPIES}
-    stock = Config.from_values({"env": name, "screen": screen}).stock_environment(name)
+    stock = Config.from_values({"env": name, "screen": screen}).evaluation_environment(name)
     settings |= {"max_episode_steps": stock.time_limit}  # as the peer has
     with tempfile.TemporaryDirectory() as out:
         note = lambda progress, _: marks.append((progress.steps, time.perf_counter()))  # noqa: E731

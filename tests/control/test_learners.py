@@ -128,7 +128,7 @@ def test_trpo_improves_within_its_trust_region():
     (batch,) = batches
     old = learner.nets.distribution(batch.inputs)
     learner._step_policy(batch)
-    assert 0.005 < learner.nets.distribution(batch.inputs).divergence(old) <= 0.02
+    assert 0.005 < learner.nets.distribution(batch.inputs).kl_divergence(old) <= 0.02
     assert learner.policy_loss(learner.nets.distribution(batch.inputs), batch) < -0.05
 
 

@@ -235,5 +235,5 @@ def test_masks_can_be_turned_off_in_training_scoring_and_films(tmp_path):
         teach()
     run = teach(action_masks=False)
     assert not rather.load_policy(run).masked and run.evaluate(1).lengths == [10]
-    environment = run.config.stock_environment(Loose)
+    environment = run.config.evaluation_environment(Loose)
     assert Replayer(environment, run.config.camera_settings).film_agent(rather.load_policy(run))

@@ -31,7 +31,8 @@ def state_behind(env, observation):
 @pytest.mark.parametrize("name", POOLED)
 def test_envpool_steps_as_the_stock_environment_does(name):
     plan, environment = set_up(name, envs=1, threads=1)
-    pool, env, rng = plan.config.open_vector_env(environment), environment.stock(1000), np.random.default_rng(0)
+    pool, env = plan.config.open_vector_env(environment), environment.make_for_evaluation(1000)
+    rng = np.random.default_rng(0)
     assert plan.config.pool_task()
     for _ in range(3):
         env.reset(seed=0)

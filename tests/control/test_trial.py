@@ -156,7 +156,7 @@ def test_the_trial_is_short_and_legal_and_scoring_has_none():
             self.time += 1
             return self.position, 0, False, False, {}
 
-    adapted(Gate).stock_environment(Gate)
+    adapted(Gate).evaluation_environment(Gate)
     assert Gate.taken == list(range(6))
 
 
@@ -201,7 +201,7 @@ def test_an_exclusive_environment_is_found_out_taught_and_assessed(tmp_path):
 @pytest.mark.parametrize("env", [Robot, "Robot-v0"])
 def test_with_one_copy_asked_for_no_second_is_tried(env):
     Robot.refusals, config = 0, Config.from_values({"env": "python:make", "envs": 1, "screen": {"repeat": 2}})
-    assert config.training_environment(env).exclusive and config.stock_environment(env).exclusive
+    assert config.training_environment(env).exclusive and config.evaluation_environment(env).exclusive
     assert Robot.refusals == 0 and not config.training_environment("Pendulum-v1").exclusive
 
 

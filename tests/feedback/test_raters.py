@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from toys import ask
 
-from rather.feedback.agreement import Share, habits, krippendorff_alpha, overall_alpha
+from rather.feedback.agreement import Share, krippendorff_alpha, overall_alpha, rater_statistics
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
 from rather.feedback.predictions import Prediction, accuracy, calibration, held_out_predictions, sample_counts
 from rather.feedback.records import OWNER
-from rather.feedback.reliability import Reliability, estimate, trust
+from rather.feedback.reliability import Reliability, estimate, label_weights
 from rather.feedback.simulated import simulated_raters
 
 
@@ -76,7 +76,7 @@ def test_habits(store):
         shown = [0, 1] if query == 1 else [1, 0]
         store.record(f"{query}", query, "lefty", Choice(best=shown[0]), shown=shown, seconds=0.5)
     store.set_gold(3, True)
-    found = habits(store.labels())
+    found = rater_statistics(store.labels())
     assert (found["lefty"].left, found["lefty"].agreement) == (Share(1, 4), Share(0.25, 4))
     assert (found["lefty"].gold, found[OWNER].gold) == (Share(1, 1), Share(None, 0))
     assert (found[OWNER].left.value, found[OWNER].seconds) == (0.5, 2.5)
@@ -87,7 +87,7 @@ def test_steps_that_neither_marked_are_no_agreement(store):
     query = ask(store, "marks", k=1)
     store.record("1", query, "a", Marks(marks=[0, 0, 1, 1]))
     store.record("1", query, "b", Marks(marks=[0, 0, 0, 1]))
-    assert habits(store.labels())["a"].agreement == Share(0.5, 1)
+    assert rater_statistics(store.labels())["a"].agreement == Share(0.5, 1)
 
 
 def test_random_and_inverted_raters_are_flagged_and_count_for_little():
@@ -111,7 +111,7 @@ def test_an_unlikely_answer_is_left_out_unless_the_earlier_ones_were_clean(store
     for query in (ask(store) for _ in chances):
         store.record(f"{query}", query, "a", Choice(best=0))
     calls = [Prediction(label.query.id, "a", chance, 1) for label, chance in zip(store.labels(), chances, strict=True)]
-    assert trust(store.labels(), calls, weigh_raters=False, least_chance=0.2).tolist() == weights
+    assert label_weights(store.labels(), calls, weigh_raters=False, least_chance=0.2).tolist() == weights
 
 
 def test_calls_come_from_the_member_that_was_held_out(store):

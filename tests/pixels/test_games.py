@@ -51,14 +51,15 @@ def test_lost_lives_and_the_end_of_a_game_show_only_to_a_teacher():
 
 def test_scores_in_the_stock_game_are_not_clipped():
     config = Config.from_values({"env": "ALE/Qbert-v5"})
-    env = config.stock_environment(config.env).stock(1)
+    env = config.evaluation_environment(config.env).make_for_evaluation(1)
     env.reset(seed=0)
     assert max(env.step(2 + n // 20 % 4)[1] for n in range(120)) == 25
 
 
 def test_a_game_that_waits_for_ever_is_cut_off():
     config = Config.from_values({"env": "ALE/Breakout-v5"})
-    assert evaluate(lambda _: 0, config.stock_environment(config.env).stock(1), 1, seed=0).lengths[0] < 300
+    env = config.evaluation_environment(config.env).make_for_evaluation(1)
+    assert evaluate(lambda _: 0, env, 1, seed=0).lengths[0] < 300
 
 
 @pytest.mark.parametrize("name", ["ALE/Pong", "ale_py:Pong-v4", "CarRacing"])
@@ -85,7 +86,7 @@ def test_the_shaping_charges_a_car_that_has_left_the_road():
 
 def test_a_score_is_taken_on_the_stock_pictures_but_for_the_hidden_reward():
     config, _ = set_up("CarRacing-v3", screen=WHOLE)
-    ours, stock = config.stock_environment(config.env).make(9), gym.make("CarRacing-v3")
+    ours, stock = config.evaluation_environment(config.env).make(9), gym.make("CarRacing-v3")
     ours.reset(seed=0), stock.reset(seed=0)
     for _ in range(2):
         (seen, reward, *_), frames = ours.step(GAS), [stock.step(GAS) for _ in range(4)]
@@ -98,7 +99,7 @@ def test_a_score_is_taken_on_the_stock_pictures_but_for_the_hidden_reward():
 def test_a_sketch_of_the_track_is_much_nearer_the_stock_picture_than_the_last_one_is(colours):
     config, environment = set_up("CarRacing-v3", screen=WHOLE, env_kwargs=colours)
     played = []
-    for env in (environment.make(99), config.stock_environment(config.env).make(99)):
+    for env in (environment.make(99), config.evaluation_environment(config.env).make(99)):
         env.reset(seed=0)
         pictures, rewards, *_ = zip(*(env.step(np.array([n / 99, 0.5, 0])) for n in range(25)), strict=True)
         played.append((np.array(pictures, float), rewards))
@@ -194,7 +195,10 @@ gym.register("Tennis-v9", "ale_py.env:AtariEnv", kwargs={"game": "pong"})
 def test_a_game_from_a_factory_has_no_score_under_its_wrappers(name, in_observation, in_film, rate):
     config, environment = set_up(f"{__name__}:{name}")
     stored, earlier = (Config.parse(config.model_dump() | change) for change in ({}, {"hide_score": []}))
-    for each, hidden in ((environment, True), *((c.stock_environment(c.env), c is stored) for c in (stored, earlier))):
+    for each, hidden in (
+        (environment, True),
+        *((c.evaluation_environment(c.env), c is stored) for c in (stored, earlier)),
+    ):
         env = each.make(9, filming=True)
         env.reset(seed=0)
         seen, film = env.step(np.zeros_like(env.action_space.sample())[()])[0], env.render()

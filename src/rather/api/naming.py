@@ -24,7 +24,7 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
     if plan.kind == WRAPPER:  # which puts no screen on it
         environment = replace(Environment.find(env, plan.config.env_kwargs), action_masks=plan.config.action_masks)
     else:
-        environment = plan.config.training_environment(env) if training else plan.config.stock_environment(env)
+        environment = plan.config.training_environment(env) if training else plan.config.evaluation_environment(env)
     return replace(environment, spaces=environment.spaces.matching(plan.spaces, "this run"))
 
 

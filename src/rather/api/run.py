@@ -68,7 +68,7 @@ class Run:
 
     def make_env(self, env: EnvLike | None = None) -> Env:
         """The stock environment as the agent sees it, through the run's screen if it has one."""
-        return environment_of(self._plan, env or self._env).stock(self.config.max_episode_steps)
+        return environment_of(self._plan, env or self._env).make_for_evaluation(self.config.max_episode_steps)
 
     def evaluate(self, episodes: int = 50, *, seed: int = 0, env: EnvLike | None = None) -> Evaluation:
         """Scores the policy on the environment's own reward, on seeds that training never uses."""

@@ -84,8 +84,8 @@ def one_of(envs: VectorEnv) -> Environment:
     if isinstance(base, SyncVectorEnv):
         # Before Gymnasium 1.4, `make_vec` leaves a spent generator in place of the factories.
         factory = base.env_fns[0] if isinstance(base.env_fns, Sequence) else copier(base.envs[0])
-        copy = Environment.describing(base.envs[0], name, factory)
+        copy = Environment.from_sample(base.envs[0], name, factory)
     else:
         with closing(base.env_fns[0]()) as sample:
-            copy = Environment.describing(sample, name, base.env_fns[0])
+            copy = Environment.from_sample(sample, name, base.env_fns[0])
     return copy if copy.spaces.describe() == spaces.describe() else replace(copy, spaces=spaces, factory=unavailable)

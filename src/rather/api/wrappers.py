@@ -66,7 +66,7 @@ class PreferenceWrapper(RewardReplacer, Learning):
         )
         gym.Wrapper.__init__(self, env)
         name = env.unwrapped.spec.id if env.unwrapped.spec else f"python:{type(env.unwrapped).__name__}"
-        environment = Environment.describing(env, name, factory or copier(env))
+        environment = Environment.from_sample(env, name, factory or copier(env))
         if exclusive := exclusive or not (factory or can_copy(env)):
             environment = environment.holding(env)
         self._collector = Collector(environment, 1, **settings)

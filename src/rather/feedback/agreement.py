@@ -24,7 +24,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Habits:
+class RaterStatistics:
     """One rater's agreement with others, position bias and pace."""
 
     agreement: Share  # with other raters, on the queries they share
@@ -51,7 +51,7 @@ def overall_alpha(labels: Iterable[Label]) -> float | None:
     return krippendorff_alpha(units.values())
 
 
-def habits(labels: Iterable[Label], excluded: Collection[str] = ()) -> dict[str, Habits]:
+def rater_statistics(labels: Iterable[Label], excluded: Collection[str] = ()) -> dict[str, RaterStatistics]:
     """Of every rater, though nobody's agreement is measured against those who are `excluded`."""
     by_query, by_rater = defaultdict(list), defaultdict(list)
     for label in labels:
@@ -69,7 +69,7 @@ def habits(labels: Iterable[Label], excluded: Collection[str] = ()) -> dict[str,
         sides = [side for side in map(_left_share, own) if side is not None]
         times = [label.seconds for label in own if label.seconds is not None]
         pace = median(times) if times else None
-        result[rater] = Habits(Share.of(agreement[rater]), Share.of(gold[rater]), Share.of(sides), pace)
+        result[rater] = RaterStatistics(Share.of(agreement[rater]), Share.of(gold[rater]), Share.of(sides), pace)
     return result
 
 

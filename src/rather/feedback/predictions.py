@@ -49,11 +49,12 @@ def held_out_predictions(
         verdicts = {unit: verdict for unit, verdict in label.verdicts().items() if verdict}
         for (first, *second), verdict in verdicts.items():
             gap = np.sign(verdict) * (judged[first] - sum(judged[other] for other in second))
-            predictions.append(Prediction(label.query.id, label.rater, chance_of(gap, error), 1 / len(verdicts)))
+            chance = preference_probability(gap, error)
+            predictions.append(Prediction(label.query.id, label.rater, chance, 1 / len(verdicts)))
     return predictions
 
 
-def chance_of(gap: float, error: float) -> float:
+def preference_probability(gap: float, error: float) -> float:
     """That a rater prefers what the model scores `gap` higher."""
     return 0.5 + 0.5 * (1 - error) * float(np.tanh(gap / 2))
 

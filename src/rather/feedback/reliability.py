@@ -45,7 +45,7 @@ def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliabilit
     }
 
 
-def trust(
+def label_weights(
     labels: Sequence[Label], predictions: Sequence[Prediction], weigh_raters: bool, least_chance: float
 ) -> np.ndarray:
     """Each answer's weight: its rater's, or 0 if the model gave it too small a chance (RIME, Cheng et al. 2024)."""

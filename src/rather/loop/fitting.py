@@ -65,7 +65,7 @@ class PreferenceTrainer:
         if not used:
             return Fit(labels)
         predictions = self.model.predictions() if weighs else []
-        weights = reliability.trust(used, predictions, self._weigh_raters, self._least_chance)
+        weights = reliability.label_weights(used, predictions, self._weigh_raters, self._least_chance)
         loss, self._fits = self.model.fit(weights), self._fits + 1
         return Fit(labels, loss, self.model.predictions(), int((weights == 0).sum()))
 

@@ -23,7 +23,7 @@ NAMING_PATHS = ("config.json", "rather.json", "adapter_config.json")
 
 
 @dataclass(frozen=True)
-class Parcel:
+class FileBundle:
     """A file or a folder on its way to another machine, with whatever beside it belongs to it."""
 
     path: str  # where it came from
@@ -55,12 +55,12 @@ def perform_on_ray(
     """Yields each job's folder and error as it ends."""
     with connected(address) as ray:
         remote = ray.remote(num_cpus=1, memory=int(gigabytes * 2**30), max_retries=RETRIES)(perform_apart)
-        sent = cache(lambda path, labels: ray.put(Parcel.of(path, companions(path) if labels else ())))
+        sent = cache(lambda path, labels: ray.put(FileBundle.of(path, companions(path) if labels else ())))
         running: dict[Any, Path] = {}
         while True:
             for folder, job in islice(jobs, at_once - len(running)):
                 inputs = {key: sent(path, key == "labels_from") for key, path in inputs_of(job).items()}
-                running[remote.remote(job, Parcel.of(folder.parent.resolve() / folder.name), **inputs)] = folder
+                running[remote.remote(job, FileBundle.of(folder.parent.resolve() / folder.name), **inputs)] = folder
             if not running:
                 return
             (task,), _ = ray.wait(list(running))
@@ -81,17 +81,17 @@ def inputs_of(job: Job) -> dict[str, Path]:
     return {key: path.resolve() if path.is_dir() else path.absolute() for key, path in paths.items() if path.exists()}
 
 
-def perform_apart(job: Job, run: Parcel, **inputs: Parcel) -> tuple[str | None, Parcel]:
+def perform_apart(job: Job, run: FileBundle, **inputs: FileBundle) -> tuple[str | None, FileBundle]:
     """On a worker, in a scratch folder."""
     with tempfile.TemporaryDirectory() as name:
         scratch, settings = Path(name).resolve(), deepcopy(job.settings)
         folder = scratch / run.name
         moves = {run.path: str(folder)}
-        for key, parcel in inputs.items():
-            if parcel.path not in moves:
-                parcel.unpack(scratch / key)
-                moves[parcel.path] = str(scratch / key / parcel.name)
-            assign(settings, key, moves[parcel.path])
+        for key, bundle in inputs.items():
+            if bundle.path not in moves:
+                bundle.unpack(scratch / key)
+                moves[bundle.path] = str(scratch / key / bundle.name)
+            assign(settings, key, moves[bundle.path])
         run.with_paths(moves).unpack(scratch)
         error = replace(job, settings=settings).perform(folder)
-        return error, Parcel.of(folder).with_paths({new: old for old, new in moves.items()})
+        return error, FileBundle.of(folder).with_paths({new: old for old, new in moves.items()})

@@ -72,7 +72,7 @@ def assess(run: Run, episodes: int, env: EnvLike | None, reward_net: Any) -> Res
     if not config.true_reward:
         reward = load_reward(run, reward_net=reward_net)
         diagnostics = diagnose(reward, policy, environment, config.max_episode_steps, config.gamma)
-    with closing(environment.stock(config.max_episode_steps)) as stock:
+    with closing(environment.make_for_evaluation(config.max_episode_steps)) as stock:
         score = evaluate(policy, stock, episodes, 0)
         floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.encoder else episodes, 0)
     rows = [row for row in read_metrics(run.path) if CURVE["return"] in row]

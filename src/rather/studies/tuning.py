@@ -72,7 +72,7 @@ def tune(
     if trials < 1 or seeds < 1:
         raise RatherError("--trials and --seeds must be at least 1.")
     asked_for = unattended(base)
-    environment = asked_for.stock_environment(env or asked_for.env)
+    environment = asked_for.evaluation_environment(env or asked_for.env)
     start = asked_for.adapted_to(environment)
     exclusive = asked_for.training_environment(env or asked_for.env).exclusive  # then no copy is left to prune by
     ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
@@ -89,7 +89,7 @@ def tune(
 
         def report(progress: Progress, policy: Policy) -> None:
             if CHECKS * progress.steps // progress.total_steps > len(scores) % CHECKS and len(scores) < due:
-                with closing(environment.stock(start.max_episode_steps)) as stock:
+                with closing(environment.make_for_evaluation(start.max_episode_steps)) as stock:
                     scores.append(evaluate(policy, stock, EPISODES, FIRST_TUNING_SEED).mean_return)
                 trial.report(scores[-1], len(scores))
                 if len(scores) < CHECKS * seeds and trial.should_prune():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from rather.feedback.predictions import Prediction, accuracy, calibration, chance_of
+from rather.feedback.predictions import Prediction, accuracy, calibration, preference_probability
 from rather.text.data.entries import Entry
 from rather.text.reward_model import TextRewardModel
 
@@ -21,7 +21,7 @@ def held_out_accuracy(reward_model: TextRewardModel, entries: Sequence[Entry], e
     for number, entry in enumerate(entries):
         own, pairs = [next(scores) for _ in entry.replies], [pair for pair in entry.pairs() if entry.margin(*pair)]
         for i, j in pairs:
-            chance, weight = chance_of(own[i] - own[j], error), entry.margin(i, j) / len(pairs)
+            chance, weight = preference_probability(own[i] - own[j], error), entry.margin(i, j) / len(pairs)
             calls += [Prediction(number, "", chance + side * 1e-9, weight / 2) for side in (-1, 1)]
             longer += weight * (1 + np.sign(len(entry.replies[i]) - len(entry.replies[j]))) / 2
     right, total = accuracy(calls), sum(call.weight for call in calls)

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from rather.errors import RatherError, StorageError
 from rather.feedback.store import Conflict
 from rather.web import owner, rating
-from rather.web.guards import Guards
+from rather.web.guards import SecurityMiddleware
 from rather.web.pages import STATIC, pages
 from rather.web.site import Site
 
@@ -28,7 +28,7 @@ def create_app(shared: Site) -> FastAPI:
     app.include_router(rating.router, prefix=API)
     app.include_router(owner.router, prefix=API)
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_middleware(Guards, address=shared.address)
+    app.add_middleware(SecurityMiddleware, address=shared.address)
 
     @app.exception_handler(RatherError)
     async def refused(request: Request, error: RatherError) -> Response:

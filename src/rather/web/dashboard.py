@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rather.feedback.agreement import habits, overall_alpha
+from rather.feedback.agreement import overall_alpha, rater_statistics
 from rather.feedback.store import Store
 from rather.runs.metrics import read_metrics
 from rather.web.rating import film_url
@@ -43,7 +43,7 @@ def dashboard_data(site: Site) -> dict[str, Any]:
         "labels_over_time": answers["over_time"],
         "alpha": answers["alpha"],
         "raters": [
-            asdict(rater) | answers["habits"].get(rater.name, {}) | reliability.get(rater.name, {}) for rater in raters
+            asdict(rater) | answers["raters"].get(rater.name, {}) | reliability.get(rater.name, {}) for rater in raters
         ],
         "open_queries": store.open_count(),
         "outstanding": [
@@ -61,5 +61,5 @@ def _about_answers(store: Store, revision: int) -> dict[str, Any]:
     return {
         "over_time": [{"seconds": counted[n].time - counted[0].time, "labels": n + 1} for n in sampled],
         "alpha": overall_alpha(counted),
-        "habits": {name: asdict(each) for name, each in habits(labels, excluded).items()},
+        "raters": {name: asdict(each) for name, each in rater_statistics(labels, excluded).items()},
     }

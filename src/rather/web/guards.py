@@ -22,7 +22,7 @@ HEADERS = {
 }
 
 
-class Guards:
+class SecurityMiddleware:
     """Host and Origin checks keep other sites in the rater's browser out, and a body has a limit."""
 
     def __init__(self, app: ASGIApp, address: Address) -> None:

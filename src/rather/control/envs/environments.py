@@ -50,11 +50,11 @@ class Environment:
             simulators = ("gymnasium.", *(package for suite in SUITES for package in suite.simulators))
             simulated = ":" not in name and type(sample.unwrapped).__module__.startswith(simulators)
             game, title = next(((game, title) for game in GAMES if (title := game.title_of(sample))), (None, ""))
-            described = cls.describing(sample, name, factory)
+            described = cls.from_sample(sample, name, factory)
             return replace(described, exclusive=alone and not simulated, game=game, title=title)
 
     @classmethod
-    def describing(cls, sample: Env, name: str, factory: Callable[..., Env]) -> Self:
+    def from_sample(cls, sample: Env, name: str, factory: Callable[..., Env]) -> Self:
         for side in ("observation_space", "action_space"):
             if not isinstance(getattr(sample, side, None), gym.Space):
                 raise RatherError(f"{name} has no {side} from gymnasium.spaces. Set one in its constructor.")
@@ -67,7 +67,7 @@ class Environment:
     def masking(self, env: Env) -> Env:
         return env if self.action_masks else IgnoreMasks(env)
 
-    def stock(self, max_steps: int) -> Env:
+    def make_for_evaluation(self, max_steps: int) -> Env:
         """A copy to score in. It keeps its own time limit, and has `max_steps` only if it has none."""
         return self.make(self.time_limit or max_steps)
 

@@ -11,7 +11,7 @@ from rather.control.envs.environments import Environment, EnvLike, name_of
 from rather.control.envs.preprocessing import Box, Boxes, ScreenSettings, unshaped
 from rather.control.envs.suites import SUITES, ask_suites, game_named
 from rather.control.envs.suites.base import PoolTask
-from rather.control.envs.trial import tried
+from rather.control.envs.trial import check_env
 from rather.control.envs.wrapping import preprocessed, without_score
 from rather.errors import RatherError
 from rather.settings import Settings
@@ -46,7 +46,7 @@ class EnvSettings(Settings):
 
     def training_environment(self, env: EnvLike) -> Environment:
         """It has passed a short trial."""
-        found = tried(self._find(env, self.env_kwargs | self.train_kwargs), alone=self.envs == 1)
+        found = check_env(self._find(env, self.env_kwargs | self.train_kwargs), alone=self.envs == 1)
         if found.exclusive and self.envs > 1 and "envs" in self.model_fields_set:
             raise RatherError(
                 f"A second copy of {found.name} cannot be opened beside the first, so envs cannot be {self.envs}. "
@@ -54,7 +54,7 @@ class EnvSettings(Settings):
             )
         return replace(self._wrapped(found, training=True), fall_penalty=self.fall_penalty)
 
-    def stock_environment(self, env: EnvLike) -> Environment:
+    def evaluation_environment(self, env: EnvLike) -> Environment:
         """With the same preprocessing, but with its own drawing, rewards and endings."""
         return self._wrapped(self._find(env, self.env_kwargs), training=False)
 

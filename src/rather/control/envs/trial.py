@@ -24,7 +24,7 @@ PATIENCE = 10  # seconds that a second copy may take to open, beyond five times 
 STATISTICS = {"obs_rms": "observations", "return_rms": "rewards"}  # as Gymnasium's normalisers and their kin name them
 
 
-def tried(environment: Environment, alone: bool) -> Environment:
+def check_env(environment: Environment, alone: bool) -> Environment:
     """With what a few steps show, such as its real speed and, unless `alone`, whether it is exclusive."""
     found = _try(environment, alone)
     if found.exclusive:

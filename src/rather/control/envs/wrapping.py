@@ -30,7 +30,7 @@ def preprocessed(
         return gym.wrappers.TimeLimit(env, max(1, frames // settings.repeat)) if frames else env
 
     with closing(make()) as sample:
-        described = Environment.describing(sample, raw.name, make)
+        described = Environment.from_sample(sample, raw.name, make)
     bare_shape, shape = (each.spaces.observation.description.get("shape") for each in (raw, described))
     stock = {
         "shape": bare_shape != shape and bare_shape,

@@ -30,7 +30,7 @@ class Distribution:
     def entropy(self) -> Tensor:
         return sum((-(logits.exp() * logits).sum(-1).mean() for _, logits in self.choices), self.log_std.sum())
 
-    def divergence(self, old: Self) -> Tensor:
+    def kl_divergence(self, old: Self) -> Tensor:
         """The mean of KL(old, this)."""
         widening, shifts = self.log_std - old.log_std, (self._means - old._means) * self.inverse_std
         total = (widening + 0.5 * ((-2 * widening).exp() + shifts.square() - 1)).sum(-1)

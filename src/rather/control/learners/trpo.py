@@ -39,7 +39,7 @@ class Trpo(OnPolicy[TrpoSettings]):
             old, old_sample = distribution(*whole), distribution(*sample)
         loss = self.policy_loss(distribution(*whole), batch)
         gradient = self._gradient(-loss)
-        kl_gradient = self._gradient(distribution(*sample).divergence(old_sample), create_graph=True)
+        kl_gradient = self._gradient(distribution(*sample).kl_divergence(old_sample), create_graph=True)
 
         def fisher(vector: Tensor) -> Tensor:
             return self._gradient(kl_gradient @ vector) + DAMPING * vector
@@ -52,7 +52,7 @@ class Trpo(OnPolicy[TrpoSettings]):
             for attempt in range(BACKTRACKS):
                 weights.copy_(start + SHRINK**attempt * step)
                 new = distribution(*whole)
-                if new.divergence(old) <= max_kl and self.policy_loss(new, batch) < loss:
+                if new.kl_divergence(old) <= max_kl and self.policy_loss(new, batch) < loss:
                     return
             weights.copy_(start)
 

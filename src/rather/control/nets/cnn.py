@@ -49,7 +49,7 @@ class ImageCnn:
         self.gain = torch.tensor(1 / 255, device=device)
         for filters, side, stride in settings.convolutions:
             side, stride = min(side, *sides), stride if self.layers else self.patch
-            weights = _random((members * filters, side, side, inputs), side * side * inputs, rng, device)
+            weights = _he_normal((members * filters, side, side, inputs), side * side * inputs, rng, device)
             moments = torch.tensor([[0.0], [1.0]], device=device).repeat(1, members * filters)
             self.layers.append(Convolution(weights, torch.zeros_like(moments[0]), stride, moments))
             sides, inputs = [(each - side) // stride + 1 for each in sides], filters
@@ -115,7 +115,7 @@ class CnnEncoder:
         self._layout, self._settings, self.members, self.views = layout, settings, members, views
         self.cnns = [ImageCnn(image, views, members, settings, rng, device) for image in layout.images]
         inputs, self.width = sum(cnn.width for cnn in self.cnns), settings.features
-        self.weights = _random((members, inputs, self.width), inputs, rng, device)
+        self.weights = _he_normal((members, inputs, self.width), inputs, rng, device)
         self.biases = torch.zeros(members, 1, self.width, device=device)
         self._list_tensors()
         self._dtype = torch.bfloat16 if settings.bfloat16 and has_bfloat16(device) else torch.float32
@@ -183,6 +183,6 @@ class CnnEncoder:
         self._calibrated = state["calibrated"]
 
 
-def _random(shape: Sequence[int], inputs: int, rng: np.random.Generator, device: str) -> Tensor:
+def _he_normal(shape: Sequence[int], inputs: int, rng: np.random.Generator, device: str) -> Tensor:
     """He's initialisation."""
     return torch.from_numpy(rng.standard_normal(shape, np.float32) * (2 / inputs) ** 0.5).to(device)

@@ -64,7 +64,7 @@ def _model(policy: Policy) -> onnx.ModelProto:
         hidden = graph(policy.activation.title(), hidden) if index else hidden
         hidden = graph("Gemm", hidden, weights, biases)
     hidden = graph("Tanh", hidden) if policy.log_std is None else hidden
-    if (noise := policy.usual_noise) is not None:
+    if (noise := policy.noise_quantiles) is not None:
         noisy = graph("Add", graph("Unsqueeze", hidden, [1]), noise)
         limits = action.within_bounds(np.full(action.width, np.inf))
         hidden = graph("ReduceMean", graph("Min", graph("Max", noisy, -limits), limits), axes=[1], keepdims=0)

@@ -141,12 +141,12 @@ class Policy:
             logits = actions[..., columns]
             picks = (logits if generator is None else logits + generator.gumbel(size=logits.shape)).argmax(-1)
             actions[..., columns] = picks[..., None] == np.arange(logits.shape[-1])
-        if rng is None and (usual := self.usual_noise) is not None:
-            return np.asarray(layout.within_bounds(actions[..., None, :] + usual).mean(-2))
+        if rng is None and (quantiles := self.noise_quantiles) is not None:
+            return np.asarray(layout.within_bounds(actions[..., None, :] + quantiles).mean(-2))
         return np.asarray(np.tanh(actions) if self.log_std is None else actions)
 
     @property
-    def usual_noise(self) -> np.ndarray | None:
+    def noise_quantiles(self) -> np.ndarray | None:
         """[quantiles, actions], over which a policy with a CNN averages its clipped actions.
 
         Its noise stays wide, and it comes to rely on what clipping leaves of that: a car brakes by noise alone.

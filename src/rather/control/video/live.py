@@ -84,7 +84,7 @@ class LiveCamera(Camera):
         for _ in range(0 if len(self._footage) else REHEARSED_CLIPS * self._settings.clip_steps):
             if over:
                 self.recorder.reset()
-            action = policy.act(self.recorder.row, self._rng, masks=self._renderer.legal())
+            action = policy.act(self.recorder.row, self._rng, masks=self._renderer.action_mask())
             over = any(self.recorder.step(self._spaces.action.decode(action))[2:4])
 
     def close(self) -> None:

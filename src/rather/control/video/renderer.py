@@ -59,13 +59,13 @@ class Renderer:
             self._observation, *_, self._info = result = self.env.step(action)
         return result
 
-    def legal(self) -> np.ndarray | None:
+    def action_mask(self) -> np.ndarray | None:
         """The action mask, if the environment has one."""
         return encode_mask(self._actions, self._read_mask(self._observation, self._info))
 
-    def permitted(self, action: np.ndarray) -> np.ndarray:
+    def legalised(self, action: np.ndarray) -> np.ndarray:
         """The action vector within its bounds, with a legal choice at random in place of each illegal one."""
-        action, legal = self._actions.within_bounds(action), self.legal()
+        action, legal = self._actions.within_bounds(action), self.action_mask()
         if legal is not None:
             for columns in self._actions.choices:
                 if not legal[columns][action[columns].argmax()]:
@@ -127,7 +127,7 @@ class Renderer:
             yield self.pictures()[-1]
             over = False
             while not over:
-                action = self.permitted(self._rng.uniform(-1, 1, self._actions.width))
+                action = self.legalised(self._rng.uniform(-1, 1, self._actions.width))
                 over = any(self.step(self._actions.decode(action))[2:4])
                 yield self.pictures()[-1]
 

@@ -52,7 +52,7 @@ class Replayer:
         self._renderer.env.close()
 
     def _act(self, policy: Policy, rng: np.random.Generator | None, row: np.ndarray) -> np.ndarray:
-        return policy.act(row, rng, masks=self._renderer.legal())
+        return policy.act(row, rng, masks=self._renderer.action_mask())
 
     def _shoot(
         self, seed: int, act: Callable[[np.ndarray], np.ndarray], start: int, steps: int
@@ -61,7 +61,7 @@ class Replayer:
         renderer, film = self._renderer, VideoEncoder(self._renderer.frame_rate)
         observations, actions = [self._spaces.observation.encode(renderer.reset(seed)[0])], []
         for step in range(-start, steps):
-            actions.append(renderer.permitted(act(observations[-1])))
+            actions.append(renderer.legalised(act(observations[-1])))
             observation, _, terminated, truncated, _ = renderer.step(self._spaces.action.decode(actions[-1]), step >= 0)
             observations.append(self._spaces.observation.encode(observation))
             if step < 0:
