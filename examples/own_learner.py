@@ -35,7 +35,7 @@ class Awr(rather.Learner):
         self.policy.publish(self.actor)
 
     def state_dict(self):
-        return {name: getattr(self, name).state_dict() for name in ("actor", "critic", "optimiser", "policy")}
+        return {name: getattr(self, name).state_dict() for name in ("actor", "critic", "optimiser")}
 
     def load_state_dict(self, state):
         for name, part in state.items():

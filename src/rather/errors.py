@@ -1,8 +1,9 @@
 """The errors that a user can put right."""
 
 import errno
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +28,16 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name, known, n=1)
     remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
     return f"Unknown {what} {name!r}. {remedy}"
+
+
+def check_call(what: str, function: Callable[..., Any], *arguments: str) -> None:
+    """Refuses a user's function or class that cannot be called with these arguments."""
+    try:
+        with suppress(ValueError):  # some built-in functions have no signature
+            inspect.signature(function).bind(*arguments)
+    except TypeError as error:
+        name = getattr(function, "__name__", type(function).__name__)
+        raise RatherError(f"{what} must be callable as {name}({', '.join(arguments)}): {error}.") from error
 
 
 def missing_extra(what: str, extra: str) -> RatherError:

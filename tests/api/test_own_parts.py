@@ -160,7 +160,13 @@ SHARED = nn.Linear(4, 1)
 
 @pytest.mark.parametrize(
     ("make_net", "message"),
-    [(lambda width: nn.Linear(width, 2), r"to \[rows, 1\]"), (lambda _: SHARED, "a new net"), (abs, "an nn.Module")],
+    [
+        (lambda width: nn.Linear(width, 2), r"to \[rows, 1\]"),
+        (lambda _: SHARED, "a new net"),
+        (abs, "an nn.Module"),
+        (SHARED, "is a net"),
+        (nn.Linear, r"as Linear\(width\)"),
+    ],
 )
 def test_a_net_of_the_wrong_form_is_refused_before_a_run_is_made(tmp_path, make_net, message):
     with pytest.raises(RatherError, match=message):
@@ -204,3 +210,55 @@ def test_each_clip_is_stored_and_exported_with_the_step_that_it_was_played_at(ru
     for file in run.export()[:2]:
         new = rather.teach("Pendulum-v1", labels_from=file, out=tmp_path / file.suffix, **SHORT | {"labels": 20})
         assert origins(new.path) == origins(run.path)
+
+
+class Forgetful(rather.Learner):
+    """Saves only its actor, and makes a new policy from it in each update."""
+
+    def __init__(self, task):
+        self.horizon, self.spaces, self.actor = 8, task.spaces, nn.Sequential(nn.Linear(1, 1))
+        self.actor[0].bias.data.fill_(-0.3)
+        self.policy = rather.Policy.from_module(task.spaces, self.actor)
+
+    def observe(self, transitions, rewards):
+        super().observe(transitions, rewards)
+        self.gain = float(rewards.mean())
+
+    def update(self, ending, remaining, critic_only=False):
+        self.actor[0].bias.data += 0.1 + self.gain / 100
+        self.policy = rather.Policy.from_module(self.spaces, self.actor)
+
+    def metrics(self):
+        return {"step": -1}
+
+    def state_dict(self):
+        return {"actor": self.actor.state_dict()}
+
+    def load_state_dict(self, state):
+        self.actor.load_state_dict(state["actor"])
+
+
+def test_the_policy_is_followed_and_saved_whatever_the_learner_does_with_it(tmp_path, monkeypatch):
+    own = {"learner": Forgetful, "selector": Rotating, "reward_net": lambda _: nn.LazyLinear(1)}
+    unbroken = rather.teach(Slider, out=tmp_path / "unbroken", **own, **SHORT)
+    monkeypatch.setattr(recorder, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(recorder, "SAVE_SHARE", 1e9)
+    with pytest.raises(Crash):
+        rather.teach(Slider, out=tmp_path / "broken", callback=crash_at(800), **own, **SHORT)
+    assert outcome(rather.resume(tmp_path / "broken", env=Slider, quiet=True, **own)) == outcome(unbroken)
+    assert rather.load_policy(unbroken).layers[0][1].item() > 0  # it began below
+    assert min(row["step"] for row in read_metrics(unbroken.path)) > 0
+
+    before = outcome(unbroken), unbroken.config
+    with pytest.raises(RatherError, match="Name the very parts that it was trained with"):
+        rather.resume(unbroken, env=Slider, steps=3000, quiet=True, **own | {"learner": Jittery})
+    assert (outcome(unbroken), unbroken.config) == before
+
+
+COUNTING = Rotating()
+
+
+def test_a_named_selector_carries_no_state_between_runs_and_tables_are_not_for_own_learners(tmp_path):
+    with pytest.warns(UserWarning, match="'ppo.epochs' has no effect"):
+        rather.teach(Slider, selector=f"{__name__}:COUNTING", learner=Jittery, ppo={"epochs": 2}, out=tmp_path, **SHORT)
+    assert COUNTING.calls == 0

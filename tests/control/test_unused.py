@@ -65,7 +65,7 @@ def test_every_name_in_the_rules_is_a_setting():
     values = config.model_dump()
     values["raters"] = values["raters"][0]
     known = {*values, *(f"{name}.{key}" for name, table in values.items() if isinstance(table, dict) for key in table)}
-    named = {name for _, names, _ in _rules({}, config, environment, False) for name in names.split()}
+    named = {name for _, names, _ in _rules({}, config, environment, False, "sac") for name in names.split()}
     assert named - known == {"port", "host", "public_url", "keep_serving"}
 
 

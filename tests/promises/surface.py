@@ -31,8 +31,9 @@ def functions():
     found = {f"{each.__name__}.{name}": getattr(each, name) for each in (rather, rather.text) for name in each.__all__}
     found |= {f"rather.Run.{name}": each for name, each in vars(rather.Run).items() if not name.startswith("_")}
     found |= {"policy": Policy.__call__, "reward": RewardEnsemble.__call__, "text reward.score": TextRewardModel.score}
+    never_made_by_users = (rather.RatherError, rather.Learner, rather.Policy)
     for name, each in found.items():
-        takes_parameters = callable(each) and each is not rather.RatherError
+        takes_parameters = callable(each) and each not in never_made_by_users
         parameters = inspect.signature(each).parameters.values() if takes_parameters else []
         yield name, [word(place, parameter) for place, parameter in enumerate(parameters)]
 

@@ -126,7 +126,11 @@ def test_a_selector_chooses_among_a_rows_replies_and_no_row_is_asked_twice(data,
     def last(scores, k, rng):
         return np.arange(scores.shape[1])[-k:]
 
-    for selector in (last, "random"):
+    class Last:
+        def __call__(self, scores, k, rng):
+            return last(scores, k, rng)
+
+    for selector in (Last, last, "random"):
         with labelling(data, folder, selector=selector) as store:
             until(lambda: folder.read_progress().exhausted)
             assert [store.view(item)["text"] for item in store.query(2).items] == REPLIES[2:]

@@ -1,6 +1,7 @@
 """Finds the code behind a run. Only the caller can name code: a run folder never does."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -11,6 +12,7 @@ from rather.control.envs.environments import Environment, EnvLike
 from rather.control.policies.policy import Policy
 from rather.control.training.parts import OwnParts
 from rather.errors import RatherError
+from rather.runs.checkpoints import Stateful
 from rather.settings import stated
 
 
@@ -31,6 +33,7 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
 def own_parts(config: Config, **given: Any) -> OwnParts:
     """Each part that the config takes from code must be `given`, as itself or as module:name."""
     names = OwnParts._fields if config.learns_reward else OwnParts._fields[1:]
+    _require({name: code for name in names if ":" in (code := getattr(config, name)) and not _is_code(given.get(name))})
     return OwnParts(**{name: own_part(name, getattr(config, name), given.get(name)) for name in names})
 
 
@@ -40,14 +43,23 @@ def own_part(setting: str, stored: str, given: Any) -> Any:
             ours = stored or "Rather's own"
             raise RatherError(f"This run's {setting} is {ours}. For another, start a run with --labels-from.")
         return None
-    if callable(given):
-        return given
-    if given is None or ":" not in given:
+    _require({} if _is_code(given) else {setting: stored})
+    found = given if callable(given) else find_function(given)
+    # An object in a module would carry its state from one run of a study into the next.
+    return deepcopy(found) if isinstance(given, str) and isinstance(found, Stateful) else found
+
+
+def _is_code(given: Any) -> bool:
+    return callable(given) or ":" in (given or "")
+
+
+def _require(missing: dict[str, str]) -> None:
+    if missing:
+        flags = " ".join(f"--{setting.replace('_', '-')} module:name" for setting in missing)
         raise RatherError(
-            f"This run's {setting} came from code ({stored}), which a run folder never loads. "
-            f"Name it again, with --{setting.replace('_', '-')} module:name or with {setting}= in Python."
+            f"This run's {' and '.join(missing)} came from code ({', '.join(missing.values())}), which a run folder "
+            f"never loads. Name it again, with {flags} or with {'=, '.join(missing)}= in Python."
         )
-    return find_function(given)
 
 
 def new_parts(config: Config, **given: Any) -> OwnParts:
@@ -56,8 +68,8 @@ def new_parts(config: Config, **given: Any) -> OwnParts:
 
 
 def check_parts(plan: Plan, own: OwnParts, policy: Policy | None = None) -> None:
-    """Tries a user's net and learner, and a policy to start from, so that a misfit shows before a folder is made."""
-    if own.reward_net or own.learner or policy:
+    """Tries a user's own parts, and a policy to start from, so that a misfit shows before a folder is made."""
+    if policy or any(part is not None for part in (own.reward_net, own.selector, own.learner)):
         from rather.control.training.assembly import try_parts  # imports PyTorch
 
         try_parts(plan, own, policy)

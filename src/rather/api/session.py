@@ -64,9 +64,10 @@ class Session(ExitStack):
             self._envs = self._equipment.enter_context(closing(config.open_vector_env(environment, ray)))
 
     def start(self, folder: RunFolder, plan: Plan, store: Store) -> "Training":
-        """For people, the page is served from now until the session ends."""
+        """For people, the page is served from now until the session ends. A refusal leaves the folder as it was."""
+        manifest, progress = folder.read_manifest(), folder.read_progress()
         news = {"total_labels": plan.config.labels, "total_steps": plan.config.steps, "finished": False}
-        folder.write_progress(folder.read_progress().model_copy(update=news))
+        folder.write_progress(progress.model_copy(update=news))
         plan.write(folder)  # second, or a crash here would leave a longer plan marked as finished
         if self._socket and not self._site:
             from rather.web.server import serve  # FastAPI takes half a second to import
@@ -77,9 +78,14 @@ class Session(ExitStack):
         self._offer({"To go on": self._again(folder, plan.config)} if self._envs else {})
         from rather.control.training.assembly import Training  # PyTorch comes in while the browser is opening
 
-        reward = load_reward(folder.path, reward_net=self._own.reward_net) if plan.config.reward_from else None
-        policy = load_policy(folder.path) if folder.policy.exists() and not folder.checkpoint.exists() else None
-        return Training(plan, folder, store, self._own, self._envs, self._camera, reward, policy)
+        try:
+            reward = load_reward(folder.path, reward_net=self._own.reward_net) if plan.config.reward_from else None
+            policy = load_policy(folder.path) if folder.policy.exists() and not folder.checkpoint.exists() else None
+            return Training(plan, folder, store, self._own, self._envs, self._camera, reward, policy)
+        except Exception:
+            folder.write_manifest(manifest)
+            folder.write_progress(progress)
+            raise
 
     def train(
         self,

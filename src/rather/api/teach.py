@@ -91,7 +91,7 @@ def teach(
     plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
 
     check_parts(plan, own, policy)
-    warn_unused(stated, plan.config, environment)
+    warn_unused(stated, plan.config, environment, own_learner=own.learner)
     with Session(address, ray) as session:
         session.prepare(plan.config, environment, own)
         folder = RunFolder(out) if out else RunFolder.numbered(asked_for.env)

@@ -48,6 +48,8 @@ def tune(
     labels: options.Labels = None,
     steps: options.Steps = None,
     learner: options.Learner = None,
+    reward_net: options.RewardNet = None,
+    selector: options.Selector = None,
     true_reward: options.TrueReward = None,
     preset: options.Preset = None,
     config: options.Config = None,

@@ -30,7 +30,7 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
     return {
         "rng": {"numpy": old["rng"], "torch": None},
         "loop": {"queries": {"source": tutor["experience"]}, "teacher": tutor["teacher"]}
-        | {"trainer": trainer, "learner": agent},
+        | {"trainer": trainer, "learner": agent | {"policy": None}},
         "monitor": monitor | {"samples": []},
         "progress": {"steps": tutor["experience"]["steps"], "labels": labels, "revision": revision},
     }

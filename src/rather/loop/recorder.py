@@ -6,11 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from rather.errors import RatherError
 from rather.feedback import predictions, reliability
 from rather.loop.fitting import Fit
 from rather.loop.loop import FeedbackLoop
 from rather.runs.checkpoints import Composite, Stateful, load_state, save_state
-from rather.runs.files import Damaged, damaged, write_json
+from rather.runs.files import Damaged, write_json
 from rather.runs.folder import Progress, RunFolder
 from rather.runs.metrics import Metrics
 
@@ -112,12 +113,15 @@ class Recorder:
     def _restore(self, state: Stateful) -> tuple[float, int]:
         try:
             saved = load_state(self._folder.checkpoint)
-            try:
-                state.load_state_dict(saved)
-            except (KeyError, ValueError, RuntimeError) as error:
-                raise damaged(self._folder.checkpoint, f"it does not match the run's settings: {error!r}") from error
         except Damaged as error:
             raise Damaged(f"{error} Or delete it, to go on from the saved policy.") from error
+        try:
+            state.load_state_dict(saved)
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise RatherError(
+                f"{self._folder.checkpoint} does not fit this run ({error!r:.200}). Name the very parts that it was "
+                "trained with, and undo any edit to config.json."
+            ) from error
         return saved["seconds"], saved["metrics_size"]
 
     def _save(self, progress: Progress) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rather.errors import check_call
 from rather.loop.protocols import Selector
 
 
@@ -33,3 +34,14 @@ class Disagreement:
 
 # Each is made from the number of groups that it may weigh up.
 SELECTORS: dict[str, Callable[[int], Selector]] = {"disagreement": Disagreement, "random": lambda _: Disagreement(1)}
+
+
+def make_selector(name: str, groups: int, own: Selector | type[Selector] | None) -> Selector:
+    """The user's `own`, if there is one. A class is made anew for each run."""
+    if own is None:
+        return SELECTORS[name](groups)
+    if isinstance(own, type):
+        check_call("A selector's class", own)
+        own = own()
+    check_call("The selector", own, "scores", "k", "rng")
+    return own

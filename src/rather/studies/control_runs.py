@@ -44,10 +44,9 @@ def check(settings: dict[str, Any]) -> Resolved:
     config = unattended(settings)
     environment = config.training_environment(config.env)
     config = config.adapted_to(environment)
-    new_parts(config)
     # A user's learner may be a subclass of any of ours.
     others = set(LEARNERS) - {config.learner} if config.learner in LEARNERS else set()
-    unused = unused_settings(settings, config, environment)
+    unused = unused_settings(settings, config, environment, own_learner=new_parts(config).learner)
     return Resolved(config.model_dump(mode="json", exclude=others), environment.exclusive, unused)
 
 

@@ -25,7 +25,7 @@ from rather.loop.loop import FeedbackLoop, NoLearner
 from rather.loop.protocols import Selector
 from rather.loop.queries import QueryComposer
 from rather.loop.recorder import Monitor, Recorder
-from rather.loop.selectors import SELECTORS
+from rather.loop.selectors import SELECTORS, make_selector
 from rather.loop.settings import QuerySettings
 from rather.loop.teachers import HumanTeacher
 from rather.runs.folder import PathLike, Progress, RunFolder
@@ -133,13 +133,13 @@ def _loop(source: ReplySource, selector: Selector, store: Store, asking: LabelSe
 
 
 def _selector(given: str | Selector | None) -> Selector:
+    if isinstance(given, str) and ":" in given:
+        given = find_function(given)
     if callable(given):
-        return given
-    if given and ":" in given:
-        return find_function(given)
+        return make_selector("", GROUPS, given)
     if (name := "random" if given is None else given) not in SELECTORS:
         raise RatherError(unknown("selector", name, SELECTORS))
-    return SELECTORS[name](GROUPS)
+    return make_selector(name, GROUPS, None)
 
 
 def _source(

@@ -19,10 +19,16 @@ FIRST_ACTIONS = " ".join(["gentlest", *(f"{learner}.first_action" for learner in
 
 
 def unused_settings(
-    given: Mapping[str, Any], config: Config, environment: Environment, *, outside_learner: bool = False
+    given: Mapping[str, Any],
+    config: Config,
+    environment: Environment,
+    *,
+    outside_learner: bool = False,
+    own_learner: object = None,
 ) -> list[str]:
     """A sentence for each. `given` is the user's own values, before presets and defaults."""
-    rules = [(names.split(), why) for holds, names, why in _rules(given, config, environment, outside_learner) if holds]
+    every_rule = _rules(given, config, environment, outside_learner, config.table_of(own_learner))
+    rules = [(names.split(), why) for holds, names, why in every_rule if holds]
     sentences = []
     for name in dict.fromkeys(_names(given)):
         if why := next((why for names, why in rules if name in names or name.partition(".")[0] in names), ""):
@@ -30,26 +36,24 @@ def unused_settings(
     return sentences
 
 
-def warn_unused(
-    given: Mapping[str, Any], config: Config, environment: Environment, outside_learner: bool = False
-) -> None:
-    for sentence in unused_settings(given, config, environment, outside_learner=outside_learner):
+def warn_unused(given: Mapping[str, Any], config: Config, environment: Environment, **learner: Any) -> None:
+    for sentence in unused_settings(given, config, environment, **learner):
         warnings.warn(sentence, UnusedSetting, stacklevel=3)
 
 
 def _rules(
-    given: Mapping[str, Any], config: Config, environment: Environment, outside_learner: bool
+    given: Mapping[str, Any], config: Config, environment: Environment, outside_learner: bool, table: str
 ) -> list[tuple[object, str, str]]:
     """When, which settings or whole tables, and why. The first rule that holds for a setting gives its reason."""
     reward, schedule, spaces = config.reward, config.schedule, environment.spaces
     images, pooled = spaces.observation.images, config.pool_task() and not outside_learner
     simulated = config.learns_reward and not config.asks_people
     lone_rater = simulated and len(config.raters or simulated_raters(config.teacher)) == 1
-    learners, others = " ".join(LEARNERS), " ".join(name for name in LEARNERS if name != config.learner)
+    learners, others = " ".join(LEARNERS), " ".join(name for name in LEARNERS if name != table)
     borrowed = "reward_from gives the reward, and nothing is asked"
     return [
         (outside_learner, f"learner {learners} eyes gentlest envpool", "a wrapper leaves the training to your learner"),
-        (config.learner in LEARNERS, others, f"the learner is {config.learner}"),  # a subclass gets its parent's table
+        (True, others, f"the learner is {config.learner}"),
         (not config.reinforce.baseline, "reinforce.critic_hidden", "there is no critic without reinforce.baseline"),
         (not images, "eyes reward_eyes", "the observations hold no images"),
         (not spaces.action.continuous, FIRST_ACTIONS, "no action is continuous"),

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from rather.control.learners import settings
 from rather.control.learners.base import Learner, Task
 from rather.control.learners.own import make_own
-from rather.errors import unknown
+from rather.errors import check_call, unknown
 from rather.settings import Settings
 
 __all__ = ["LEARNERS", "Learner", "LearnerChoice", "Task"]
@@ -39,13 +39,17 @@ class LearnerChoice(Settings):
     def make_learner(self, task: Task, own: Callable[..., Learner] | None = None) -> Learner:
         """`own` is the user's, for a run that names one. If it is a subclass of ours, it gets that one's table."""
         make = own or getattr(import_module(f"{__name__}.{self.learner}"), self.learner.capitalize())
-        homes = {base.__module__ for base in getattr(make, "__mro__", ())}
-        for name in LEARNERS:
-            if f"{__name__}.{name}" in homes:
-                table = getattr(self, name)
-                table.check(name, "this environment", task.spaces)
-                return make(task, table)
-        return make_own(make, task)
+        if not (name := self.table_of(own)):
+            return make_own(make, task)
+        table = getattr(self, name)
+        table.check(name, "this environment", task.spaces)
+        check_call("A subclass of one of Rather's learners", make, "task", "settings")
+        return make(task, table)
+
+    def table_of(self, own: object) -> str:
+        """The name of the table that the learner reads, if it reads one."""
+        homes = {base.__module__ for base in getattr(own, "__mro__", ())}
+        return self.learner if own is None else next((name for name in LEARNERS if f"{__name__}.{name}" in homes), "")
 
 
 LEARNERS: dict[str, settings.LearnerSettings] = {

@@ -37,7 +37,7 @@ class Learner(Protocol):
     """An RL algorithm, made from a `Task`. The loop plays `policy` for `horizon` steps, then calls `observe` and
     `update`. A subclass inherits `relabel`, `metrics` and `adopt`."""
 
-    policy: Policy  # one object, which each update brings up to date
+    policy: Policy  # which each update brings up to date. It is saved with the run
     horizon: int  # steps of each environment between updates
 
     @abstractmethod
@@ -65,7 +65,7 @@ class Learner(Protocol):
 
     @abstractmethod
     def load_state_dict(self, state: State) -> None:
-        """Goes on from there, with `policy` up to date."""
+        """Goes on from there. `policy` has been restored already."""
 
     def relabel(self, rewards: Rewards) -> None:
         """The reward model has changed: replaces the rewards of any experience that it keeps."""
@@ -76,7 +76,10 @@ class Learner(Protocol):
 
     def adopt(self, policy: Policy) -> None:
         """Starts from a trained policy of its own form."""
-        raise RatherError(f"{type(self).__name__} cannot start from a policy. Give it `adopt`, or drop --policy-from.")
+        raise RatherError(
+            f"{type(self).__name__} has no `adopt`, so it cannot start from a saved policy, as --policy-from "
+            "and a run that has lost its checkpoint need. Give it one."
+        )
 
 
 def recurring_share(steps: Transitions) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from rather.control.learners.base import Learner, Task
 from rather.control.policies.policy import Policy
-from rather.errors import RatherError
+from rather.errors import RatherError, check_call
 
 METHODS = [name for name, part in vars(Learner).items() if inspect.isfunction(part) and not name.startswith("_")]
 
@@ -13,10 +13,7 @@ METHODS = [name for name, part in vars(Learner).items() if inspect.isfunction(pa
 def make_own(make: Callable[[Task], Learner], task: Task) -> Learner:
     name = getattr(make, "__name__", type(make).__name__)
     _require(name, sorted(getattr(make, "__abstractmethods__", ())))
-    try:
-        inspect.signature(make).bind(task)
-    except TypeError as error:
-        raise RatherError(f"The learner must be a class that is made as {name}(task): {error}.") from error
+    check_call("The learner", make, "task")
     learner = make(task)
     missing = [method for method in METHODS if not callable(getattr(learner, method, None))]
     if not isinstance(getattr(learner, "policy", None), Policy):

@@ -66,6 +66,8 @@ class Policy:
         from rather.control.policies.sequential import read_sequential
 
         layers, activation = read_sequential(actor)
+        if not all(np.isfinite(part).all() for layer in layers for part in layer):
+            raise RatherError("Training diverged: the actor's weights are NaN or infinite. Lower the learning rate.")
         inputs, action = self.spaces.observation.width, self.spaces.action
         spread = np.array([FIRST_LOG_STD] * len(action.continuous) if log_std is None else log_std.tolist(), np.float32)
         found = len(layers[0][0]), len(layers[-1][1])

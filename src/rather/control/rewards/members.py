@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rather.control.nets.mlp import Mlp
-from rather.errors import RatherError
+from rather.errors import RatherError, check_call
 
 MakeNet: TypeAlias = Callable[[int], nn.Module]  # given the width of a row, a net from [rows, width] to [rows, 1]
 
@@ -34,12 +34,15 @@ class ModuleMembers:
     """Run one after another."""
 
     def __init__(self, members: int, width: int, make_net: MakeNet, device: str) -> None:
+        if isinstance(make_net, nn.Module):
+            raise RatherError("reward_net is a net. Give a function that makes one from its width, for each member.")
+        check_call("reward_net", make_net, "width")
         nets = [make_net(width) for _ in range(members)]
         if not all(isinstance(net, nn.Module) for net in nets):
             raise RatherError(f"reward_net gave a {type(nets[0]).__name__}. Given a width, it must give an nn.Module.")
         self._nets, self._columns = nn.ModuleList(nets).to(device, torch.float32), torch.arange(width, device=device)
         with torch.no_grad():
-            shape = tuple(nets[0].eval()(torch.zeros(2, width, device=device)).shape)
+            shape, *_ = (tuple(net.eval()(torch.zeros(2, width, device=device)).shape) for net in nets)  # lazy ones too
         if shape != (2, 1):
             raise RatherError(f"The reward net must map [rows, {width}] to [rows, 1]. For 2 rows it gave {shape}.")
         self.parameters: list[Tensor] = [each for each in self._nets.parameters() if each.requires_grad]

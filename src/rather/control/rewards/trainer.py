@@ -14,6 +14,7 @@ from rather.control.rewards.dataset import PreferenceDataset
 from rather.control.rewards.ensemble import RewardEnsemble
 from rather.control.rewards.regularisation import AdaptiveL2
 from rather.control.rewards.settings import RewardSettings
+from rather.errors import RatherError
 from rather.feedback.answers import KINDS
 from rather.feedback.predictions import Prediction, held_out_predictions
 from rather.feedback.records import Label
@@ -80,6 +81,10 @@ class RewardTrainer:
         for _ in range(self._updates):
             loss = self._loss(dataset, errors, l2)
             self.optimiser.descend(loss + self._settings.sparsity * model.gates.abs().sum())
+        if not loss.isfinite():
+            raise RatherError(
+                "The reward model diverged: its loss is NaN. Lower reward.learning_rate, or mend the net."
+            )
         self.outputs = dataset.outputs()
         model.normalise(dataset.real(self.outputs), dataset.has_ending or (self._brief and model.ending != 0))
         return loss.item() / self._settings.members

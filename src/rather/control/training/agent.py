@@ -40,6 +40,9 @@ class Agent:
     has_skill: bool = False  # it has learned from a reward, here or before
     _answered: bool = False
 
+    def __post_init__(self) -> None:
+        self.policy = self.learner.policy  # the one object that is saved, filmed and handed to callbacks
+
     @property
     def steps(self) -> int:
         return self.rollout.buffer.steps
@@ -50,19 +53,22 @@ class Agent:
 
     def adopt(self, policy: Policy) -> None:
         self.learner.adopt(policy)
+        self._follow_policy()
         self.has_skill = True
 
     def play(self, ticks: int, gentlest: float = 1) -> None:
-        steps, rewards = self.rollout.collect(self.learner.policy, ticks, gentlest)
+        steps, rewards = self.rollout.collect(self.policy, ticks, gentlest)
         if not self.mix.true_reward:
             rewards = self._rewards(steps.observations, steps.actions, steps.next_observations, steps.terminated)
         self.learner.observe(steps, rewards)
+        self._follow_policy()
 
     def improve(self) -> None:
         left = self.schedule.steps - self.steps
         self.play(min(self.learner.horizon, math.ceil(left / len(self.rollout.buffer.playing))))
         remaining = left / (self.schedule.steps - self.schedule.start_steps)
         self.learner.update(self.mix.learned_weight * self.model.ending, remaining, self.steps < self.held_steps)
+        self._follow_policy()
 
     def relabel(self) -> None:
         self._answered, self.has_skill = True, self.has_skill or self.model.informed
@@ -70,19 +76,29 @@ class Agent:
 
     def state_dict(self) -> State:
         flags = {"has_skill": self.has_skill, "answered": self._answered}
-        return flags | {"learner": self.learner.state_dict(), "rollout": self.rollout.state_dict()}
+        parts = {"policy": self.policy.state_dict(), "learner": self.learner.state_dict()}
+        return flags | parts | {"rollout": self.rollout.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self.has_skill, self._answered = self.has_skill or state["has_skill"], state["answered"]
+        if state["policy"] is not None:
+            self.policy.load_state_dict(state["policy"])
         self.learner.load_state_dict(state["learner"])
+        self._follow_policy()
         self.before_replay()
         self.rollout.load_state_dict(state["rollout"])
+
+    def _follow_policy(self) -> None:
+        """A user's learner may have put a new policy in place of its first."""
+        if self.learner.policy is not self.policy:
+            self.policy.load_state_dict(self.learner.policy.state_dict())
+            self.learner.policy = self.policy
 
     def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
         if self.mix.learned_weight and self.model.informed:
             return np.asarray(self.mix.learned_weight * self.model.rewards(before, actions, after, ends))
         if self.mix.explores and self._answered:  # look for something to prefer
-            return self.learner.policy.inputs.novelty(self.model.spaces.observation.numbers(after))
+            return self.policy.inputs.novelty(self.model.spaces.observation.numbers(after))
         return np.zeros(ends.shape, np.float32)
 
 

@@ -33,7 +33,7 @@ from rather.loop.fitting import PreferenceTrainer
 from rather.loop.loop import FeedbackLoop
 from rather.loop.queries import QueryComposer
 from rather.loop.recorder import Recorder
-from rather.loop.selectors import SELECTORS
+from rather.loop.selectors import make_selector
 from rather.loop.teachers import HumanTeacher, NoTeacher, SimulatedTeacher, Teacher
 from rather.runs.checkpoints import Composite, Stateful
 from rather.runs.folder import Progress, RunFolder
@@ -68,7 +68,7 @@ class Training:
             return
         if policy:
             agent.adopt(policy)
-        self.buffer.steps, models = plan.start.steps, {folder.policy: agent.learner.policy, **models}
+        self.buffer.steps, models = plan.start.steps, {folder.policy: agent.policy, **models}
         state = Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor)
         self._recorder = Recorder(folder, self.loop, self.monitor, models, state)
         with computing(self._threads), self._randomness.in_use():
@@ -118,7 +118,7 @@ class Training:
 
         asking = config.k, len(config.answer), settings.ending_every
         source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, rng, *asking)
-        selector = SELECTORS[config.selector](settings.candidates) if self._own.selector is None else self._own.selector
+        selector = make_selector(config.selector, settings.candidates, self._own.selector)
         queries = QueryComposer(source, selector, self.reward, config.answer, config.k, rng)
         teacher = self._teacher(config, store)
         trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters, settings.least_chance)
@@ -145,6 +145,7 @@ def try_parts(plan: Plan, own: OwnParts, policy: Policy | None) -> None:
     config, spaces, randomness = plan.config, Spaces.from_description(plan.spaces), Randomness(0)
     with randomness.in_use():
         learner = config.make_learner(config.task(spaces, randomness.rng), own.learner)
+        make_selector(config.selector, 1, own.selector)
         if policy:
             learner.adopt(policy)
         if config.learns_reward:

@@ -49,7 +49,8 @@ class ControlMonitor(Monitor):
         if SURVEYS * steps // total <= SURVEYS * self._surveyed // total:
             return {}
         self._surveyed = steps
-        metrics = self._episode_metrics() | {name: float(value) for name, value in self._learner_metrics().items()}
+        own = {name if "/" in name else f"train/{name}": value for name, value in self._learner_metrics().items()}
+        metrics = {name: float(value) for name, value in own.items()} | self._episode_metrics()
         if not self._model.informed:
             return metrics
         recent = [window.segment for window in self._buffer.recent_windows(SURVEY_CLIPS, self._rng)]
