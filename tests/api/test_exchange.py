@@ -194,8 +194,8 @@ def test_an_edit_outlives_exports_until_it_is_imported(run, export, name, old, n
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("labels.csv", b"excluded,time", b"excluded,time,notes"),
-        ("labels.csv", b"+00:00\r\n", b"+00:00,look again\r\n"),
+        ("labels.csv", b"origins\r\n", b"origins,notes\r\n"),
+        ("labels.csv", b"\r\n2,", b",look again\r\n2,"),
         ("labels.csv", b"query,", b"Checked on Monday\nquery,"),
         ("labels.csv", b",0,0,2", b",0,1,2"),
         ("labels.csv", b",0,0,2", b",1,0,2"),

@@ -98,7 +98,7 @@ def test_a_module_that_a_policy_cannot_follow_is_refused(env, parts, log_std, me
     [
         (type("Half", (rather.Learner,), {"update": print}), "Half lacks load_state_dict, observe, state_dict"),
         (type("Bare", (), {"__init__": lambda *_: None, "update": print}), "lacks observe, .*adopt, policy .*horizon"),
-        (type("Deaf", (), {"__init__": lambda self: None}), r"made as Deaf\(task\)"),
+        (type("Deaf", (), {"__init__": lambda self: None}), r"callable as Deaf\(task\)"),
         (type("Mine", (Sac,), {}), "SAC needs bounded continuous actions"),
     ],
 )
@@ -114,5 +114,5 @@ def test_a_policy_is_never_adopted_in_name_only():
     actor = nn.Sequential(nn.Linear(spaces.observation.width, 4), nn.ReLU(), nn.Linear(4, spaces.action.width))
     with pytest.raises(RatherError, match="has relu layers"):
         ours.adopt(Policy.from_module(spaces, actor))
-    with pytest.raises(RatherError, match="Awr cannot start from a policy"):
+    with pytest.raises(RatherError, match="Awr has no `adopt`"):
         Awr(rather.Task(spaces, 0.9, 1, np.random.default_rng(0))).adopt(ours.policy)

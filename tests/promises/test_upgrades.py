@@ -36,12 +36,13 @@ def test_an_upgraded_store_is_like_a_new_one(folder, store, tmp_path):
     assert layout(folder.store) == layout(tmp_path / "labels.db")
 
 
-def test_old_changes_exclusions_and_twin_names_are_kept(folder):
+@pytest.mark.parametrize(("time", "best_of_the_later"), [(1, 1), (3, 0)])
+def test_old_changes_exclusions_and_twin_names_are_kept(folder, time, best_of_the_later):
     with closing(sqlite3.connect(folder.store)) as raw, raw:
         for name, best in (("Alice", 0), ("alice", 1), ("alice", 0)):
             raw.execute("INSERT OR IGNORE INTO raters (name, excluded) VALUES (?, ?)", (name, name == "Alice"))
-            values = f"key{best}", name, Choice(best=best).model_dump_json()
-            row = raw.execute("INSERT INTO answers VALUES (NULL, ?, 1, ?, ?, '[0, 1]', 1, 1)", values).lastrowid
+            values = f"key{best}", name, Choice(best=best).model_dump_json(), time if name == "Alice" else 2
+            row = raw.execute("INSERT INTO answers VALUES (NULL, ?, 1, ?, ?, '[0, 1]', 1, ?)", values).lastrowid
             raw.execute("DELETE FROM labels WHERE rater = ?", (name,))
             raw.execute("INSERT INTO labels VALUES (1, ?, ?)", (name, row))
     with Store(folder.store) as store:
@@ -51,7 +52,8 @@ def test_old_changes_exclusions_and_twin_names_are_kept(folder):
     new = rather.teach(
         Slider, teacher="oracle", labels_from=folder.path, steps=100, out=folder.path / "new", quiet=True
     )
-    assert new.status()["labels"] in (10, 11)  # the twins are one rater there, who may be excluded
+    with Store(RunFolder(new.path).store) as store:  # where the twins are one rater
+        assert store.label(1, "Alice").answer.best == best_of_the_later
 
 
 def test_a_store_that_cannot_be_written_is_read_as_it_is(folder, monkeypatch):

@@ -105,8 +105,11 @@ def add_rows(store: Store, rows: Sequence[Row], items: Mapping[str, Item]) -> in
                     known[row.query] = _find_or_ask(store, row, items, taken=set(known.values()))
                 query = known[row.query]
                 first_spelling, first = seen.setdefault((query, row.rater), (spelling, row))
-                later_twin = spelling != first_spelling and (row.time or 0) > (first.time or 0)  # two raters in 0.1.0
-                if not (row.says(first.answer) or later_twin):
+                # Two spellings of a name were two raters in 0.1.0. The later answer stands.
+                later_by = (row.time or 0) - (first.time or 0) if spelling != first_spelling else 0
+                if later_by < 0:
+                    continue
+                if not (row.says(first.answer) or later_by):
                     raise RatherError(f"{row.rater} has another answer to this query at {first.place}. Keep one.")
                 if row.rater not in old_raters:
                     _check_not_renamed(store, query, row, absent)

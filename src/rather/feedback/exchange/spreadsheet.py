@@ -15,7 +15,7 @@ from rather.feedback.exchange.lines import CROWDED, read_table
 from rather.feedback.exchange.rows import Row
 
 REQUIRED = ("query", "kind", "rater", "answer", "items")
-COLUMNS = (*REQUIRED, "shown", "milliseconds", "step", "gold", "excluded", "origins", "time")
+COLUMNS = (*REQUIRED, "shown", "milliseconds", "step", "gold", "excluded", "time", "origins")
 WHOLE_NUMBERS = ("query", "milliseconds", "step", "gold", "excluded")
 # A spreadsheet that is set to another separator ignores our quotes, and starts cells in the middle of a text.
 _FORMULA = re.compile(
