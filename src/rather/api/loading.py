@@ -8,7 +8,7 @@ from rather.api.naming import own_part
 from rather.control.policies.policy import Policy
 from rather.errors import RatherError
 from rather.runs.checkpoints import State, load_state
-from rather.runs.folder import PathLike, RunFolder
+from rather.runs.folder import PathLike, RunFolder, split_snapshot
 
 if TYPE_CHECKING:
     from rather.control.rewards.ensemble import RewardEnsemble
@@ -18,7 +18,9 @@ T = TypeVar("T")
 
 
 def load_policy(path: PathLike) -> Policy:
-    """`policy(observation) -> action`, from a run folder, an export's folder or a policy.safetensors."""
+    """`policy(observation) -> action`, from a run, RUN@STEP, an export's folder or a policy.safetensors."""
+    run, step = split_snapshot(path)
+    path = run if step is None else RunFolder(run).snapshots.existing(step)
     return _load(Path(path), RunFolder(path).policy, "policy", Policy.from_state_dict)
 
 

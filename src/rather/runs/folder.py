@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
@@ -16,6 +16,7 @@ from rather.formats import FORMAT, check_known
 from rather.formats.manifest import upgrade
 from rather.runs.checkpoints import load_state
 from rather.runs.files import PARTIAL, damaged, read_json, write_json
+from rather.runs.snapshots import Snapshots
 
 HANDOVER_SECONDS = 15
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -26,13 +27,31 @@ def slug(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", name).strip("-")[:60]
 
 
+def split_snapshot(name: PathLike) -> tuple[Path, int | None]:
+    """RUN@STEP as its two parts. A path that exists is only a path."""
+    run, at, step = os.fspath(name).rpartition("@")
+    is_snapshot = at and step.isdecimal() and not Path(name).expanduser().exists()
+    return (Path(run), int(step)) if is_snapshot else (Path(name), None)
+
+
+class Account(BaseModel):
+    """What the answers say of the agent."""
+
+    better: Literal["yes", "no", "unclear"]  # than it was at the start
+    more_helps: Literal["yes", "no", "unclear"]  # whether more answers are likely to
+    wins: int  # of its checks against the agent that it began as
+    losses: int
+    sentences: list[str]  # all that, for a person
+
+
 class Progress(BaseModel):
     """What a trainer tells a callback, the page, the terminal and `rather status`."""
 
     steps: int = 0
-    total_steps: int = 0
+    total_steps: int = 0  # with no budget, where training would end if the answers stopped now
     labels: int = 0
-    total_labels: int = 0
+    total_labels: int = 0  # 0 with no budget
+    final_labels: int = 0  # of the total, those that are held back to check the trained agent
     waiting: bool = False  # for answers
     exhausted: bool = False  # there is nothing more to ask
     finished: bool = False
@@ -40,6 +59,8 @@ class Progress(BaseModel):
     fingerprint: int = 0  # of the answers in that fit
     true_return: float | None = None  # of recent training episodes
     notices: list[str] = []
+    account: Account | None = None
+    kept: int | None = None  # the step of the snapshot that is the run's policy, until it is trained on
     metrics: dict[str, float] = Field({}, exclude=True)  # those logged in this turn of the loop, if any
 
 
@@ -54,6 +75,7 @@ class RunFolder:
         self.reward = self.path / "reward.safetensors"
         self.insights = self.path / "insights.json"
         self.films = self.path / "films"
+        self.snapshots = Snapshots(self.path / "snapshots")
         beside_model = self.path / "rather.json"  # there, config.json is the model's own
         self._manifest = beside_model if holds_model or beside_model.exists() else self.path / "config.json"
         self._progress = self.path / "progress.json"
