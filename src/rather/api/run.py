@@ -53,7 +53,7 @@ class Run:
             with Store(folder.store) as store:
                 labels, open_queries = store.label_count(), store.open_count()
                 notices = notices + staleness(folder, store)
-        if folder.holds_text_run:
+        if folder.holds_text_run or folder.holds_comparison:
             about = {
                 "kind": folder.read_manifest()["kind"],
                 "total_labels": progress.total_labels,

@@ -102,6 +102,10 @@ class RunFolder:
         return str(self.read_manifest()["kind"]).startswith("text")
 
     @property
+    def holds_comparison(self) -> bool:
+        return str(self.read_manifest()["kind"]).endswith("comparison")
+
+    @property
     def has_answers(self) -> bool:
         """Whether it is a kind of run that keeps a store. A language model's own folder does not."""
         return self._manifest.name != "rather.json"

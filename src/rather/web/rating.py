@@ -29,6 +29,7 @@ class Brief(BaseModel):
     ask: str
     instructions: str
     text: bool = Field(description="whether items are replies, and not clips")
+    comparing: bool = Field(False, description="whether the answers compare policies, and train nothing")
 
 
 class Progress(BaseModel):
@@ -99,7 +100,8 @@ class Past(BaseModel):
 def brief(site: ThisSite, rater: ThisRater) -> Brief:
     """Who is asking, and what they are to look for."""
     words = {"ask": site.config["ask"], "instructions": site.config["instructions"]}
-    return Brief(run=site.store.id, rater=rater, owner=rater == records.OWNER, text=site.shows_text, **words)
+    subject = {"text": site.shows_text, "comparing": site.folder.holds_comparison}
+    return Brief(run=site.store.id, rater=rater, owner=rater == records.OWNER, **subject, **words)
 
 
 @router.get("/progress")

@@ -43,6 +43,10 @@ class Plan(Settings):
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
+        if folder.holds_comparison:
+            raise RatherError(
+                f"{folder.path} is a comparison. To go on with it, repeat `rather compare` with that --out."
+            )
         if folder.holds_text_run:
             raise RatherError(f"{folder.path} is a text run. Use `rather text`, whose commands resume their --out.")
         return cls.parse(folder.read_manifest())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 
@@ -35,6 +36,8 @@ class Replayer:
             while segment is None:
                 segment, film = self._shoot(request.seed, act, start, self._settings.clip_steps)
                 start //= 2
+        else:
+            segment = replace(segment, padding=wanted.padding)
         if segment.terminated:
             frames = self._renderer.frames(segment.steps + segment.padding) - film.frames
             film.add_ending(self._renderer.ending(segment.padding), frames)

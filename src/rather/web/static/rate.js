@@ -59,7 +59,7 @@ function draw() {
   $("controls").classList.toggle("waiting", !card?.loaded);
   $("skip").hidden = !card;
   $("cancel").hidden = !card?.standing;
-  $("agent-now").hidden = subject.text || Boolean(finale);
+  $("agent-now").hidden = !subject.agent || Boolean(finale);
   if (!progress) return;
   showProgress(connection, brief.owner);
   showCommands(progress.stopped || (!card && (progress.finished || !progress.training || !up)) ? progress.commands : {});

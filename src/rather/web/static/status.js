@@ -3,7 +3,7 @@
 import { subject } from "./subject.js";
 
 /** Whether the run has a finished agent to show. */
-export const taught = (progress) => !subject.text && progress.finished && progress.steps >= progress.total_steps;
+export const taught = (progress) => subject.agent && progress.finished && progress.steps >= progress.total_steps;
 
 /** One word, for the trainer. */
 export function trainerState({ progress, up }) {
@@ -18,13 +18,13 @@ export function idleText(connection, owner, unsent) {
   if (!progress) return "Loading…";
   const thanks = owner ? "" : " Thank you.";
   if (taught(progress)) return `Training has finished and the agent is saved.${thanks}`;
-  if (progress.finished && !subject.text) return "No agent was trained: no answer that counts prefers anything.";
+  if (progress.finished && subject.agent) return "No agent was trained: no answer that counts prefers anything.";
   if (progress.finished && !unsent) return "Every answer is saved. Thank you.";
   if (!up) return trouble;
   if (unsent) return "Sending your answer…";
   if (progress.excluded) return "The run's owner has excluded your answers, so you are asked no more.";
   if (!progress.training) return `There are no open queries for you.${thanks}`;
-  if (!progress.accepting) return `No more answers are needed from you.${subject.text ? thanks : " The agent is still training."}`;
+  if (!progress.accepting) return `No more answers are needed from you.${subject.agent ? " The agent is still training." : thanks}`;
   if (progress.exhausted) {
     return `You have answered all that you can. What is left waits for other raters.${thanks || " The dashboard lists it."}`;
   }

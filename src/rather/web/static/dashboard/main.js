@@ -46,7 +46,7 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
   ];
   const judge = subject.text ? "Of the small n-gram model that weighs raters, on answers that it did not train on." : "On answers that a member did not train on.";
   return [
-    ...(subject.text ? [] : ofAgent),
+    ...(subject.agent ? ofAgent : []),
     {
       title: "Labels over time",
       note: "From all raters who count.",
@@ -72,7 +72,7 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
       guide: [[0.5, 0.5], [1, 1]],
       dots: true,
     },
-  ];
+  ].slice(0, subject.comparing ? 1 : undefined); // a comparison fits no model
 }
 
 function showFilms(films) {
@@ -105,7 +105,7 @@ function draw() {
   showCommands(progress.finished || !progress.training || !connection.up ? progress.commands : {});
   if (!data) return;
   const number = (value) => value.toLocaleString("en");
-  const steps = subject.text ? "" : `, ${number(progress.steps)} of ${number(progress.total_steps)} steps, ${trainerState(connection)}`;
+  const steps = !subject.agent ? "" : `, ${number(progress.steps)} of ${number(progress.total_steps)} steps, ${trainerState(connection)}`;
   const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
   showText($("summary"), `${progress.labels} answers${unlikely}${steps}`);
   const remedy = connection.up && progress.training ? "" : ` ${subject.text ? "Run rather text label on the folder" : "Resume the run"} to refit it.`;
