@@ -82,6 +82,7 @@ def _(page):
 def _(page):
     backwards, forwards = json.loads(page.printed)
     assert forwards > backwards + 1 and page.run.status()["labels"] == 20 and Path("spin.mp4").exists()
+    assert page.score > 0
 
 
 @checks("wrappers.md")

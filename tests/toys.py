@@ -146,6 +146,10 @@ def prefers_right(clip):
     return clip.observations.mean()
 
 
+def prefers_left(clip):
+    return -clip.observations.mean()
+
+
 def set_up(env, **settings):
     environment = Environment.find(env, settings.pop("env_kwargs", {}))
     config = Config.parse({"env": environment.name, "teacher": "oracle", **settings}).adapted_to(environment)

@@ -8,6 +8,7 @@ from typing import Any
 
 from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
+from rather.control.diagnostics.judging import EpisodeJudge, Judge
 from rather.control.envs.environments import Environment, EnvLike
 from rather.control.policies.policy import Policy
 from rather.control.training.parts import OwnParts
@@ -65,6 +66,17 @@ def _require(missing: dict[str, str]) -> None:
 def new_parts(config: Config, **given: Any) -> OwnParts:
     """For a new run, whose config is the caller's own and so may name code."""
     return own_parts(config, **config.model_dump(include=set(OwnParts._fields)) | stated(given))
+
+
+def episode_judge(teacher: str | Judge, environment: Environment, config: Config, clip_steps: int = 0) -> EpisodeJudge:
+    """For episodes of `make_for_evaluation`. Clips are of the run's own length, unless `clip_steps` gives another."""
+    if not _is_code(teacher):
+        raise RatherError(
+            f"Only a judge function can score episodes, and {teacher!r} is none. Name one as module:function."
+        )
+    judge = teacher if callable(teacher) else find_function(teacher)
+    time_limit = environment.time_limit or config.max_episode_steps
+    return EpisodeJudge(judge, environment.spaces, clip_steps or config.clip_steps, time_limit)
 
 
 def check_parts(plan: Plan, own: OwnParts, policy: Policy | None = None) -> None:

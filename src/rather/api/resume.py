@@ -70,7 +70,7 @@ def resume(
                 {"labels": store.label_count() + MORE_LABELS} if plan.config.labels else {"steps": 2 * progress.steps}
             )
             display.say(f"This run has finished. To teach it more: {command('resume', folder, plan.config, **more)}")
-            return Run(path, env)
+            return Run(path, env, own.teacher)
         if longer and _outgrows_its_reward_model(plan, longer.config.labels):
             display.say(
                 f"This run keeps the simple reward model that suits up to {FEW_LABELS} labels. For the finer one, "
@@ -86,7 +86,7 @@ def resume(
         if longer:
             store.done = False
         session.train(folder, plan, store, display, callback, keep_serving)
-    return Run(path, env)
+    return Run(path, env, own.teacher)
 
 
 def _is_whole(folder: RunFolder, config: Config) -> bool:

@@ -9,28 +9,39 @@ from typing import Any
 from rather.api.extension import staleness, warn_if_stale
 from rather.api.labels import copy_films, read_labels, write_labels
 from rather.api.loading import load_policy
-from rather.api.naming import environment_of
+from rather.api.naming import environment_of, episode_judge
 from rather.control.config.config import Config
-from rather.control.config.plan import Plan
+from rather.control.config.plan import WRAPPER, Plan
 from rather.control.diagnostics.evaluation import Evaluation, evaluate
+from rather.control.diagnostics.judging import Judge
 from rather.control.envs.environments import Env, EnvLike
 from rather.control.envs.spaces import Spaces
+from rather.control.policies.policy import Policy
 from rather.control.video.process import CameraProcess
 from rather.errors import RatherError, StorageError
 from rather.feedback.exchange.rows import add_rows, rows_of
 from rather.feedback.store import Store
+from rather.runs import keeping
 from rather.runs.files import write_bytes
 from rather.runs.folder import PathLike, RunFolder
+
+UNJUDGED = (
+    "This run was taught by a judge ({}), which a run folder never loads, so it is scored by the environment's reward. "
+    "For the judge's score, name it again with --teacher module:function, or with teacher= in Python."
+)
 
 
 @dataclass
 class Run:
-    """What `teach` and `resume` return. `Run(path)` opens an existing one, even while it trains."""
+    """What `teach` and `resume` return. `Run(path)` opens an existing one, even while it trains.
+
+    `env` and `teacher`, a judge function, are used wherever a method is not given its own.
+    """
 
     path: Path
 
-    def __init__(self, path: PathLike, env: EnvLike | None = None) -> None:
-        self._folder, self._env = RunFolder(path), env
+    def __init__(self, path: PathLike, env: EnvLike | None = None, teacher: str | Judge | None = None) -> None:
+        self._folder, self._env, self._teacher = RunFolder(path), env, teacher
         self._folder.read_manifest()  # refuses what is not a run
         self.path = self._folder.path
 
@@ -64,24 +75,56 @@ class Run:
             about = {"env": config.env, "teacher": config.teacher if config.learns_reward else None}
             about |= {"learner": config.learner, "total_labels": config.labels, "total_steps": config.steps}
         counts = {"labels": labels, "open_queries": open_queries, "steps": progress.steps}
-        return about | counts | {"finished": progress.finished, "notices": notices}
+        account = progress.account.model_dump() if progress.account else None
+        agent = {"snapshots": folder.snapshots.steps(), "kept": progress.kept, "account": account}
+        return about | counts | {"finished": progress.finished, "notices": notices} | agent
+
+    def keep(self, step: int) -> bool:
+        """Makes that snapshot the run's policy. Returns whether a trainer is at work, which goes on from it now."""
+        if self._folder.holds_text_run:
+            raise RatherError(f"{self.path} is a text run, which has no snapshots. Name one that `rather teach` made.")
+        if self._plan.kind == WRAPPER:
+            raise RatherError(f"{self.path} has no snapshots: an outside learner trained it, and saves its own.")
+        keeping.keep(self._folder, step)
+        return self._folder.in_training
 
     def make_env(self, env: EnvLike | None = None) -> Env:
         """The stock environment as the agent sees it, through the run's screen if it has one."""
         return environment_of(self._plan, env or self._env).make_for_evaluation(self.config.max_episode_steps)
 
-    def evaluate(self, episodes: int = 50, *, seed: int = 0, env: EnvLike | None = None) -> Evaluation:
-        """Scores the policy on the environment's own reward, on seeds that training never uses."""
+    def evaluate(
+        self,
+        episodes: int = 50,
+        *,
+        seed: int = 0,
+        env: EnvLike | None = None,
+        teacher: str | Judge | None = None,
+        snapshot: int | None = None,
+    ) -> Evaluation:
+        """Scores the policy or a snapshot by the environment and any judge, on seeds that training never uses."""
         if episodes < 1 or seed < 0:
             raise RatherError("--episodes must be at least 1, and --seed at least 0.")
-        with closing(self.make_env(env)) as instance:
-            return evaluate(load_policy(self), instance, episodes, seed)
+        config, teacher = self.config, self._teacher if teacher is None else teacher
+        environment, policy = environment_of(self._plan, env or self._env), self._policy(snapshot)
+        judge = None if teacher is None else episode_judge(teacher, environment, config)
+        if config.has_judge and not judge:
+            warnings.warn(UNJUDGED.format(config.teacher), stacklevel=2)
+        with closing(environment.make_for_evaluation(config.max_episode_steps)) as instance:
+            return evaluate(policy, instance, episodes, seed, judge)
 
-    def film(self, path: PathLike, *, seconds: float = 20, seed: int = 0, env: EnvLike | None = None) -> Path:
+    def film(
+        self,
+        path: PathLike,
+        *,
+        seconds: float = 20,
+        seed: int = 0,
+        env: EnvLike | None = None,
+        snapshot: int | None = None,
+    ) -> Path:
         """Writes an MP4 of one episode at real speed, or of its first `seconds`."""
         if not 0 < seconds <= 3600 or seed < 0:
             raise RatherError("--seconds must be above 0 and at most 3600, and --seed at least 0.")
-        policy = load_policy(self)
+        policy = self._policy(snapshot)
         with CameraProcess(environment_of(self._plan, env or self._env), self.config.camera_settings) as camera:
             write_bytes(Path(path), camera.film_agent(policy, seed, seconds))
         return Path(path)
@@ -121,3 +164,6 @@ class Run:
             added = add_rows(store, rows, items)
         copy_films(Path(source), self._folder, rows)
         return added
+
+    def _policy(self, snapshot: int | None) -> Policy:
+        return load_policy(self if snapshot is None else self._folder.snapshots.existing(snapshot))

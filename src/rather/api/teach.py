@@ -109,7 +109,7 @@ def teach(
         del items  # the store has them now
         store = session.enter_context(Store(folder.store))
         session.train(folder, plan, store, Display(quiet), callback, keep_serving)
-    return Run(folder.path, env)
+    return Run(folder.path, env, own.teacher)
 
 
 def _shaped_like(policy: Policy, config: Config) -> Config:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 PAGE = "The page"
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+Agent = Annotated[Path, Argument(metavar="DIR[@STEP]", help="A run folder, or one of its snapshots.")]
 Env = Annotated[str | None, Argument(metavar="ENV", help="A Gymnasium id, module:Id or module:factory.")]
 Labels = Annotated[int | None, Option(help="Answers in all. By default 30.")]
 Steps = Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label, and 60,000 at least.")]
@@ -25,6 +26,9 @@ Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Step the environment
 Device = Annotated[str | None, Option(metavar="NAME", help="Where the nets train: cpu (the default), cuda or mps.")]
 EnvAgain = Annotated[
     str | None, Option("--env", help="The run's environment, if it came from code: module:Id or module:factory.")
+]
+JudgeAgain = Annotated[
+    str | None, Option("--teacher", metavar="MODULE:FUNCTION", help="A judge function to score by, such as the run's.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]

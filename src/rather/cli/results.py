@@ -9,7 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import rather
-from rather.cli.options import AsJson, EnvAgain, Folder, NoBrowser
+from rather.cli.options import Agent, AsJson, EnvAgain, Folder, JudgeAgain, NoBrowser
+
+SUMMARY = ("mean_return", "std_return", "mean_length", "success_rate", "mean_judge_score", "std_judge_score")
 
 
 def status(path: Folder, as_json: AsJson = False) -> None:
@@ -20,45 +22,78 @@ def status(path: Folder, as_json: AsJson = False) -> None:
         return
     about = facts.get("kind") or f"{facts['env']}, {facts['learner']}, {facts['teacher'] or 'no'} teacher"
     print(f"{path}: {about}")
-    print(f"Labels    {facts['labels']:,} of {facts['total_labels']:,}, {facts['open_queries']} queries open")
-    print(f"Steps     {facts['steps']:,} of {facts['total_steps']:,}")
+    print(f"Labels    {_count(facts['labels'], facts['total_labels'])}, {facts['open_queries']} queries open")
+    print(f"Steps     {_count(facts['steps'], facts['total_steps'])}")
+    if facts["snapshots"]:
+        print(
+            "Snapshots",
+            ", ".join(f"{step} (kept)" if step == facts["kept"] else str(step) for step in facts["snapshots"]),
+        )
     print(f"Finished  {'yes' if facts['finished'] else 'no'}")
+    if facts["account"]:
+        print(*facts["account"]["sentences"], sep="\n")
     for notice in facts["notices"]:
         print(f"Warning: {notice}")
 
 
 def evaluate(
-    path: Folder,
+    path: Agent,
     episodes: Annotated[int, Option(help="How many to play.")] = 50,
     seed: Annotated[int, Option(help="The first episode's seed.")] = 0,
     env: EnvAgain = None,
     as_json: AsJson = False,
+    teacher: JudgeAgain = None,
 ) -> None:
-    """Score a run's policy on the environment's own reward, and its success rate if it gives one."""
-    result = rather.Run(path).evaluate(episodes, seed=seed, env=env)
+    """Score a run's policy by the environment's own reward and success rate, and by a judge function."""
+    run, snapshot = _open(path)
+    result = run.evaluate(episodes, seed=seed, env=env, teacher=teacher, snapshot=snapshot)
     if as_json:
-        summary = {name: getattr(result, name) for name in ("mean_return", "std_return", "mean_length", "success_rate")}
+        summary = {name: getattr(result, name) for name in SUMMARY}
         print(json.dumps({"episodes": episodes, **summary, **asdict(result)}))
-    else:
-        print(f"Mean return {result.mean_return:,.1f} (standard deviation {result.std_return:,.1f})", end=" ")
-        print(f"over {episodes} episodes of {result.mean_length:,.0f} steps on average")
-        if result.successes is not None:
-            print(f"Success rate {result.success_rate:.0%} ({sum(result.successes)} of {episodes})")
+        return
+    over = f"over {episodes} episodes of {result.mean_length:,.0f} steps on average"
+    if teacher:
+        print(f"Judge's score {result.mean_judge_score:,.4g} (standard deviation {result.std_judge_score:,.3g}) {over}")
+    if any(result.returns):
+        print(f"Mean return {result.mean_return:,.1f} (standard deviation {result.std_return:,.1f}) {over}")
+    elif not teacher:
+        print(f"The environment's return was always 0, {over}. If it has no reward, that says nothing of the agent.")
+        print("To score it by a judge function, add --teacher module:function.")
+        if comparison := _comparison(run, snapshot):
+            print(f"To see whether it has improved: {comparison}")
+    if result.successes is not None:
+        print(f"Success rate {result.success_rate:.0%} ({sum(result.successes)} of {episodes})")
 
 
 def watch(
-    path: Folder,
+    path: Agent,
     seconds: Annotated[float, Option(help="The film's greatest length.")] = 20,
     seed: Annotated[int, Option(help="The episode's seed.")] = 0,
     env: EnvAgain = None,
     no_browser: NoBrowser = False,
 ) -> None:
     """Film the agent at real speed, and open the film."""
-    run = rather.Run(path)
-    film = run.film(run.path / "watch.mp4", seconds=seconds, seed=seed, env=env)
+    run, snapshot = _open(path)
+    name = "watch.mp4" if snapshot is None else f"watch-{snapshot}.mp4"
+    film = run.film(run.path / name, seconds=seconds, seed=seed, env=env, snapshot=snapshot)
     print(film)
     if not no_browser:
         webbrowser.open(film.resolve().as_uri())
+
+
+def keep(
+    path: Folder, step: Annotated[int, Argument(help="A snapshot's step, as `rather status` lists them.")]
+) -> None:
+    """Go back to a snapshot: make it the run's policy, and where teaching goes on from."""
+    from rather.api.hints import command
+    from rather.runs.folder import RunFolder
+
+    run = rather.Run(path)
+    if run.keep(step):
+        print(f"The trainer that is at work in {path} goes back to the snapshot at step {step} now.")
+    else:
+        print(f"The policy of {path} is now its snapshot at step {step}.")
+        print(f"To teach on from it: {command('resume', RunFolder(path), run.config)}")
 
 
 def export(
@@ -75,3 +110,26 @@ def import_labels(
 ) -> None:
     """Add labels to a run, or bring back answers edited in a spreadsheet."""
     print(f"{rather.Run(path).import_labels(source)} labels were new or changed.")
+
+
+def _count(done: int, total: int | None) -> str:
+    return f"{done:,} (no budget)" if total is None else f"{done:,} of {total:,}"
+
+
+def _open(path: Path) -> "tuple[rather.Run, int | None]":
+    from rather.runs.folder import split_snapshot  # imports NumPy, which --help does without
+
+    folder, snapshot = split_snapshot(path)
+    return rather.Run(folder), snapshot
+
+
+def _comparison(run: "rather.Run", snapshot: int | None) -> str:
+    """The command that sets a snapshot, or else the earliest, against the run's policy."""
+    from rather.api.hints import FROM_PYTHON, shell
+
+    if not (steps := run.status()["snapshots"] if snapshot is None else [snapshot]):
+        return ""
+    pair, env = [f"{run.path}@{steps[0]}", str(run.path)], run.config.env
+    if env.startswith(FROM_PYTHON):
+        return f"rather.compare({pair}, env=...)"
+    return shell(["rather", "compare", *pair, *(["--env", env] if ":" in env else [])])

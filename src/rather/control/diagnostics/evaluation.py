@@ -1,4 +1,4 @@
-"""Scores a policy on the environment's own reward."""
+"""Scores a policy on the environment's own reward, and by a judge function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rather.control.data.recording import RecordEpisode
+from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.envs.environments import Env
 from rather.control.envs.masks import MaskReader, encode_mask, open_mask
 from rather.control.envs.spaces import Spaces
@@ -14,11 +16,15 @@ from rather.control.policies.policy import Policy
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What each episode came to. `successes` is None unless the environment reports them."""
+    """What each episode came to.
+
+    `successes` is None unless the environment reports them, and `judge_scores` unless there was a judge.
+    """
 
     returns: list[float]
     lengths: list[int]
     successes: list[bool] | None = None
+    judge_scores: list[float] | None = None
 
     @property
     def mean_return(self) -> float:
@@ -35,6 +41,19 @@ class Evaluation:
     @property
     def success_rate(self) -> float | None:
         return None if self.successes is None else float(np.mean(self.successes))
+
+    @property
+    def mean_judge_score(self) -> float | None:
+        return None if self.judge_scores is None else float(np.mean(self.judge_scores))
+
+    @property
+    def std_judge_score(self) -> float | None:
+        return None if self.judge_scores is None else float(np.std(self.judge_scores))
+
+    @property
+    def score(self) -> float:
+        """The judge's mean if there was one, and otherwise the mean return."""
+        return float(np.mean(self.judge_scores or self.returns))
 
 
 def random_policy(env: Env) -> Callable[..., Any]:
@@ -54,10 +73,15 @@ def random_policy(env: Env) -> Callable[..., Any]:
     return act
 
 
-def evaluate(policy: Callable[..., Any], env: Env, episodes: int, seed: int) -> Evaluation:
+def evaluate(
+    policy: Callable[..., Any], env: Env, episodes: int, seed: int, judge: EpisodeJudge | None = None
+) -> Evaluation:
     """Episode n is reset with `seed + n`, and so is a stochastic policy."""
     returns, lengths, read_mask = [0.0] * episodes, [0] * episodes, MaskReader(env)
     successes: list[bool | None] = [None] * episodes
+    scores = []
+    if judge:
+        env = recorder = RecordEpisode(env, judge.spaces)
     for episode in range(episodes):
         if isinstance(policy, Policy):
             policy.reset(seed + episode)
@@ -72,7 +96,10 @@ def evaluate(policy: Callable[..., Any], env: Env, episodes: int, seed: int) -> 
             returns[episode] += float(reward)
             lengths[episode] += 1
             successes[episode] = _succeeded(info or {}, successes[episode])
-    return Evaluation(returns, lengths, None if set(successes) == {None} else list(map(bool, successes)))
+        if judge:
+            scores.append(judge(recorder.episode))
+    reported = None if set(successes) == {None} else list(map(bool, successes))
+    return Evaluation(returns, lengths, reported, scores or None)
 
 
 def _succeeded(info: dict[str, Any], so_far: bool | None) -> bool | None:

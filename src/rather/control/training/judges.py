@@ -1,20 +1,16 @@
 """What a simulated rater goes by: the environment's reward, or a judge function. Nothing else sees either."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from rather.control.data.episodes import Window
-from rather.control.data.segments import Clip
+from rather.control.diagnostics.judging import Judge as Judge
+from rather.control.diagnostics.judging import score_clip
 from rather.control.envs.spaces import Spaces
-from rather.errors import RatherError
 from rather.feedback.answers import KINDS
 from rather.feedback.simulated import SimulatedRater
 from rather.loop.queries import Question
-
-Judge: TypeAlias = Callable[[Clip], float]
 
 
 @dataclass(frozen=True)
@@ -32,14 +28,7 @@ class TrueScores:
                 return first.true_rewards()[: first.segment.steps]
             windows = [first.single_step(step) for step in range(first.segment.steps)]
         if self.judge is not None:
-            return np.array([_checked(self.judge(window.to_clip(self.spaces))) for window in windows])
+            return np.array([score_clip(self.judge, window, self.spaces) for window in windows])
         # A segment that a time limit cut short is scaled up, or its length would decide the answer.
         rewards = [window.true_rewards() for window in windows]
         return np.array([rater.impression(each, rng) * (self.clip_steps / len(each)) for each in rewards])
-
-
-def _checked(score: object) -> float:
-    number = np.asarray(score)
-    if number.size != 1 or number.dtype.kind not in "biuf" or not np.isfinite(number):
-        raise RatherError(f"The judge returned {score!r:.80}. It must return one finite number for a clip.")
-    return float(number.item())
