@@ -88,4 +88,5 @@ def one_of(envs: VectorEnv) -> Environment:
     else:
         with closing(base.env_fns[0]()) as sample:
             copy = Environment.from_sample(sample, name, base.env_fns[0])
-    return copy if copy.spaces.describe() == spaces.describe() else replace(copy, spaces=spaces, factory=unavailable)
+    alike = replace(copy.spaces, names=None).describe() == spaces.describe()
+    return copy if alike else replace(copy, spaces=spaces, factory=unavailable)

@@ -15,7 +15,7 @@ from rather.control.envs.factories import name_of as name_of
 from rather.control.envs.factories import open_first
 from rather.control.envs.masks import IgnoreMasks
 from rather.control.envs.spaces import Spaces
-from rather.control.envs.suites import GAMES, SUITES
+from rather.control.envs.suites import GAMES, SUITES, column_names
 from rather.control.envs.suites.base import Game
 from rather.control.envs.timing import DEFAULT_RATE as DEFAULT_RATE
 from rather.control.envs.timing import clock_of
@@ -59,6 +59,7 @@ class Environment:
             if not isinstance(getattr(sample, side, None), gym.Space):
                 raise RatherError(f"{name} has no {side} from gymnasium.spaces. Set one in its constructor.")
         spaces = Spaces.of(sample.observation_space, sample.action_space)
+        spaces = replace(spaces, names=column_names(sample, spaces))
         return cls(name, factory, spaces, _time_limit(sample), clock_of(sample).steps_per_second)
 
     def holding(self, env: Env) -> Self:

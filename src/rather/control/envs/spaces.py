@@ -23,6 +23,7 @@ MAX_PIXELS = 2**25  # counting each channel of each frame
 NO_BOUND = 2**31 - 1  # a bound this far from 0 stands for none, as the largest number of a type does
 FAR = 2**16  # from 0, where float32 no longer tells hundredths apart
 Path: TypeAlias = tuple[str | int, ...]  # to an array, through Dicts and Tuples
+ColumnNames: TypeAlias = tuple[Sequence[str], Sequence[str]]  # of the observation and the action; either may be empty
 
 
 class ArrayCodec:
@@ -205,6 +206,7 @@ class Spaces:
     observation: Layout
     action: Layout
     stock: dict[str, Any] | None = None  # with preprocessing: the raw frames' shape, and what is done to them
+    names: ColumnNames | None = None  # where a suite knows them
 
     @classmethod
     def of(cls, observation: spaces.Space[Any], action: spaces.Space[Any]) -> Self:
@@ -224,7 +226,8 @@ class Spaces:
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        return cls(Layout(description["observation"]), Layout(description["action"]), description.get("stock"))
+        layouts = Layout(description["observation"]), Layout(description["action"])
+        return cls(*layouts, description.get("stock"), description.get("names"))
 
     def centred_on(self, observation: Any) -> Self:
         """Measures numbers that are far from 0 from where they are in this observation, before float32 rounds them."""
@@ -246,11 +249,11 @@ class Spaces:
                 f"The environment's screen, observation space or action space is not that of {origin}. "
                 "Use the same environment, with the same arguments and screen."
             )
-        return replace(self.from_description(description), stock=self.stock)
+        return replace(self.from_description(description), stock=self.stock, names=self.names)
 
     def describe(self) -> dict[str, Any]:
-        stock = {"stock": self.stock} if self.stock else {}
-        return {"observation": self.observation.description, "action": self.action.description, **stock}
+        known = {key: value for key, value in {"stock": self.stock, "names": self.names}.items() if value}
+        return {"observation": self.observation.description, "action": self.action.description, **known}
 
 
 def _describe(space: spaces.Space[Any], with_bounds: bool) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.diagnostics import plateau
+from rather.control.diagnostics.attribution import attribution
 from rather.control.diagnostics.history import PlayHistory
 from rather.control.diagnostics.insights import notable_clips
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
@@ -41,6 +42,7 @@ class ControlMonitor(Monitor):
         labels = fit.labels[self._schedule.start_labels :]
         self.levelled_off = plateau.has_levelled_off(labels, self._buffer, self._model)
         self._clips = {"clips": notable_clips(self._reward.outputs, self._model)}
+        self._clips["attribution"] = attribution(self._reward, fit.predictions)
         self._history.forget_scores()
         return {"reward/levelled_off": int(self.levelled_off)}
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from rather.control.envs.preprocessing import Box, Preprocessing, ScreenSettings, Shaping
+from rather.control.envs.spaces import ColumnNames
 from rather.control.envs.unwrapping import Env, layers
 from rather.settings import merged, read_toml
 
@@ -56,6 +57,9 @@ class Suite:
 
     def steps_per_second(self, env: Any) -> float | None:
         """The real speed of an unwrapped environment."""
+
+    def column_names(self, env: Any) -> ColumnNames | None:
+        """What an unwrapped environment's numbers are. A discrete action has a name for each value."""
 
     def pool_task(self, name: str, screen: ScreenSettings, fall_penalty: float) -> PoolTask | None:
         """The same task in EnvPool, if that steps as Gymnasium's does."""

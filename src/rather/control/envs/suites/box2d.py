@@ -4,15 +4,21 @@ from collections.abc import Callable
 from itertools import cycle
 from typing import Any, ClassVar
 
+from rather.control.envs.spaces import ColumnNames
 from rather.control.envs.suites.base import Suite
 
 THROW, SPIN = 6.0, 7.0  # metres and radians a second, at which the parts of a wreck fly
+LANDER = ("x", "height", "x velocity", "upward velocity", "angle", "angular velocity", "leg 1 contact", "leg 2 contact")
+ENGINES, THROTTLES = ("no engine", "left engine", "main engine", "right engine"), ("main engine", "side engines")
 
 
 class Box2d(Suite):
     """Shows a crash as one."""
 
     extras: ClassVar = {"box2d": "box2d"}
+
+    def column_names(self, env: Any) -> ColumnNames | None:
+        return (LANDER, THROTTLES if env.continuous else ENGINES) if type(env).__name__ == "LunarLander" else None
 
     def aftermath(self, env: Any) -> Callable[[float], None] | None:
         """Breaks up a craft whose hull has struck the ground. Whole, it would stop dead and stand up on its legs."""

@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from rather.control.envs.preprocessing import ScreenSettings
+from rather.control.envs.spaces import ColumnNames
 from rather.control.envs.suites.base import PoolTask, Suite
 
 # Those that a test shows to step in EnvPool as in Gymnasium. Its Ant's rewards and contacts differ a little.
@@ -36,6 +37,15 @@ SCENES: dict[str, dict[str, Any]] = {
     "PointMazeEnv": {"elevation": -90},
     "SawyerXYZEnv": {"distance": 1.15, "azimuth": 215, "elevation": -25, "lookat": np.array([0, 0.65, 0.12])},
 }
+# The columns that a joint has in qpos and in qvel, by MuJoCo's number for its type: free, ball, slide and hinge.
+TURNED, TURNING = [f"quaternion {axis}" for axis in "wxyz"], [f"angular velocity {axis}" for axis in "xyz"]
+POSITIONS = [[*"xyz", *TURNED], TURNED, ["position"], ["angle"]]
+VELOCITIES = [[*(f"{axis} velocity" for axis in "xyz"), *TURNING], TURNING, ["velocity"], ["angular velocity"]]
+REACHER = [
+    *(f"{function} of joint{n} angle" for function in ("cos", "sin") for n in (0, 1)),
+    *("target x", "target y", "joint0 angular velocity", "joint1 angular velocity"),
+    *("fingertip x from target", "fingertip y from target"),
+]
 
 
 class Mujoco(Suite):
@@ -48,6 +58,21 @@ class Mujoco(Suite):
         if "mujoco" in entry_point:
             warnings.filterwarnings("ignore", ".*'settotalmass' is deprecated")  # in Gymnasium's own HalfCheetah
             import_module("mujoco").set_mju_user_warning(warnings.warn)
+
+    def column_names(self, env: Any) -> ColumnNames | None:
+        """By the model's joints, where the environment says how it lays them out."""
+        if not hasattr(env, "mujoco_renderer"):
+            return None
+        model, parts = env.model, dict(getattr(env, "observation_structure", {}))
+        joints = [(model.joint(n).name, kind) for n, kind in enumerate(model.jnt_type)]
+        qpos, qvel = (
+            [f"{name} {word}" for name, kind in joints for word in words[kind]] for words in (POSITIONS, VELOCITIES)
+        )
+        known = {"qpos": qpos[parts.pop("skipped_qpos", 0) :], "qvel": qvel}
+        seen = [name for part, size in parts.items() for name in known.get(part, [f"{part}[{n}]" for n in range(size)])]
+        on_joints = not model.actuator_trntype.any()
+        motors = [f"{joints[n][0]} motor" for n in model.actuator_trnid[:, 0]] if on_joints else []
+        return REACHER if env.__module__.endswith("reacher_v5") else seen, motors
 
     def pool_task(self, name: str, screen: ScreenSettings, fall_penalty: float) -> PoolTask | None:
         return PoolTask(task_id=name) if name in POOLED and not fall_penalty and screen.repeat == 1 else None
