@@ -22,7 +22,7 @@ LOWEST_TESTS := \
 .PHONY: run test test-lowest lint
 
 run: .venv/core
-	$(BIN)/rather teach Pendulum-v1 --ask "Swing the pendulum up and hold it there" $(ARGS)
+	$(BIN)/rather teach Pendulum-v1 --ask "Swing the pendulum up and hold it there" --labels 30 $(ARGS)
 
 test: .venv/extras
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) $(ARGS)

@@ -11,7 +11,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rather
-from rather.control.config.defaults import steps_for
+from rather.feedback.schedule import STEPS_A_LABEL
 
 ENV, LABELS = "HalfCheetah-v5", 700
 STEPS, PEER_STEPS = 409_600, 81_920  # ours pays for starting, which a short run would overstate
@@ -75,7 +75,7 @@ def compare_sac():
 
 
 def price_the_reward(sizes):
-    steps = steps_for(LABELS)
+    steps = STEPS_A_LABEL * LABELS
     plain, taught = our_ppo(steps, *sizes, true_reward=True), our_ppo(steps, *sizes, teacher="oracle", labels=LABELS)
     print(f"{steps:,} steps: {plain:.0f} s on the true reward, {taught:.0f} s from labels: {taught / plain - 1:+.0%}")
 

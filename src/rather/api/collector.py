@@ -25,7 +25,7 @@ from rather.runs.folder import PathLike, Progress, RunFolder
 from rather.settings import merged
 from rather.web.address import Address
 
-DEFAULT_STEPS = 20_000
+DEFAULT_LABELS, DEFAULT_STEPS = 30, 20_000  # an outside learner decides when to stop, so there is a budget
 WARM_UP = 1000  # short, because the learner gets no reward until it is over
 CONSULT_EVERY = 64  # steps
 NOT_FOR_WRAPPERS = {"train_kwargs", "fall_penalty", "policy_from", "screen", "joint"}
@@ -55,7 +55,7 @@ class Collector(ExitStack):
         values = gather_settings(config, env=environment.name, envs=copies, **given, **settings)
         stated = values
         horizon: dict[str, Any] = {} if "steps" in values else {"steps": DEFAULT_STEPS, "schedule": {"span": 1}}
-        values = merged(merged({"schedule": {"warm_up": WARM_UP}}, horizon), values)
+        values = merged(merged({"labels": DEFAULT_LABELS, "schedule": {"warm_up": WARM_UP}}, horizon), values)
         self.config = Config.from_values(values, as_it_is=True).adapted_to(environment)
         if not self.config.learns_reward or self.config.labels_from:
             raise RatherError("A PreferenceWrapper learns its own reward. For a saved one, use LearnedRewardWrapper.")

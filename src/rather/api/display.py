@@ -19,7 +19,7 @@ class Display:
         self._bars = bars.Progress(
             bars.TextColumn("{task.description}"),
             bars.BarColumn(),
-            bars.TextColumn("{task.completed:,.0f} / {task.total:,.0f}  {task.fields[note]}"),
+            bars.TextColumn("{task.fields[note]}"),
             console=self._console,
             disable=not (live and self._console.is_terminal),
             refresh_per_second=4,
@@ -49,9 +49,13 @@ class Display:
         score = "" if progress.true_return is None else f"true return {progress.true_return:,.1f}"
         rows = [(progress.labels, progress.total_labels, waiting), (progress.steps, progress.total_steps, score)]
         for task, (done, total, note) in zip(self._tasks, rows, strict=True):
-            self._bars.update(task, completed=done, total=total, note=note, visible=total > 0)
+            count = f"{done:,} / {total:,}" if total else f"{done:,}"
+            self._bars.update(
+                task, completed=done, total=total or done, note=f"{count}  {note}", visible=bool(total or done or note)
+            )
 
-        answers = f"answers {progress.labels}/{progress.total_labels}" if progress.total_labels else ""
+        budget = f"/{progress.total_labels}" if progress.total_labels else ""
+        answers = f"answers {progress.labels}{budget}" if progress.labels or budget else ""
         steps = f"steps {progress.steps}/{progress.total_steps}" if progress.total_steps else ""
         line = ", ".join(filter(None, [answers, steps, score, waiting]))
         if self._bars.disable and line != self._line and (progress.finished or time.monotonic() >= self._line_at):

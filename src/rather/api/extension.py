@@ -3,15 +3,13 @@
 import warnings
 
 from rather.control.config.config import Config
-from rather.control.config.defaults import steps_for
 from rather.control.config.plan import MAX_HELD_STEPS, WRAPPER, Plan, Start
 from rather.errors import RatherError
 from rather.feedback.records import fingerprint
+from rather.feedback.schedule import LEAST_WORTH, STEPS_A_LABEL
 from rather.feedback.store import Store
 from rather.loop.teachers import ALL_EXCLUDED
 from rather.runs.folder import Progress, RunFolder
-
-MIN_EXTENSION = 10  # labels' worth of training, however few are added
 
 
 def has_unlearned_answers(config: Config, progress: Progress, store: Store) -> bool:
@@ -37,8 +35,18 @@ def warn_if_stale(folder: RunFolder) -> None:
                 warnings.warn(f"{folder.path}: {notice}", stacklevel=3)
 
 
-def extended(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan | None:
-    """A plan that starts from where the run stands, if there is anything new to do."""
+def extended(
+    plan: Plan,
+    progress: Progress,
+    store: Store,
+    labels: int | None = None,
+    steps: int | None = None,
+    reopens: bool = False,
+) -> Plan | None:
+    """A plan that starts from where the run stands, if there is anything new to do.
+
+    If it `reopens`, a person with no budget goes on teaching a run that has finished.
+    """
     config, answered = plan.config, store.label_count()
     if labels is not None and not config.learns_reward:
         raise RatherError("This run learns no reward, so it takes no labels. Use --steps to train it further.")
@@ -51,16 +59,27 @@ def extended(plan: Plan, progress: Progress, store: Store, labels: int | None, s
     if (raters := store.roster.all()) and all(rater.excluded for rater in raters) and store.labels():
         raise RatherError(ALL_EXCLUDED)
 
-    planned = max(answered, 1) if store.done else max(config.labels, answered)
-    labels = planned if labels is None else max(labels, answered)
     unlearned = progress.finished and has_unlearned_answers(config, progress, store)
-    if labels == planned and steps in (None, config.steps) and not unlearned:
+    new_steps = steps not in (None, config.steps)
+    if labels is None and config.labels is None:
+        if not (new_steps or unlearned or (reopens and progress.finished and config.asks_people)):
+            return None
+        if config.asks_people or not progress.finished:
+            return _from_now(plan, progress, store, None, steps if new_steps else None)
+
+    planned = max(answered, 1) if store.done else max(config.labels or 0, answered)
+    labels = planned if labels is None else max(labels, answered)
+    if labels == planned and config.labels is not None and not (new_steps or unlearned):
         return None
     if steps is None:
-        added = labels - (min(progress.labels, answered) if progress.finished else config.labels)
-        more = steps_for(max(added, MIN_EXTENSION)) if progress.finished or added > 0 else 0
-        steps = max(config.steps, progress.steps) + more
-    config = Config.parse(config.model_dump() | {"labels": labels if config.learns_reward else 0, "steps": steps})
+        added = labels - (config.labels if config.labels and not progress.finished else min(progress.labels, answered))
+        more = STEPS_A_LABEL * max(added, LEAST_WORTH) if progress.finished or added > 0 else 0
+        steps = max(config.steps or progress.total_steps, progress.steps) + more
+    return _from_now(plan, progress, store, labels if config.learns_reward else 0, steps)
+
+
+def _from_now(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan:
+    config = Config.parse(plan.config.model_dump() | {"labels": labels, "steps": steps})
     return plan.model_copy(update={"config": config, "start": Start.now(store, progress.steps, plan.held_steps)})
 
 
@@ -69,6 +88,7 @@ def from_saved_policy(plan: Plan, folder: RunFolder, store: Store) -> Plan:
     steps = folder.read_progress().steps
     if folder.checkpoint.exists() or not folder.policy.exists() or (plan.config.policy_from and not steps):
         return plan
-    held = min(plan.config.steps // 5, (plan.config.steps - steps) // 2, MAX_HELD_STEPS)
+    end = plan.config.steps or steps + STEPS_A_LABEL * LEAST_WORTH
+    held = min(end // 5, (end - steps) // 2, MAX_HELD_STEPS)
     start = Start.now(store, steps, steps + plan.warm_up_ticks * plan.config.envs + held)
     return plan.model_copy(update={"start": start})

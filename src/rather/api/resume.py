@@ -11,10 +11,8 @@ from rather.api.naming import environment_of, own_parts
 from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config.config import Config
-from rather.control.config.defaults import FEW_LABELS
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.envs.environments import EnvLike, name_of
-from rather.control.envs.spaces import Spaces
 from rather.control.learners.base import Learner, Task
 from rather.control.training.judges import Judge
 from rather.errors import RatherError
@@ -49,7 +47,7 @@ def resume(
     quiet: bool = False,
     callback: Callback | None = None,
 ) -> Run:
-    """Trains on from the last checkpoint. `labels` and `steps` are new totals.
+    """Trains on from the last checkpoint. `labels` and `steps` are new totals. With no budget, a person teaches on.
 
     Whatever came from code must be named again: `env`, `teacher`, `reward_net`, `selector` and `learner`.
     """
@@ -64,18 +62,15 @@ def resume(
             raise RatherError(f"This run is in {plan.config.env}. For another, start a run with --policy-from.")
         given = {"teacher": teacher, "reward_net": reward_net, "selector": selector, "learner": learner}
         environment, own = environment_of(plan, env, training=True), own_parts(plan.config, **given)
-        longer = extended(plan, progress, store, labels, steps)
+        longer = extended(plan, progress, store, labels, steps, reopens=True)
         if progress.finished and not longer and _is_whole(folder, plan.config):
             more = (
-                {"labels": store.label_count() + MORE_LABELS} if plan.config.labels else {"steps": 2 * progress.steps}
+                {"labels": store.label_count() + MORE_LABELS}
+                if plan.config.learns_reward
+                else {"steps": 2 * progress.steps}
             )
             display.say(f"This run has finished. To teach it more: {command('resume', folder, plan.config, **more)}")
             return Run(path, env, own.teacher)
-        if longer and _outgrows_its_reward_model(plan, longer.config.labels):
-            display.say(
-                f"This run keeps the simple reward model that suits up to {FEW_LABELS} labels. For the finer one, "
-                f"press Ctrl-C and start another with --labels-from {path} --policy-from {path} --labels {labels}."
-            )
         # The record follows the code that is in use, which may have moved or been mended.
         changes = {"env": environment.name, "device": device}
         changes |= {name: name_of(given[name]) for name, part in own._asdict().items() if part is not None}
@@ -94,8 +89,3 @@ def _is_whole(folder: RunFolder, config: Config) -> bool:
     with suppress(Damaged):
         return all(map(load_state, [folder.policy] if config.true_reward else [folder.policy, folder.reward]))
     return False
-
-
-def _outgrows_its_reward_model(plan: Plan, labels: int) -> bool:
-    sees = Spaces.from_description(plan.spaces).observation.images
-    return plan.config.labels <= FEW_LABELS < labels and not (sees or plan.config.preset)

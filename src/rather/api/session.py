@@ -20,7 +20,6 @@ from rather.control.training.parts import OwnParts
 from rather.control.video.camera import Camera
 from rather.control.video.opening import open_camera
 from rather.feedback.store import Store
-from rather.runs.files import write_bytes
 from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
 
@@ -66,7 +65,11 @@ class Session(ExitStack):
     def start(self, folder: RunFolder, plan: Plan, store: Store) -> "Training":
         """For people, the page is served from now until the session ends. A refusal leaves the folder as it was."""
         manifest, progress = folder.read_manifest(), folder.read_progress()
-        news = {"total_labels": plan.config.labels, "total_steps": plan.config.steps, "finished": False}
+        news = {
+            "total_labels": plan.config.labels or 0,
+            "total_steps": plan.schedule.end(progress.labels),
+            "finished": False,
+        }
         folder.write_progress(progress.model_copy(update=news))
         plan.write(folder)  # second, or a crash here would leave a longer plan marked as finished
         if self._socket and not self._site:
@@ -99,7 +102,7 @@ class Session(ExitStack):
         """With `keep_serving` it stays while a page is open, and trains again on any change that is made there."""
         config = plan.config
         display.say(f"Run folder: {folder.path}")
-        if plan.warm_up_ticks * config.envs >= config.steps:
+        if plan.warm_up_ticks * config.envs >= config.least_steps:
             display.say(f"Nothing will be learned: the first {plan.warm_up_ticks * config.envs:,} steps only explore.")
         for notice in config.environment_notices():
             display.say(notice)
@@ -107,7 +110,7 @@ class Session(ExitStack):
             self._train(folder, plan, store, display, callback, interrupted)
             while keep_serving and self._awaits_change(folder, config, store, display, interrupted):
                 self.hold(folder)
-                plan = extended(plan, folder.read_progress(), store, None, None) or plan
+                plan = extended(plan, folder.read_progress(), store) or plan
                 self.prepare(plan.config, self._environment, self._own)
                 self._train(folder, plan, store, display, callback, interrupted)
 
@@ -125,9 +128,6 @@ class Session(ExitStack):
             if callback is not None:
                 callback(progress, training.policy)
 
-        if folder.policy.exists() and plan.start.steps == folder.read_progress().steps > 0:
-            write_bytes(kept := folder.earlier_policy(plan.start.steps), folder.policy.read_bytes())
-            display.say(f"The agent as it is now stays in {kept}, for --policy-from and load_policy.")
         try:
             training = self.start(folder, plan, store)
             with display:
@@ -136,16 +136,18 @@ class Session(ExitStack):
                     if interrupted.is_set():
                         training.close(finished=False)
                         raise KeyboardInterrupt
-                training.film_agent(final=True)
-                trained = training.buffer.steps >= plan.config.steps
+                training.conclude()
+                trained = training.loop.pacer.trained
                 self._offer(hints := next_steps(folder, plan.config, trained, store.label_count(), self._page()))
-                report(training.close(finished=True))
+                report(progress := training.close(finished=True))
         except KeyboardInterrupt:
             display.say(f"Stopped, with every answer saved. Go on with: {self._again(folder, plan.config)}")
             raise
         display.say(
             "Finished." if trained else "Training stopped short, because no answer that counts prefers anything."
         )
+        for sentence in progress.account.sentences if progress.account and trained else []:
+            display.say(sentence)
         for purpose, line in hints.items():
             display.say(f"{purpose}: {line}")
 

@@ -9,6 +9,7 @@ from typing import Any
 from rather.feedback.answers import Answer
 
 OWNER = "owner"
+IMPORTED = "imported "  # begins the key of an imported answer, and of none from the page
 
 
 def folded(name: str) -> str:
@@ -55,6 +56,10 @@ class Label:
     time: float
     id: int  # of its record, which a change replaces and an undo brings back
     key: str  # that it was sent with
+
+    @property
+    def imported(self) -> bool:
+        return self.key.startswith(IMPORTED)
 
     def verdicts(self) -> dict[tuple[int, ...], float]:
         return self.answer.verdicts(len(self.query.items))

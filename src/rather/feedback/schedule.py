@@ -1,26 +1,38 @@
-"""How training and answers keep pace with each other."""
+"""How training and answers keep pace with each other, with a budget of labels or with none."""
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from pydantic import Field
 
 from rather.settings import Settings
+
+STEPS_A_LABEL = 2000
+FIRST_WORTH, LEAST_WORTH = 30, 10  # labels' worth of steps that a run gets at the least, and that an extension gets
+CHECKED_ONE_IN = 5  # of the labels, at most, are held back to check the trained agent
+FINAL_ROUND = 2  # of those, between fits
+# With no budget:
+FIRST_LABELS = 6  # about the untrained agent
+THIN = 40  # labels, at which each has released half of the steps that it would in a long run
+GROWTH = 12  # a round adds one part in this many
 
 
 class ScheduleSettings(Settings):
     """`[schedule]`: when in a run the labels are asked for."""
 
     warm_up: int = Field(3200, ge=1, description="steps before the first query, up to a quarter of all")
-    first_share: float = Field(0.2, ge=0, le=1, description="of the labels, asked before any training")
+    first_share: float = Field(0.2, ge=0, le=1, description="of a budget of labels, asked before any training")
     span: float = Field(0.7, gt=0, le=1, description="of the steps, over which the rest are asked")
-    slowdown: float = Field(3.0, ge=1, description="the first rate of asking over the last")
+    slowdown: float = Field(3.0, ge=1, description="with a budget, the first rate of asking over the last")
     half_rate: int = Field(0, ge=0, description="in place of that, the steps after which the rate has halved")
-    rounds: int = Field(12, ge=1, description="batches in which a simulated teacher gives the rest")
+    rounds: int = Field(12, ge=1, description="batches in which a simulated teacher gives the rest of a budget")
+    checks: int = Field(12, ge=0, le=1000, description="answers about the trained agent, at most; 0 checks nothing")
+    cap: int = Field(400, ge=10, le=1_000_000, description="answers from a simulated teacher with no budget, at most")
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Budget:
     """Labels at a rate proportional to c / (T + c) after T steps (Christiano et al. 2017).
 
     It covers the way from `start_labels` and `start_steps`, which are above 0 when a run is extended.
@@ -31,28 +43,105 @@ class Schedule:
     labels: int
     start_steps: int
     steps: int
+    checks: int = 0  # answers that may be held back until training has ended
+
+    @property
+    def final_labels(self) -> int:
+        """How many are held back."""
+        return min(self.checks, (self.labels - self.start_labels) // CHECKED_ONE_IN)
 
     @property
     def first_labels(self) -> int:
         """How many labels there must be before training starts."""
-        return self.start_labels + math.ceil(self.settings.first_share * (self.labels - self.start_labels))
+        return self.start_labels + math.ceil(self.settings.first_share * (self._taught - self.start_labels))
 
-    @property
-    def round_size(self) -> int:
-        return max(1, math.ceil((self.labels - self.first_labels) / self.settings.rounds))
+    def round_size(self, labels: int) -> int:
+        if labels >= self._taught and self.final_labels:
+            return FINAL_ROUND
+        return max(1, math.ceil((self._taught - self.first_labels) / self.settings.rounds))
 
     def next_round(self, labels: int) -> int:
         """How many labels there should be after the next batch."""
-        return self.first_labels if labels < self.first_labels else min(labels + self.round_size, self.labels)
+        if labels < self.first_labels:
+            return self.first_labels
+        return min(labels + self.round_size(labels), self._taught if labels < self._taught else self.labels)
 
     def steps_allowed(self, labels: int) -> int:
         """How far training may go with this many labels: up to where the next one falls due."""
-        if labels >= self.labels:
+        if labels >= self._taught:
             return self.steps
         if labels < self.first_labels:
             return self.start_steps
-        share = (labels + 1 - self.first_labels) / (self.labels - self.first_labels)
+        share = (labels + 1 - self.first_labels) / (self._taught - self.first_labels)
         span, half_rate = self.settings.span * (self.steps - self.start_steps), self.settings.half_rate
         slowdown = 1 + span / half_rate if half_rate else self.settings.slowdown
         elapsed: float = (slowdown**share - 1) / (slowdown - 1) if slowdown > 1 else share
         return self.start_steps + round(elapsed * span)
+
+    def end(self, labels: int) -> int:
+        """Where training ends if no more answers come."""
+        return self.steps
+
+    @property
+    def _taught(self) -> int:
+        return self.labels - self.final_labels
+
+
+@dataclass(frozen=True)
+class OpenEnded:
+    """Each label releases some steps, whatever may follow. The rest of its share comes after the last answer.
+
+    Early labels release fewer, since long training on a thin reward only finds its flaws.
+    """
+
+    settings: ScheduleSettings
+    start_labels: int
+    start_steps: int
+    fresh: bool  # it starts a run
+    steps: int | None = None  # if the user has fixed them
+    checks: int = 0
+
+    labels = None
+    final_labels = 0
+
+    @property
+    def first_labels(self) -> int:
+        return max(self.start_labels, FIRST_LABELS)
+
+    def round_size(self, labels: int) -> int:
+        return max(2, labels // GROWTH)
+
+    def next_round(self, labels: int) -> int:
+        return self.first_labels if labels < self.first_labels else labels + self.round_size(labels)
+
+    def steps_allowed(self, labels: int) -> int:
+        if labels < self.first_labels:
+            return self.start_steps
+        released = STEPS_A_LABEL * (_ripened(labels) - _ripened(self.start_labels))
+        if self.steps is not None:  # a short run still gets about as many answers as the shortest that is open
+            stretch = self.steps - self.start_steps
+            released = min(stretch, released * min(1, stretch / (STEPS_A_LABEL * _ripened(FIRST_WORTH))))
+        return self.start_steps + math.ceil(self.settings.span * released)
+
+    def end(self, labels: int) -> int:
+        if self.steps is not None:
+            return self.steps
+        worth = max(labels - self.start_labels, FIRST_WORTH if self.fresh else LEAST_WORTH)
+        return max(self.steps_allowed(labels), (0 if self.fresh else self.start_steps) + STEPS_A_LABEL * worth)
+
+    def is_spent(self, labels: int) -> bool:
+        """Whether a simulated teacher must stop: at its cap, or because more answers would release no steps."""
+        capped = self.next_round(labels) + self.checks > self.settings.cap
+        return capped or (labels >= self.first_labels and self.steps_allowed(labels + 1) == self.steps_allowed(labels))
+
+    def closed_at(self, labels: int) -> Budget:
+        """The rest of the run, once teaching has ended: its last steps, and its checks."""
+        checks = min(self.checks, labels // (CHECKED_ONE_IN - 1))
+        return Budget(self.settings, 0, labels + checks, self.start_steps, self.end(labels), checks)
+
+
+Schedule: TypeAlias = Budget | OpenEnded
+
+
+def _ripened(labels: int) -> float:
+    return labels * labels / (labels + THIN)

@@ -97,6 +97,10 @@ class Store:
             self._db.rows("UPDATE queries SET wanted = 0 WHERE id = ?", query)
             self._db.rows("DELETE FROM leases WHERE query = ?", query)
 
+    def withdraw_unanswered(self) -> None:
+        for (query,) in self._db.rows("SELECT id FROM queries WHERE given < wanted AND NOT given"):
+            self.withdraw(query)
+
     def set_gold(self, query: int, gold: bool) -> None:
         with self.transaction():
             label = self.label(query, OWNER)

@@ -14,7 +14,7 @@ def upgrade(state: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
-    tutor = {"levelled_off": False} | old["tutor"]
+    tutor = old["tutor"]
     (labels, revision, surveyed), fitted = tutor["counters"], tutor["optimiser"]["count"] > 0
     trainer = {
         "labels": labels,
@@ -26,11 +26,13 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
         "model": {"ensemble": tutor["model"], "optimiser": tutor["optimiser"]},
     }
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
-    monitor = {"surveyed": surveyed, "levelled_off": tutor["levelled_off"], "detector": tutor["watchdog"]}
+    checks: dict[str, Any] = {"start": None, "finalists": [], "favourite": "", "tallies": [[], []]}
+    monitor = {"surveyed": surveyed, "levelled_off": None, "detector": tutor["watchdog"]}
     return {
         "rng": {"numpy": old["rng"], "torch": None},
         "loop": {"queries": {"source": tutor["experience"]}, "teacher": tutor["teacher"]}
-        | {"trainer": trainer, "learner": agent | {"policy": None}},
-        "monitor": monitor | {"samples": []},
+        | {"trainer": trainer, "learner": agent | {"policy": None, "held_steps": 0}, "pacer": {"closed_at": None}},
+        "monitor": monitor,
+        "keeper": {"kept": None, "kept_at": -1, "history": {"samples": {}}, "checks": checks},
         "progress": {"steps": tutor["experience"]["steps"], "labels": labels, "revision": revision},
     }

@@ -34,7 +34,14 @@ def _policy_from_1(policy: dict[str, Any]) -> None:
 
 
 def _reward_from_1(reward: dict[str, Any]) -> None:
-    reward |= {"eyes": None, "standing_scale": 0, "impact": 0, "kind": "ensemble", "buffers": []} | reward
+    reward |= {
+        "eyes": None,
+        "standing_scale": 0,
+        "impact": 0,
+        "kind": "ensemble",
+        "buffers": [],
+        "capacity": 1,
+    } | reward
     (action, effort), shape = reward["scales"], {name: reward[name] for name in ("members", "hidden", "impact")}
     reward["architecture"] = shape | {"action_scale": action, "effort_scale": effort, "own_net": ""}
     reward["architecture"]["potential"] = reward["standing_scale"]

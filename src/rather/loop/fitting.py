@@ -1,6 +1,6 @@
 """Fits the reward model to the answers that stand, with each weighed by its rater's reliability."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +30,11 @@ class PreferenceTrainer:
     """Estimates the reward and the raters' reliability in turn, each given the other."""
 
     def __init__(
-        self, model: RewardModel[Any], teacher: Teacher[Any], weigh_raters: bool = True, least_chance: float = 0
+        self,
+        model: RewardModel[Any],
+        teacher: Teacher[Any],
+        weigh_raters: bool = True,
+        least_chance: Callable[[], float] = float,
     ) -> None:
         self.model, self._teacher = model, teacher
         self._weigh_raters, self._least_chance = weigh_raters, least_chance
@@ -60,12 +64,13 @@ class PreferenceTrainer:
         return fit
 
     def _fit_once(self, labels: Sequence[Label]) -> Fit:
-        weighs = self.model.informed and (self._weigh_raters or self._least_chance)
+        least_chance = self._least_chance()
+        weighs = self.model.informed and (self._weigh_raters or least_chance)
         used = self.model.load([label for label in labels if label.answer.kind != "skip"])
         if not used:
             return Fit(labels)
         predictions = self.model.predictions() if weighs else []
-        weights = reliability.label_weights(used, predictions, self._weigh_raters, self._least_chance)
+        weights = reliability.label_weights(used, predictions, self._weigh_raters, least_chance)
         loss, self._fits = self.model.fit(weights), self._fits + 1
         return Fit(labels, loss, self.model.predictions(), int((weights == 0).sum()))
 

@@ -8,7 +8,7 @@ from rather.loop.fitting import Fit, PreferenceTrainer
 from rather.loop.pacing import Pacer
 from rather.loop.protocols import Candidate, Learner
 from rather.loop.queries import QueryComposer
-from rather.loop.teachers import Teacher
+from rather.loop.teachers import Demand, Teacher
 from rather.runs.checkpoints import Composite
 
 IDLE_SECONDS = 0.1  # between looks at the store, while training waits for answers
@@ -23,7 +23,7 @@ class NoLearner(Composite):
     def steps(self) -> int:
         return 0
 
-    def improve(self) -> None: ...
+    def improve(self, end: int) -> None: ...
 
     def relabel(self) -> None: ...
 
@@ -41,17 +41,18 @@ class FeedbackLoop(Composite, Generic[Candidate]):
     ) -> None:
         self.queries, self.teacher, self.trainer, self.learner = queries, teacher, trainer, learner
         self.pacer = Pacer(schedule, teacher, trainer, learner)
-        super().__init__(queries=queries, teacher=teacher, trainer=trainer, learner=learner)
+        super().__init__(queries=queries, teacher=teacher, trainer=trainer, learner=learner, pacer=self.pacer)
 
     def turn(self) -> Fit | None:
         """Repeat until `pacer.finished`."""
-        self.teacher.ask(self.queries, self.learner.steps, self.pacer.answers_due)
-        if self.pacer.fit_is_due:
+        pacer = self.pacer
+        self.teacher.ask(self.queries, self.learner.steps, Demand(pacer.answers_due, pacer.answers_wanted, pacer.held))
+        if pacer.fit_is_due:
             fit = self.trainer.fit()
             self.learner.relabel()
             return fit
-        if self.pacer.out_of_steps:
+        if pacer.out_of_steps:
             time.sleep(IDLE_SECONDS)
         else:
-            self.learner.improve()
+            self.learner.improve(pacer.end)
         return None

@@ -81,8 +81,8 @@ class Learner(Stateful, Protocol):
     def needs_reward(self) -> bool:
         """Whether it has something to lose by training while the reward model is uninformed."""
 
-    def improve(self) -> None:
-        """Trains for a moment."""
+    def improve(self, end: int) -> None:
+        """Trains for a moment, in a run that ends at that step unless more answers come."""
 
     def relabel(self) -> None:
         """Hears that the reward model has changed."""

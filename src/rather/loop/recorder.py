@@ -27,11 +27,15 @@ class Monitor(Composite):
 
     advice = "Choose the better one even when both are poor."  # for when nothing is being learned
 
+    @property
+    def answers_help(self) -> bool:
+        return True
+
     def review(self, fit: Fit) -> dict[str, float]:
         """Metrics after a fit."""
         return {}
 
-    def survey(self) -> dict[str, float]:
+    def survey(self, end: int) -> dict[str, float]:
         """Metrics after any other turn, if some have fallen due."""
         return {}
 
@@ -41,6 +45,10 @@ class Monitor(Composite):
 
     def notices(self) -> list[str]:
         return []
+
+    def standing(self) -> dict[str, Any]:
+        """Its own fields of the progress."""
+        return {}
 
 
 class Recorder:
@@ -67,7 +75,9 @@ class Recorder:
 
     def note(self, fit: Fit | None) -> Progress:
         """Writes whatever has fallen due in a turn."""
-        metrics = self._review(fit) if fit else self._monitor.survey()
+        metrics = self._review(fit) if fit else self._monitor.survey(self._loop.pacer.end)
+        if fit:
+            self._loop.pacer.review(self._monitor.answers_help)
         if metrics:
             metrics = {"seconds": round(self._seconds, 2), "labels": self._loop.trainer.labels} | metrics
             self._metrics.log(self._loop.learner.steps, metrics)
@@ -81,6 +91,9 @@ class Recorder:
             self._folder.write_progress(progress)
             self._reported, self._report_at = progress, now + PROGRESS_SECONDS
         return progress.model_copy(update={"metrics": metrics})
+
+    def save(self) -> None:
+        self._save(self._progress())
 
     def close(self, finished: bool) -> Progress:
         self._reported = self._progress().model_copy(update={"finished": finished, "waiting": False})
@@ -138,15 +151,17 @@ class Recorder:
         loop, pacer = self._loop, self._loop.pacer
         return Progress(
             steps=loop.learner.steps,
-            total_steps=pacer.schedule.steps,
+            total_steps=pacer.end,
             labels=loop.teacher.count(),
-            total_labels=pacer.schedule.labels,
+            total_labels=pacer.schedule.labels or 0,
+            final_labels=pacer.schedule.final_labels,
             waiting=loop.teacher.slow and pacer.out_of_steps,
             exhausted=loop.teacher.exhausted,
             revision=loop.trainer.revision,
             fingerprint=loop.trainer.fingerprint,
             true_return=self._true_return,
             notices=self._notices(),
+            **self._monitor.standing(),
         )
 
     def _notices(self) -> list[str]:

@@ -6,11 +6,10 @@ from rather.settings import Settings
 
 
 class QuerySettings(Settings):
-    """The goal, the budget of answers, and how queries are shared out."""
+    """The goal, and how queries are shared out."""
 
     ask: str = Field("", max_length=500, description="the goal, shown above the items")
     instructions: str = Field("", max_length=20_000, description="longer guidance for raters")
-    labels: int = Field(30, ge=0, le=1_000_000, description="answers in all")
     k: int = Field(2, ge=2, le=6, description="items in a choice or a ranking")
     overlap: float = Field(0.1, ge=0, le=1, description="the share of queries that go to two raters")
     lease_seconds: float = Field(120, gt=0, description="how long a query is kept for one rater")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import Generic, TypeAlias
+from typing import Generic, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,14 @@ ALL_EXCLUDED = (
 TrueScores: TypeAlias = Callable[[Question[Candidate], SimulatedRater, np.random.Generator], np.ndarray]
 
 
+class Demand(NamedTuple):
+    """Counts of answers."""
+
+    due: int  # before training can go on
+    wanted: float  # at most, for now
+    held: int  # back, beyond those, for the trained agent
+
+
 class Teacher(Generic[Candidate]):
     """As it stands it asks nothing, and passes on what the store holds."""
 
@@ -40,8 +48,8 @@ class Teacher(Generic[Candidate]):
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def ask(self, queries: QueryComposer[Candidate], step: int, due: int) -> None:
-        """Poses queries, and never waits for a person. Training needs `due` more answers to go on."""
+    def ask(self, queries: QueryComposer[Candidate], step: int, demand: Demand) -> None:
+        """Poses queries, and never waits for a person."""
 
     @property
     def done(self) -> bool:
@@ -81,14 +89,18 @@ class HumanTeacher(Teacher[Candidate]):
         super().__init__(store)
         self._settings, self._pending = settings, list[Future[None]]()
 
-    def ask(self, queries: QueryComposer[Candidate], step: int, due: int) -> None:
+    def ask(self, queries: QueryComposer[Candidate], step: int, demand: Demand) -> None:
         for job in [job for job in self._pending if job.done()]:
             self._pending.remove(job)
             job.result()  # raises what went wrong
-        if self.exhausted or self.store.done or self.count() >= self._settings.labels:
+        if demand.held and demand.wanted <= 0:  # or what is left over would be answered in place of the checks
+            self.store.withdraw_unanswered()
+        if self.exhausted or self.store.done or demand.wanted <= 0:
             return
         raters = self.store.leases.holders()
         wanted = max(self._settings.queue - HELD * raters, raters) - self.store.leases.spare()
+        if demand.held and not self.store.roster.has_guests():  # a guest may leave with the last of them
+            wanted = min(wanted, int(demand.wanted) - self.store.open_count())
         if (count := min(wanted, AT_ONCE) - len(self._pending)) > 0:
             questions = queries.compose(self.store.query_count() + len(self._pending), count)
             jobs = [queries.source.show(each.candidates, partial(self._pose, each, step)) for each in questions]
@@ -123,8 +135,8 @@ class SimulatedTeacher(Teacher[Candidate]):
         self._ahead = {label.id: int(label.key.removeprefix(KEY)) for label in own}
         self._reveal()
 
-    def ask(self, queries: QueryComposer[Candidate], step: int, due: int) -> None:
-        if not due:
+    def ask(self, queries: QueryComposer[Candidate], step: int, demand: Demand) -> None:
+        if not (due := demand.due):
             return
         turns = self._assign(list(queries.compose(self._asked, due)), due)
         scores = [self._scores(question, rater, rng) for question, _, rater, rng in turns]

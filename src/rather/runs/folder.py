@@ -175,9 +175,6 @@ class RunFolder:
     def write_progress(self, progress: Progress) -> None:
         write_json(self._progress, progress.model_dump())
 
-    def earlier_policy(self, step: int) -> Path:
-        return self.path / "earlier" / f"policy-{step}.safetensors"
-
     def film(self, name: str) -> Path:
         return self.films / f"{name}.mp4"
 

@@ -41,7 +41,9 @@ class Site:
             return 0
         if not self.training:
             return None
-        return 0 if self.store.done else max(0, self.config["labels"] - self.store.label_count())
+        if self.store.done:
+            return 0
+        return None if self.config["labels"] is None else max(0, self.config["labels"] - self.store.label_count())
 
 
 async def _site(request: Request) -> Site:

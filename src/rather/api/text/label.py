@@ -18,7 +18,7 @@ from rather.api.lingering import linger
 from rather.api.naming import find_function
 from rather.api.text.commands import InferenceSettings, inference_settings
 from rather.errors import RatherError, unknown
-from rather.feedback.schedule import Schedule, ScheduleSettings
+from rather.feedback.schedule import Budget, ScheduleSettings
 from rather.feedback.store import Store
 from rather.loop.fitting import PreferenceTrainer
 from rather.loop.loop import FeedbackLoop, NoLearner
@@ -128,7 +128,7 @@ def _loop(source: ReplySource, selector: Selector, store: Store, asking: LabelSe
     model, teacher = NgramRewardModel(lambda item: store.view(item)["text"]), HumanTeacher[Reply](store, asking)
     rng = np.random.default_rng(store.query_count())
     queries = QueryComposer(source, selector, model, [asking.answer], asking.k, rng)
-    schedule = Schedule(ScheduleSettings(first_share=min(1, FIRST_FIT / asking.labels)), 0, asking.labels, 0, 0)
+    schedule = Budget(ScheduleSettings(first_share=min(1, FIRST_FIT / asking.labels)), 0, asking.labels, 0, 0)
     return FeedbackLoop(queries, teacher, PreferenceTrainer(model, teacher), NoLearner(), schedule)
 
 

@@ -1,6 +1,7 @@
 """Every setting of a run."""
 
 import re
+import sys
 from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
@@ -28,7 +29,7 @@ from rather.control.rewards.settings import RewardSettings
 from rather.control.video.camera import CameraSettings
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
-from rather.feedback.schedule import ScheduleSettings
+from rather.feedback.schedule import FIRST_WORTH, STEPS_A_LABEL, ScheduleSettings
 from rather.feedback.simulated import TEACHERS, SimulatedRater
 from rather.loop.selectors import SELECTORS
 from rather.loop.settings import QuerySettings
@@ -60,7 +61,8 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
     env_weight: float = Field(0, description="how much of the environment's reward is added to the learned one")
     learned_weight: float = Field(1, ge=0, description="how much of the learned reward the learner gets")
 
-    steps: int = Field(60_000, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
+    labels: int | None = Field(None, ge=0, le=1_000_000, description="answers in all; if unset, there is no budget")
+    steps: int | None = Field(None, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
     gentlest: float = Field(1, ge=0, le=1, description="in the warm-up, the copies' actions are scaled from 1 to this")
     threads: int = Field(0, ge=0, le=1024, description="for EnvPool and convolutions; 0 is one for each core")
     device: str = Field("cpu", description="where the nets train: cpu, cuda, cuda:N or mps")
@@ -121,7 +123,7 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
             raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
         if self.raters and self.teacher == HUMAN:
             raise ValueError("Simulated `raters` need scores to go by. Add --teacher oracle, or a judge.")
-        if self.learns_reward and not self.labels:
+        if self.learns_reward and self.labels == 0:
             raise ValueError("--labels must be at least 1. To train with none, use --true-reward.")
         if self.true_reward + bool(self.reward_from) + bool(self.labels_from) > 1:
             raise ValueError("Choose one of --true-reward, --reward-from and --labels-from.")
@@ -145,9 +147,19 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
         return self.learns_reward and ":" in self.teacher
 
     @property
+    def least_steps(self) -> int:
+        """That the run will take, however few its answers."""
+        return self.steps or STEPS_A_LABEL * FIRST_WORTH
+
+    @property
+    def answers_decide(self) -> bool:
+        """Whether the learner is paid by the answers alone, so that they can say which snapshot is best."""
+        return self.learns_reward and bool(self.learned_weight and self.schedule.checks) and not self.env_weight
+
+    @property
     def buffer_settings(self) -> BufferSettings:
         recent = self.reward.recent_clips
-        return BufferSettings(self.env, self.envs, self.clip_steps, recent, self.steps, self.has_judge)
+        return BufferSettings(self.env, self.envs, self.clip_steps, recent, self.has_judge)
 
     @property
     def camera_settings(self) -> CameraSettings:
@@ -175,9 +187,12 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
     def adapted_to(self, environment: Environment) -> Self:
         """For a new run: with a value that suits the environment for each setting that was left unset."""
         given = self.model_dump(exclude_unset=True)
-        derived = defaults_for(environment, given, self.labels, self.screen.stack)
+        derived = defaults_for(environment, given, self.screen.stack)
         derived["hide_score"] = self.score_boxes(environment)
-        config = self.parse(merged(derived, given) | ({} if self.learns_reward else {"labels": 0}))
+        given |= {} if self.learns_reward else {"labels": 0}
+        if self.steps is None and (self.labels is not None or not self.learns_reward):
+            given["steps"] = STEPS_A_LABEL * max(self.labels or 0, FIRST_WORTH)
+        config = self.parse(merged(derived, given))
         config._check_suits(environment)
         if self.learns_reward:
             self.check_score_hidden(environment)
@@ -189,8 +204,8 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
         suitability.check_reward_model(environment, self.reward, self.reward_eyes, self.learns_reward)
         reward_is_used = self.true_reward or self.env_weight != 0 or (self.learns_reward and self.teacher in TEACHERS)
         suitability.check_normalisers(environment, reward_is_used)
-        durations = self.model_dump(include={"steps_per_second", "steps", "max_episode_steps", "lease_seconds"})
-        suitability.check_durations(**durations)
+        durations = self.model_dump(include={"steps_per_second", "max_episode_steps", "lease_seconds"})
+        suitability.check_durations(steps=self.least_steps, **durations)
         suitability.check_cnn(observation, "eyes", self.eyes)
-        rollout_steps = min(self.envs * getattr(learner, "horizon", 1), self.steps)
+        rollout_steps = min(self.envs * getattr(learner, "horizon", 1), self.steps or sys.maxsize)
         suitability.check_rollout(observation, self.learner, rollout_steps)

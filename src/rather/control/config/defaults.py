@@ -1,4 +1,4 @@
-"""The defaults that follow from the environment, and from the number of labels."""
+"""The defaults that follow from the environment."""
 
 import math
 from typing import Any
@@ -9,6 +9,7 @@ from rather.control.config.suitability import MAX_EPISODE_STEPS
 from rather.control.envs.environments import Environment
 from rather.control.envs.settings import UNLIMITED_STEPS
 from rather.control.envs.spaces import Layout
+from rather.control.envs.timing import DEFAULT_RATE
 from rather.control.learners import LEARNERS
 from rather.control.learners.settings import OnPolicySettings
 from rather.feedback.schedule import ScheduleSettings
@@ -17,17 +18,15 @@ from rather.settings import merged
 CLIP_SECONDS, LONGEST_CLIP_SECONDS = 1.5, 8
 WARM_UP_SECONDS = 800  # of the environment's own time at most, since steps that last long are slow to simulate
 COPIES = 16  # for which the learners' horizons are set
-# Steps a second, from which one action hardly changes what follows. SAC then looks further ahead, and updates more.
+# Steps a second of simulated time, from which one action hardly changes what follows.
+# SAC then looks further ahead, and updates more.
 HIGH_RATE = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
-FEW_LABELS = 200
-# Among so few answers, a handful of wrong ones can decide the reward.
-FOR_FEW_LABELS = {"reward": {"least_chance": 0.2}}
-# Past that there is enough to learn what actions cost and what brief events are worth, so less is blurred.
-FOR_MANY_LABELS = {
+# What a published recipe lacks. The reward model grows into its share as the answers come.
+REFINEMENTS = {
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
-    "reward": {"points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
-    | {"standing": 0.3, "impact": 3, "ending_every": 4},
+    "reward": {"full_at": 300, "points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
+    | {"standing": 0.3, "impact": 3, "ending_every": 4, "least_chance": 0.2},
 }
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
@@ -41,36 +40,34 @@ FOR_IMAGES = {
 }
 
 
-def defaults_for(environment: Environment, given: dict[str, Any], labels: int, stack: int) -> dict[str, Any]:
+def defaults_for(environment: Environment, given: dict[str, Any], stack: int) -> dict[str, Any]:
     limit = given.get("max_episode_steps") or min(environment.time_limit or UNLIMITED_STEPS, MAX_EPISODE_STEPS)
     rate = given.get("steps_per_second") or environment.steps_per_second
     clip_steps = given.get("clip_steps") or min(_clip_steps(rate), limit)
     gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
     horizon = round(1 / (1 - gamma))
-    high_rate = rate >= HIGH_RATE and horizon >= 100
+    simulated = environment.steps_per_second if environment.keeps_time else DEFAULT_RATE  # playback tunes nothing
+    high_rate = simulated >= HIGH_RATE and horizon >= 100
     lookahead = int(np.clip(horizon / LOOKAHEADS, 4 if high_rate else 1, 15))
     derived = {
         "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
-        "steps": steps_for(max(labels, 30)),
         "gamma": gamma,
         "max_episode_steps": limit,
         "steps_per_second": rate,
         "clip_steps": clip_steps,
         "sac": {"lookahead": lookahead, "steps_per_update": 8 if high_rate else 16},
     }
+    if given.get("preset"):
+        derived["schedule"] = {"checks": 0}
     if environment.exclusive or given.get("envs") == 1:
         derived |= _for_one_copy()
     if environment.spaces.observation.images:
         return merged(merged(derived, FOR_IMAGES), _for_images(environment.spaces.observation, clip_steps, stack))
-    derived["schedule"] = {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * rate))}
+    derived = merged(
+        derived, {"schedule": {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * simulated))}}
+    )
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
-    if given.get("preset"):  # a published recipe has none of our refinements
-        return derived
-    return merged(derived, FOR_MANY_LABELS if labels > FEW_LABELS else FOR_FEW_LABELS)
-
-
-def steps_for(labels: int) -> int:
-    return 2000 * labels
+    return derived if given.get("preset") else merged(derived, REFINEMENTS)
 
 
 def _clip_steps(rate: float) -> int:

@@ -7,7 +7,7 @@ from pydantic import Field
 from rather.control.config.config import Config
 from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
-from rather.feedback.schedule import Schedule
+from rather.feedback.schedule import Budget, OpenEnded, Schedule
 from rather.feedback.store import Store
 from rather.formats import FORMAT
 from rather.runs.folder import RunFolder
@@ -63,15 +63,19 @@ class Plan(Settings):
     def warm_up_ticks(self) -> int:
         """Steps of each environment that the untrained policy takes, for the first queries."""
         config = self.config
-        return max(config.clip_steps, min(config.schedule.warm_up, config.steps // 4) // config.envs)
+        return max(config.clip_steps, min(config.schedule.warm_up, config.least_steps // 4) // config.envs)
 
     @property
     def held_steps(self) -> int:
         """Until when a starting policy is left as it is. Untrained critics would only spoil it."""
-        held = min(self.config.steps // 5, MAX_HELD_STEPS) if self.config.policy_from else 0
+        held = min(self.config.least_steps // 5, MAX_HELD_STEPS) if self.config.policy_from else 0
         return self.start.held_steps or self.warm_up_ticks * self.config.envs + held
 
     @property
     def schedule(self) -> Schedule:
         config, start = self.config, self.start.steps or self.warm_up_ticks * self.config.envs
-        return Schedule(config.schedule, self.start.labels, config.labels, start, max(config.steps, start))
+        table, steps = config.schedule, max(config.least_steps, start)
+        checks = table.checks if config.answers_decide and self.kind != WRAPPER and table.first_share < 1 else 0
+        if config.labels is None:
+            return OpenEnded(table, self.start.labels, start, not self.start.steps, config.steps and steps, checks)
+        return Budget(table, self.start.labels, config.labels, start, steps, checks)

@@ -11,8 +11,9 @@ from rather.errors import UnusedSetting
 from rather.feedback.simulated import simulated_raters
 
 PACING = "schedule.span schedule.slowdown schedule.half_rate schedule.rounds"
+BUDGETED = "schedule.first_share schedule.slowdown schedule.half_rate schedule.rounds"
 PAGE = "lease_seconds queue port host public_url keep_serving"
-ASKING = f"ask instructions answer k overlap raters selector schedule.first_share {PACING} {PAGE}"
+ASKING = f"ask instructions answer k overlap raters selector schedule.first_share schedule.checks {PACING} {PAGE}"
 CNN = "eyes.convolutions eyes.features eyes.batch_norm eyes.dropout"
 REWARD_CNN = f"{CNN} eyes.bfloat16".replace("eyes", "reward_eyes")
 FIRST_ACTIONS = " ".join(["gentlest", *(f"{learner}.first_action" for learner in LEARNERS if learner != "sac")])
@@ -69,6 +70,12 @@ def _rules(
         (simulated, PAGE, "a simulated teacher or a judge needs no page"),
         (lone_rater, "overlap", "there is only one simulated rater"),
         (config.has_judge, "raters.memory raters.jitter", "a judge scores whole clips, and not their steps"),
+        (config.labels is None, BUDGETED, "it paces a budget of labels, and this run has none"),
+        (
+            config.labels is not None or config.asks_people,
+            "schedule.cap",
+            "it stops a simulated teacher with no budget",
+        ),
         (schedule.first_share == 1, PACING, "schedule.first_share asks everything before training"),
         (schedule.half_rate, "schedule.slowdown", "schedule.half_rate takes its place"),
         (reward.joint, REWARD_CNN, "reward.joint uses the policy's CNN"),

@@ -30,7 +30,6 @@ class BufferSettings:
     envs: int
     clip_steps: int
     recent_clips: int  # over all copies
-    steps: int  # of the whole run, over which the archive is spread
     keeps_info: bool  # for a judge
 
 
@@ -39,10 +38,13 @@ class EpisodeBuffer:
 
     def __init__(self, spaces: Spaces, settings: BufferSettings) -> None:
         self.spaces, self._settings = spaces, settings
-        self.steps, self._ticks = 0, 0
+        self.steps, self._ticks, self.clip_steps = 0, 0, settings.clip_steps
         self.playing: dict[int, Episode] = {}  # by copy
         self._played: deque[Episode] = deque()
         self._archive: list[Episode] = []
+
+    def blank(self) -> "EpisodeBuffer":
+        return EpisodeBuffer(self.spaces, self._settings)
 
     def begin(self, copy: int, seed: int, observation: Any) -> None:
         if copy in self.playing and not self.playing[copy].over:
@@ -91,10 +93,6 @@ class EpisodeBuffer:
     def earlier_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
         episodes = self._archive or list(self.playing.values())
         return sample_windows(episodes, count, self._settings.clip_steps, 0, rng)
-
-    def earlier_episodes(self, step: int) -> Sequence[Episode]:
-        """Some from all through the run, that ended before this step."""
-        return [each for each in self._archive if (each.began + len(each)) * self._settings.envs <= step]
 
     def recent_episodes(self) -> Sequence[Episode]:
         """The last to end, about one for each copy."""
@@ -160,5 +158,5 @@ class EpisodeBuffer:
         self._played.append(episode)
         while self._played[0].began + len(self._played[0]) < self._recent:
             self._played.popleft()
-        if len(self._archive) <= ARCHIVED * min(1, self.steps / self._settings.steps):
-            self._archive.append(episode)
+        if not self._archive or episode.began - self._archive[-1].began >= self._ticks / ARCHIVED:
+            self._archive = [*self._archive[:: 1 + (len(self._archive) >= ARCHIVED)], episode]

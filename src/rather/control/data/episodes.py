@@ -80,6 +80,18 @@ class Window:
         padding = length - len(actions) if terminated else 0
         return cls(episode, start, Segment(np.array(observations), np.array(actions), terminated, padding))
 
+    @property
+    def length(self) -> int:
+        return self.segment.steps + self.segment.padding
+
+    def alone(self) -> Self:
+        """In a copy of its episode that holds only what is needed to show it, and that nothing else changes."""
+        episode, stop = self.episode, self.start + self.segment.steps
+        kept = slice(self.start - episode.first, stop + 1 - episode.first)
+        series = episode.observations[kept], episode.actions[:stop], episode.true_rewards[:stop]
+        ending, notes = (True, self.segment.terminated), episode.notes and episode.notes[kept]
+        return replace(self, episode=Episode(episode.seed, episode.began, *series, *ending, self.start, notes))
+
     def single_step(self, step: int) -> Self:
         return type(self)(self.episode, self.start + step, self.segment.single_step(step))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rather.control.data.buffer import TRAINING_SEEDS, EpisodeBuffer
+from rather.control.data.episodes import Episode
 from rather.control.envs.masks import encode_mask
 from rather.control.envs.vector.base import VectorEnv
 from rather.control.policies.policy import Policy
@@ -35,8 +36,7 @@ class Rollout:
         self._copies, self.buffer, self._rng, self._env_weight = copies, buffer, rng, env_weight
         self._layout, self._everyone = buffer.spaces.action, range(copies.count)
         self._unmasked = np.ones((copies.count, self._layout.width), bool)
-        for copy in self._everyone:
-            self._begin(copy)
+        self._restart()
 
     def collect(self, policy: Policy, ticks: int, gentlest: float = 1) -> tuple[Transitions, np.ndarray]:
         """Steps every copy `ticks` times. The true rewards come apart from the transitions.
@@ -45,9 +45,22 @@ class Rollout:
         """
         vigour = np.ones((self._copies.count, self._layout.width), np.float32)
         vigour[:, self._layout.continuous] = np.linspace(1, gentlest, len(vigour))[:, None]
-        steps = [self._step(policy, vigour) for _ in range(ticks)]
+        steps = [self._step(policy, self._rng, vigour) for _ in range(ticks)]
         *columns, true_rewards = map(np.stack, zip(*steps, strict=True))
         return Transitions._make([*columns, (self._env_weight * true_rewards).astype(np.float32)]), true_rewards
+
+    def trial(self, policy: Policy, count: int, most_steps: int, seed: int) -> list[Episode]:
+        """About `count` episodes without noise, from starts that the seed fixes. Training's own begin anew after."""
+        apart, copies = Rollout(self._copies, self.buffer.blank(), np.random.default_rng(seed)), self._copies.count
+        turns, played = -(-count // copies), [[episode] for episode in apart.buffer.playing.values()]
+        for _ in range(max(most_steps // copies, self.buffer.clip_steps)):
+            apart._step(policy, None, 1)
+            for episodes, playing in zip(played, apart.buffer.playing.values(), strict=True):
+                episodes += [playing] if len(episodes) < turns and episodes[-1].over else []
+            if all(episodes[-1].over for episodes in played):
+                break
+        self._restart()
+        return [episode for episodes in played for episode in episodes if len(episode)]
 
     def state_dict(self) -> State:
         return self._copies.state_dict()
@@ -60,10 +73,12 @@ class Rollout:
             if last is None or not np.array_equal(self.buffer.checked([last]), episode.observations[-1:]):
                 self._begin(copy)
 
-    def _step(self, policy: Policy, vigour: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _step(
+        self, policy: Policy, rng: np.random.Generator | None, vigour: np.ndarray | float
+    ) -> tuple[np.ndarray, ...]:
         observations = self.buffer.latest(self._everyone)
         features, masks = policy.image_features(observations), self._masks()
-        samples = vigour * policy.act(observations, self._rng, features, masks)
+        samples = vigour * policy.act(observations, rng, features, masks)
         if not np.isfinite(samples).all():
             raise RatherError("Training diverged: the policy's actions are NaN. Lower the learning rate.")
         actions = self._layout.within_bounds(samples)
@@ -80,6 +95,10 @@ class Rollout:
             return None
         encoded = (encode_mask(self._layout, mask) for mask in given)
         return np.stack([self._unmasked[0] if legal is None else legal for legal in encoded])
+
+    def _restart(self) -> None:
+        for copy in self._everyone:
+            self._begin(copy)
 
     def _begin(self, copy: int) -> None:
         seed = int(self._rng.integers(*TRAINING_SEEDS))

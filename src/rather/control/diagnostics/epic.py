@@ -41,7 +41,7 @@ def diagnose(
         with closing(LocalVectorEnv(environment, count, max_steps)) as copies:
             steps, true = Rollout(
                 copies,
-                EpisodeBuffer(environment.spaces, BufferSettings(environment.name, count, 1, 1, TICKS, False)),
+                EpisodeBuffer(environment.spaces, BufferSettings(environment.name, count, 1, 1, False)),
                 rng,
             ).collect(each, ticks)
         collected.append((steps.observations, steps.actions, steps.next_observations, steps.terminated, true))

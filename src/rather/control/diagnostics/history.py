@@ -1,49 +1,74 @@
 """How the agent has come along, by today's reward. Scores from the rewards of the time would share no scale."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from rather.control.data.segments import Segment
+from rather.control.data.episodes import Episode
 from rather.control.rewards.ensemble import RewardEnsemble
 from rather.runs.checkpoints import State
 
-SAMPLES = 64  # at most, over a run
-STEPS, PICTURED_STEPS = 128, 16  # in each
+STEPS, PICTURED_STEPS = 512, 24  # in a sample
+
+
+@dataclass(frozen=True)
+class PlaySample:
+    """Some steps of some episodes, weighted so that their rewards sum to the mean return."""
+
+    observations: np.ndarray  # [steps, 2, columns]: before and after
+    actions: np.ndarray
+    terminated: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, episodes: Sequence[Episode], pictured: bool, limit: int = 0) -> "PlaySample":
+        """Every termination is in it. An episode that is under way is taken to go on alike up to `limit`."""
+        count, rows = max(1, (PICTURED_STEPS if pictured else STEPS) // len(episodes)), []
+        for number, episode in enumerate(episodes):
+            last = len(episode) - episode.terminated
+            length, kept = max(last, 0 if episode.over else limit), last - episode.first
+            share = min(count, kept)
+            places = episode.first + (np.arange(share) + (number + 0.5) / len(episodes)) * kept // max(1, share)
+            steps = [(int(step), length / share) for step in places] + [(last, 1.0)] * episode.terminated
+            for step, weight in steps:
+                seen = episode.observations[step - episode.first :][:2]
+                rows.append((seen, episode.actions[step], step == last, weight / len(episodes)))
+        return cls(*map(np.array, zip(*rows, strict=True)))
+
+    def returns(self, model: RewardEnsemble) -> np.ndarray:
+        """By each member, on the scale where an ended episode earns nothing more."""
+        features = model.features(self.observations[:, 0], self.actions, self.observations[:, 1], self.terminated)
+        return np.asarray((model.normalised(model.outputs(features)) - model.ending) @ self.weights)
 
 
 class PlayHistory:
-    """A few steps of the agent's play from each of many points in its training."""
+    """A sample of the agent's play at each of its snapshots."""
 
-    def __init__(self) -> None:
-        self.samples: list[State] = []
-        self._points: list[list[float]] = []
+    def __init__(self, model: RewardEnsemble) -> None:
+        self._model, self.samples, self._returns = model, dict[int, PlaySample](), dict[int, np.ndarray]()
 
-    def add(self, step: int, recent: Sequence[Segment], pictured: bool) -> None:
-        places = [(each, n) for each in recent for n in range(each.steps + each.padding)]
-        chosen = [places[n] for n in np.linspace(0, len(places) - 1, PICTURED_STEPS if pictured else STEPS, dtype=int)]
-        real = [each.single_step(n) for each, n in chosen if n < each.steps]
-        if len(self.samples) == SAMPLES:
-            self.samples, self._points = self.samples[::2], self._points[::2]
-        self.samples.append(
-            {
-                "step": step,
-                "observations": np.stack([each.observations for each in real]),
-                "actions": np.concatenate([each.actions for each in real]),
-                "terminated": np.array([each.terminated for each in real]),
-                "absorbed": len(chosen) - len(real),
-            }
-        )
+    def retain(self, steps: Collection[int]) -> None:
+        self.samples = {step: sample for step, sample in self.samples.items() if step in steps}
 
     def forget_scores(self) -> None:
-        self._points = []
+        self._returns = {}
 
-    def curve(self, model: RewardEnsemble) -> list[list[float]]:
-        """For each sample: its step, its mean reward, and the ensemble's spread."""
-        for sample in self.samples[len(self._points) :]:
-            before, after = sample["observations"].swapaxes(0, 1)
-            features = model.features(before, sample["actions"], after, sample["terminated"])
-            rewards = model.normalised(model.outputs(features))
-            mean = (rewards.mean(0).sum() + sample["absorbed"] * model.ending) / (len(before) + sample["absorbed"])
-            self._points.append([sample["step"], round(float(mean), 3), round(float(rewards.mean(1).std()), 3)])
-        return self._points
+    def returns(self) -> dict[int, float]:
+        """The predicted return at each step."""
+        self._returns = {
+            step: self._returns[step] if step in self._returns else sample.returns(self._model)
+            for step, sample in self.samples.items()
+        }
+        return {step: float(members.mean()) for step, members in self._returns.items()}
+
+    def curve(self) -> list[list[float]]:
+        """For each sample: its step, its predicted return, and the ensemble's spread."""
+        points = self.returns().items()
+        return [[step, round(mean, 3), round(float(self._returns[step].std()), 3)] for step, mean in points]
+
+    def state_dict(self) -> State:
+        return {"samples": {step: vars(sample) for step, sample in self.samples.items()}}
+
+    def load_state_dict(self, state: State) -> None:
+        self.samples = {step: PlaySample(**sample) for step, sample in state["samples"].items()}

@@ -34,6 +34,7 @@ class Environment:
     spaces: Spaces
     time_limit: int | None
     steps_per_second: float
+    keeps_time: bool = False  # that rate is its simulator's own, and not only a speed of playback
     fall_penalty: float = 0
     action_masks: bool = True  # whether any that it gives are used
     exclusive: bool = False  # only one copy may be open at a time, in any process, as with a real robot
@@ -60,7 +61,8 @@ class Environment:
                 raise RatherError(f"{name} has no {side} from gymnasium.spaces. Set one in its constructor.")
         spaces = Spaces.of(sample.observation_space, sample.action_space)
         spaces = replace(spaces, names=column_names(sample, spaces))
-        return cls(name, factory, spaces, _time_limit(sample), clock_of(sample).steps_per_second)
+        clock = clock_of(sample)
+        return cls(name, factory, spaces, _time_limit(sample), clock.steps_per_second, clock.simulated)
 
     def holding(self, env: Env) -> Self:
         return replace(self, factory=lambda: env, exclusive=True, held=True)

@@ -19,13 +19,14 @@ class Clock(NamedTuple):
 
     layer: Env
     steps_per_second: float
+    simulated: bool = False  # and not merely the speed at which it looks good
 
 
 def clock_of(env: Env) -> Clock:
     """Simulated time comes before `render_fps`, which many environments set to whatever looks good."""
     for layer in layers(env):
         if not isinstance(layer, gym.Wrapper) and (rate := _simulated_rate(layer)):
-            return Clock(layer, rate)
+            return Clock(layer, rate, simulated=True)
     frame_rate = env.metadata.get("render_fps")
     inherited = frame_rate == env.unwrapped.metadata.get("render_fps")
     return Clock(env.unwrapped if frame_rate and inherited else env, float(frame_rate or DEFAULT_RATE))

@@ -1,5 +1,6 @@
 """What the loop needs from a learner, ours or a user's."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from rather.runs.checkpoints import State
 
 Rewards: TypeAlias = Callable[..., np.ndarray]  # of observations, actions, next observations and terminations
 
+UPDATES_BEFORE_DECAY = 10_000
 RECURRING = 0.1  # the share of steps that come back to an observation, above which a greedy policy is apt to loop
 
 
@@ -56,8 +58,8 @@ class Learner(Protocol):
 
     @abstractmethod
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
-        """Learns. Each step after a termination earns `ending`, and `remaining` is the share of the run left.
-        While `critic_only`, an adopted policy is to be left as it is."""
+        """Learns. Each step after a termination earns `ending`, and `remaining` is 1 until the closing stretch of
+        a run, over which it falls to 0. While `critic_only`, an adopted policy is to be left as it is."""
 
     @abstractmethod
     def state_dict(self) -> State:
@@ -80,6 +82,11 @@ class Learner(Protocol):
             f"{type(self).__name__} has no `adopt`, so it cannot start from a saved policy, as --policy-from "
             "and a run that has lost its checkpoint need. Give it one."
         )
+
+
+def learning_rate_decay(updates: int, remaining: float) -> float:
+    """The share of the step size that is left. It ends near 0, or the last policy would be a matter of luck."""
+    return math.sqrt(UPDATES_BEFORE_DECAY / max(updates, UPDATES_BEFORE_DECAY)) * remaining
 
 
 def recurring_share(steps: Transitions) -> float:

@@ -16,7 +16,7 @@ from rather.control.data.rollout import Transitions
 from rather.control.learners import fast_gradients
 from rather.control.learners.actor_critic import ActorCritic, Batch
 from rather.control.learners.advantages import gae
-from rather.control.learners.base import Learner, Task
+from rather.control.learners.base import Learner, Task, learning_rate_decay
 from rather.control.learners.distribution import NORMAL_ENTROPY, Distribution
 from rather.control.learners.settings import OnPolicySettings
 from rather.control.nets.optimiser import Adam
@@ -74,7 +74,9 @@ class OnPolicy(Learner, Generic[Table]):
         scaled, targets = tensor(self._scaled(advantages)).ravel(), tensor(self._returns.standardise(returns)).ravel()
         batch = Batch(inputs, samples, log_probabilities, scaled, targets, np.concatenate(steps.observations), masks)
         self._latest = batch, advantages, returns
-        self._optimiser.learning_rate = self.settings.learning_rate * (0.1 + 0.9 * remaining)
+        self._optimiser.learning_rate = self.settings.learning_rate * learning_rate_decay(
+            self._optimiser.count, remaining
+        )
         if critic_only:
             self._fit_critic(batch, epochs=4, size=256)
         else:

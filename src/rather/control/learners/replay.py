@@ -34,13 +34,13 @@ class ReplayBuffer:
             self._rows = np.empty((megabytes * 2**20 // (4 * sum(widths)), sum(widths)), np.float32)
         except MemoryError as error:
             raise RatherError(f"This machine cannot hold sac.buffer_megabytes = {megabytes}. Lower it.") from error
-        self._added = 0
+        self.added = 0
 
     def add(self, steps: Transitions, rewards: np.ndarray) -> None:
         outcomes = np.stack([rewards, steps.mixed_in, steps.terminated, steps.truncated], axis=-1)
         rows = np.concatenate([steps.observations, steps.actions, steps.next_observations, outcomes], axis=-1)
-        self._rows[(self._added + np.arange(rewards.size)) % len(self._rows)] = rows.reshape(rewards.size, -1)
-        self._added += rewards.size
+        self._rows[(self.added + np.arange(rewards.size)) % len(self._rows)] = rows.reshape(rewards.size, -1)
+        self.added += rewards.size
 
     def sample(self, shape: tuple[int, ...], length: int, gamma: float, rng: np.random.Generator) -> NStepTransitions:
         """Runs of `length` steps, or fewer where an episode ends or has got no further."""
@@ -53,7 +53,7 @@ class ReplayBuffer:
             learned, mixed_in, terminated, truncated = np.moveaxis(outcomes[last], -1, 0)
             rewards += going * discounts * (learned + mixed_in)
             discounts[going] *= gamma
-            going &= (terminated + truncated == 0) & ((self._added - 1 - last) % len(self._rows) >= self._copies)
+            going &= (terminated + truncated == 0) & ((self.added - 1 - last) % len(self._rows) >= self._copies)
         columns = (column[..., None] for column in (rewards, discounts, terminated))
         return NStepTransitions(before[first], actions[first], after[last], *columns)
 
@@ -63,12 +63,12 @@ class ReplayBuffer:
             outcomes[:, 0] = rewards(before, actions, after, outcomes[:, 2])
 
     def state_dict(self) -> State:
-        return {"rows": self._filled, "added": self._added}
+        return {"rows": self._filled, "added": self.added}
 
     def load_state_dict(self, state: State) -> None:
-        self._added = state["added"]
+        self.added = state["added"]
         self._filled[:] = state["rows"]
 
     @property
     def _filled(self) -> np.ndarray:
-        return self._rows[: self._added]
+        return self._rows[: self.added]

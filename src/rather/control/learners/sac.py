@@ -11,7 +11,7 @@ from torch.nn.functional import softplus
 
 from rather.control.data.rollout import Transitions
 from rather.control.learners import fast_gradients
-from rather.control.learners.base import Learner, Rewards, Task
+from rather.control.learners.base import Learner, Rewards, Task, learning_rate_decay
 from rather.control.learners.distribution import NORMAL_ENTROPY
 from rather.control.learners.replay import ReplayBuffer
 from rather.control.learners.settings import SacSettings
@@ -24,9 +24,7 @@ from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
-UPDATES_BEFORE_DECAY = 10_000
-ANNEALING_SHARE = 0.3  # the last share of a long run
-PENALTY_RAMP = 0.3, 0.7  # the shares of a run between which a penalty for ending goes from light to heavy
+PRACTICE = 180_000, 420_000  # the steps between which a penalty for ending goes from light to heavy
 OUTSIZED = 3  # times the largest reward of a step that is no ending
 
 
@@ -123,7 +121,9 @@ class Sac(Learner):
         before, actions, after, rewards, discounts, terminated = transitions
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards + terminated * discounts * (ending / (1 - self._gamma))
-        rewards = weigh_ending_penalty(rewards, terminated, self._penalties, remaining)
+        rewards = weigh_ending_penalty(
+            rewards, terminated, ending_weight(self._penalties, self._replay.added, remaining)
+        )
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
         return list(map(Batch, *map(self.actor.tensor, arrays)))
@@ -182,17 +182,12 @@ class Sac(Learner):
         self._replay.load_state_dict(state["replay"])
 
 
-def learning_rate_decay(updates: int, remaining: float) -> float:
-    """The share of the step size that a long run keeps. It ends at 0, or the last policy would be a matter of luck."""
-    if updates <= UPDATES_BEFORE_DECAY:
-        return 1
-    return math.sqrt(UPDATES_BEFORE_DECAY / updates) * min(1, remaining / ANNEALING_SHARE)
+def ending_weight(weights: tuple[float, float], steps: int, remaining: float) -> float:
+    """The first for a new agent, and the second once it is practised or the run is closing."""
+    return float(np.interp(max(float(np.interp(steps, PRACTICE, (0, 1))), 2 * (1 - remaining)), (0, 1), weights))
 
 
-def weigh_ending_penalty(
-    rewards: np.ndarray, terminated: np.ndarray, weights: tuple[float, float], remaining: float
-) -> np.ndarray:
-    """Gives the outsized part of a penalty for ending one weight early in a run, and another late."""
+def weigh_ending_penalty(rewards: np.ndarray, terminated: np.ndarray, weight: float) -> np.ndarray:
+    """Gives that weight to the outsized part of a penalty for ending."""
     limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
-    weight = float(np.interp(1 - remaining, PENALTY_RAMP, weights))
     return np.asarray(rewards + (weight - 1) * terminated * np.minimum(rewards + limit, 0))

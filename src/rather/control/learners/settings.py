@@ -50,8 +50,10 @@ class SacSettings(FastPathSettings):
     steps_per_update: int = Field(16, ge=1, le=MANY, description="environment steps for each update")
     lookahead: int = Field(1, ge=1, le=100, description="the n of n-step returns: steps of reward in a critic's target")
     tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
-    early_penalty: float = Field(0.05, ge=0, description="the weight of an outsized penalty for ending, early in a run")
-    late_penalty: float = Field(3, ge=0, description="its weight late in a run, if the reward is learned")
+    early_penalty: float = Field(
+        0.05, ge=0, description="the weight of an outsized penalty for ending, for a new agent"
+    )
+    late_penalty: float = Field(3, ge=0, description="its weight for a practised one, if the reward is learned")
     buffer_megabytes: int = Field(256, ge=1, le=1_048_576, description="the replay buffer's limit")
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:
@@ -66,7 +68,7 @@ class OnPolicySettings(LearnerSettings):
     hidden: Hidden = Field((64, 64), description="the policy's layer widths; [] makes it linear")
     critic_hidden: Hidden = Field((64, 64), description="the critic's layer widths")
     first_action: tuple[float, ...] = Field((), description="a new policy's continuous actions, with bounds of ±1")
-    learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size, which falls to a tenth")
+    learning_rate: float = Field(1e-3, gt=0, description="Adam's first step size")
     horizon: int = Field(128, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
     entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")

@@ -23,6 +23,7 @@ from rather.runs.checkpoints import State
 
 SHARPNESS = 10.0  # a clip's score is this times its mean output, whatever its length, by default
 GATE_SPEED = 10  # gates are stored this much smaller, so that they learn faster than the weights behind them
+FIRST_ACTION_SHARE = 0.3  # with few labels, noise in the actions is the easiest thing to overfit
 CHUNK = 2048  # rows in a forward pass, which keeps it in the cache
 CLIPS = 64  # read at a time
 
@@ -88,6 +89,7 @@ class RewardEnsemble:
         self.parameters = [*self.ungated, self._gates]
         # Until there is something to learn from, every reward is 0.
         self._centres, self._gains = np.zeros((2, members, 1), np.float32)
+        self.capacity = 1.0  # from 0 to 1: how far it uses what few answers would overfit
         self.ending = 0.0  # the reward of each step after a termination
 
     def __call__(self, observation: Any, action: Any, next_observation: Any, terminated: Any = False) -> Any:
@@ -108,6 +110,10 @@ class RewardEnsemble:
     def gates(self) -> Tensor:
         """How much of each input each member lets in."""
         return GATE_SPEED * self._gates
+
+    def grown(self, first: float, full: float) -> float:
+        """Between its value with no answers and that at full capacity."""
+        return full + (first - full) * (1 - self.capacity)
 
     def reorder(self, spaces: Spaces) -> None:
         """Gives the same rewards from the rows of `matching` spaces, whose columns may lie in another order."""
@@ -144,8 +150,9 @@ class RewardEnsemble:
         before, after = (self.inputs.standardise(self.spaces.observation.numbers(each)) for each in both)
         actions = actions.reshape(-1, actions.shape[-1])
         effort = np.square(actions).mean(axis=-1, keepdims=True) - 1 / 3  # 0 for uniform noise
-        scales = self.architecture
-        numbers = np.concatenate([before, scales.action_scale * actions, scales.effort_scale * effort, after], axis=-1)
+        actions = self.grown(FIRST_ACTION_SHARE, 1) * self.architecture.action_scale * actions
+        effort = self.capacity * self.architecture.effort_scale * effort
+        numbers = np.concatenate([before, actions, effort, after], axis=-1)
         views = np.stack(both[-self.encoder.views :], 1) if self.encoder else None
         return Features(self.tensor(numbers), views, self.tensor(endings))
 
@@ -171,7 +178,7 @@ class RewardEnsemble:
             return 0
         width = self.spaces.observation.width
         seen = first.numbers[:, :width], last.numbers[:, :width], last.numbers[:, -width:]
-        return self.architecture.potential * self._potential.difference(*seen, last.terminated)
+        return self.capacity * self.architecture.potential * self._potential.difference(*seen, last.terminated)
 
     @torch.no_grad()
     def outputs(self, features: Features) -> np.ndarray:
@@ -231,6 +238,7 @@ class RewardEnsemble:
             "centres": self._centres,
             "gains": self._gains,
             "ending": self.ending,
+            "capacity": self.capacity,
             "eyes": self.encoder and self.encoder.state_dict(),
         }
 
@@ -249,6 +257,7 @@ class RewardEnsemble:
             raise RatherError("The saved reward model has another shape. Name the reward_net that it was trained with.")
         overwrite(tensors, arrays)
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]
+        self.capacity = state["capacity"]
         if self.encoder:
             self.encoder.load_state_dict(state["eyes"])
 

@@ -30,7 +30,6 @@ class RewardSettings(Settings):
     batch: int = Field(32, ge=1, le=MANY, description="answers in a gradient step")
     points: int = Field(12, ge=1, le=MANY, description="steps sampled from a clip in a gradient step")
     crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
-    # With few labels, noise in the actions is the easiest thing to overfit.
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
     effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
     sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
@@ -38,6 +37,7 @@ class RewardSettings(Settings):
         0, ge=0, description="the weight of a learned potential, which scores where a clip gets to and how it ends"
     )
     impact: float = Field(0, ge=0, description="the weight, within that, of a net that scores how hard an ending comes")
+    full_at: int = Field(0, ge=0, le=MANY, description="if set, its capacity grows until this many trusted answers")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
     least_chance: float = Field(0, ge=0, le=0.5, description="a fit leaves out answers that seem less likely than this")

@@ -50,6 +50,11 @@ class RewardTrainer:
     def informed(self) -> bool:
         return self.ensemble.informed
 
+    def least_chance(self) -> float:
+        """Among few answers, a handful of wrong ones can decide the reward. Among many, the surprises are news."""
+        settings = self._settings
+        return self.ensemble.grown(settings.least_chance, 0) if settings.full_at else settings.least_chance
+
     def scores(self, candidates: Sequence[Window]) -> np.ndarray:
         if self.ensemble.encoder and not self.informed:  # looking would take long, and tell nothing
             return np.zeros((self._settings.members, len(candidates)))
@@ -77,6 +82,8 @@ class RewardTrainer:
 
     def fit(self, weights: np.ndarray) -> float:
         model, dataset = self.ensemble, self._loaded
+        if full_at := self._settings.full_at:
+            model.capacity = min(1, float(weights.sum()) / full_at)
         errors, l2 = self._errors(dataset, weights), AdaptiveL2(self.optimiser)
         for _ in range(self._updates):
             loss = self._loss(dataset, errors, l2)

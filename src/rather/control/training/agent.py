@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,12 @@ from rather.control.data.rollout import Rollout
 from rather.control.learners.base import Learner
 from rather.control.policies.policy import Policy
 from rather.control.rewards.ensemble import RewardEnsemble
-from rather.feedback.schedule import Schedule
+from rather.errors import RatherError
 from rather.loop.loop import NoLearner
 from rather.runs.checkpoints import State
+
+CLOSING = 0.3  # the last share of a stretch of training, over which a learner settles
+CATCHING_UP = 6000  # steps
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Agent:
     rollout: Rollout
     model: RewardEnsemble
     mix: RewardMix
-    schedule: Schedule
+    start_steps: int  # of this stretch of training
     held_steps: int
     before_replay: Callable[[], None] = lambda: None
     has_skill: bool = False  # it has learned from a reward, here or before
@@ -63,10 +67,18 @@ class Agent:
         self.learner.observe(steps, rewards)
         self._follow_policy()
 
-    def improve(self) -> None:
-        left = self.schedule.steps - self.steps
+    def revert(self, policy: Policy) -> None:
+        """Goes back to an earlier policy, which is left as it is until the critics have caught up."""
+        with suppress(RatherError):  # a user's learner that cannot adopt goes on from its own weights
+            self.learner.adopt(policy)
+        self._follow_policy()
+        self.policy.load_state_dict(policy.state_dict())
+        self.held_steps = self.steps + CATCHING_UP
+
+    def improve(self, end: int) -> None:
+        left = end - self.steps
         self.play(min(self.learner.horizon, math.ceil(left / len(self.rollout.buffer.playing))))
-        remaining = left / (self.schedule.steps - self.schedule.start_steps)
+        remaining = min(1, left / (CLOSING * (end - self.start_steps)))
         self.learner.update(self.mix.learned_weight * self.model.ending, remaining, self.steps < self.held_steps)
         self._follow_policy()
 
@@ -75,12 +87,13 @@ class Agent:
         self.learner.relabel(self._rewards)
 
     def state_dict(self) -> State:
-        flags = {"has_skill": self.has_skill, "answered": self._answered}
+        flags = {"has_skill": self.has_skill, "answered": self._answered, "held_steps": self.held_steps}
         parts = {"policy": self.policy.state_dict(), "learner": self.learner.state_dict()}
         return flags | parts | {"rollout": self.rollout.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self.has_skill, self._answered = self.has_skill or state["has_skill"], state["answered"]
+        self.held_steps = max(self.held_steps, state["held_steps"])
         if state["policy"] is not None:
             self.policy.load_state_dict(state["policy"])
         self.learner.load_state_dict(state["learner"])

@@ -11,6 +11,7 @@ from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.episodes import Window
 from rather.control.data.rollout import Rollout
 from rather.control.data.segments import SegmentCache
+from rather.control.diagnostics.history import PlayHistory
 from rather.control.envs.spaces import Spaces
 from rather.control.envs.vector.base import VectorEnv
 from rather.control.learners.on_policy import OnPolicy
@@ -20,8 +21,10 @@ from rather.control.policies.policy import Policy
 from rather.control.rewards.ensemble import SHARPNESS, Architecture, RewardEnsemble
 from rather.control.rewards.trainer import RewardTrainer
 from rather.control.training.agent import Agent, OutsideAgent, RewardMix
+from rather.control.training.checks import Checks
 from rather.control.training.filmer import Filmer
 from rather.control.training.judges import TrueScores
+from rather.control.training.keeper import Keeper
 from rather.control.training.monitor import ControlMonitor
 from rather.control.training.parts import OwnParts
 from rather.control.training.randomness import Randomness
@@ -69,23 +72,42 @@ class Training:
         if policy:
             agent.adopt(policy)
         self.buffer.steps, models = plan.start.steps, {folder.policy: agent.policy, **models}
-        state = Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor)
+        state = Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor, keeper=self.keeper)
         self._recorder = Recorder(folder, self.loop, self.monitor, models, state)
         with computing(self._threads), self._randomness.in_use():
             if not self._recorder.resumed:
                 agent.play(plan.warm_up_ticks, 1 if policy else plan.config.gentlest)
             elif self.reward.informed and plan.config.reward.joint:
                 self.reward.load_joint(self.loop.teacher.labels())
+            self._tend()
 
     def turn(self) -> Progress:
         with computing(self._threads):
             with self._randomness.in_use():
                 fit = self.loop.turn()
-            self.film_agent()
+                self._tend()
+            self._filmer.check()
             return self._recorder.note(fit)
 
-    def film_agent(self, final: bool = False) -> None:
-        self._filmer.film_agent(self.buffer.steps, self.buffer.recent_episodes(), final)
+    def conclude(self) -> None:
+        """Ends on the snapshot that the answers favour, unless the owner has chosen one, and films it."""
+        finalists, keeper = self.keeper.checks.finalists, self.keeper
+        if finalists and keeper.current is None:
+            keeper.keep(finalists[0].step)
+        self._filmer.film_agent(keeper.current or self.buffer.steps, self.buffer.recent_episodes(), final=True)
+
+    def _tend(self) -> None:
+        """Between turns: snapshots, the owner's choice of one, and the trial of the best once training has ended."""
+        keeper, pacer = self.keeper, self.loop.pacer
+        keeper.record(pacer.end)
+        if keeper.agent and (step := keeper.snapshots.requested) is not None:
+            keeper.keep(step)
+            self._recorder.save()
+            keeper.snapshots.grant(step)
+        if not pacer.trained:
+            keeper.checks.finalists = []
+        elif self._plan.config.answers_decide and self.reward.informed and keeper.try_finalists():
+            keeper.checks.review(self.loop.teacher.labels())
 
     def close(self, finished: bool) -> Progress:
         return self._recorder.close(finished)
@@ -103,7 +125,7 @@ class Training:
         learner = config.make_learner(config.task(spaces, rng), self._own.learner) if envs else None
         self.policy = learner.policy if learner else None
         self.buffer = EpisodeBuffer(spaces, config.buffer_settings)
-        timing = config.steps_per_second, config.clip_steps, config.steps
+        timing = config.steps_per_second, config.clip_steps
         self._filmer = Filmer(camera, folder, spaces, self.policy, *timing)
 
         shared = self.policy.encoder if self.policy and settings.joint else None
@@ -111,25 +133,28 @@ class Training:
         self.reward = RewardTrainer(given or build(), build, SegmentCache(store, spaces), settings, rng)
         if settings.joint and isinstance(learner, OnPolicy):
             learner.joint_gradients = self.reward.joint_gradients
+        agent = None
+        if learner and envs:
+            rollout = Rollout(envs, self.buffer, rng, config.env_weight)
+            mix = RewardMix(config.learned_weight, config.env_weight, config.true_reward, config.explores)
+            agent = Agent(learner, rollout, self.reward.ensemble, mix, plan.schedule.start_steps, plan.held_steps)
+            agent.before_replay, agent.has_skill = self._filmer.rehearse, bool(config.policy_from)
+
+        records = PlayHistory(self.reward.ensemble), Checks(self.reward, rng), self._filmer
+        checking = config.learns_reward and config.schedule.checks > 0
+        self.keeper = Keeper(folder.snapshots, self.buffer, agent, *records, rng, config.max_episode_steps, checking)
         metrics = learner.metrics if learner else dict
-        self.monitor = ControlMonitor(self.buffer, self.reward, plan.schedule, metrics, rng)
+        self.monitor = ControlMonitor(self.keeper, self.reward, plan.start.labels, metrics, rng)
         if not config.asks_people:
             self.monitor.advice = NO_VARIETY
 
         asking = config.k, len(config.answer), settings.ending_every
-        source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, rng, *asking)
+        source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, self.keeper, rng, *asking)
         selector = make_selector(config.selector, settings.candidates, self._own.selector)
         queries = QueryComposer(source, selector, self.reward, config.answer, config.k, rng)
         teacher = self._teacher(config, store)
-        trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters, settings.least_chance)
-
-        agent: Agent | OutsideAgent = OutsideAgent(self.buffer)
-        if learner and envs:
-            rollout = Rollout(envs, self.buffer, rng, config.env_weight)
-            mix = RewardMix(config.learned_weight, config.env_weight, config.true_reward, config.explores)
-            agent = Agent(learner, rollout, self.reward.ensemble, mix, plan.schedule, plan.held_steps)
-            agent.before_replay, agent.has_skill = self._filmer.rehearse, bool(config.policy_from)
-        self.loop = FeedbackLoop(queries, teacher, trainer, agent, plan.schedule)
+        trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters, self.reward.least_chance)
+        self.loop = FeedbackLoop(queries, teacher, trainer, agent or OutsideAgent(self.buffer), plan.schedule)
 
     def _teacher(self, config: Config, store: Store) -> Teacher[Window]:
         if not config.learns_reward:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from copy import deepcopy
 from dataclasses import dataclass, field
 
@@ -16,7 +16,6 @@ from rather.feedback.records import Item
 from rather.runs.files import write_bytes
 from rather.runs.folder import RunFolder
 
-AGENT_FILMS = 30  # at most, over a run
 ENDING_SECONDS = 0.5  # at the least, of what follows a termination
 PATIENCE = 15.0  # seconds for which queries may keep a film of the agent waiting
 
@@ -31,39 +30,55 @@ class Filmer:
     policy: Policy | None
     steps_per_second: float
     clip_steps: int
-    total_steps: int
     _jobs: list[Future[None]] = field(default_factory=list)
-    _shown_step: float = -math.inf
     _shown_at: float = field(default_factory=time.monotonic)
 
     def item(self, segment: Segment) -> Item:
         return segment.to_item(self.spaces, self.steps_per_second)
 
-    def film_segments(self, windows: Sequence[Window], then: Callable[[list[Item]], None]) -> Future[None]:
-        requests, policy = [ClipRequest.of(self._with_its_ending(window)) for window in windows], deepcopy(self.policy)
+    def film_segments(
+        self, windows: Sequence[Window], policies: Sequence[Policy | None], then: Callable[[list[Item]], None]
+    ) -> Future[None]:
+        """Each window's policy plays in its place, where the environment does not repeat itself."""
+        requests = [ClipRequest.of(self._with_its_ending(window)) for window in windows]
 
         def job(camera: Camera) -> None:
             items = []
-            for request in requests:
-                segment, film = camera.film_clip(request, policy)
-                items.append(self.item(segment))
-                write_bytes(self.folder.film(items[-1].id), film)
+            for request, policy in zip(requests, policies, strict=True):
+                item = self.item(request.segment)
+                if not self.folder.film(item.id).is_file():
+                    segment, film = camera.film_clip(request, policy)
+                    write_bytes(self.folder.film((item := self.item(segment)).id), film)
+                items.append(item)
             then(items)
 
         return self._later(job)
 
-    def film_agent(self, step: int, episodes: Sequence[Episode], final: bool = False) -> None:
-        """If it is time to. An outside learner is shown by the last of its `episodes`."""
-        if self.camera is None or not (self.policy or episodes):
-            return
-        self.camera.check_running()
+    def preserve(self, windows: Sequence[Window]) -> None:
+        """Films them now, if the camera will not be able to later."""
+        if self.camera and not self.camera.replays:
+            self.film_segments(windows, [None] * len(windows), lambda _: None).result()
+
+    def check(self) -> None:
+        """Raises what has gone wrong in the background."""
+        if self.camera:
+            self.camera.check_running()
         for done in [job for job in self._jobs if job.done()]:
             self._jobs.remove(done)
-            done.result()  # raises what went wrong
-        changed = step - self._shown_step >= self.total_steps / AGENT_FILMS
-        if not (final or (changed and (not self._jobs or time.monotonic() - self._shown_at > PATIENCE))):
+            done.result()
+
+    def film_agent(self, step: int, episodes: Sequence[Episode], final: bool = False) -> None:
+        """Unless queries are waiting to be filmed. An outside learner is shown by the last of its `episodes`."""
+        if self.camera is None or not (self.policy or episodes):
             return
-        self._shown_step, self._shown_at, path = step, time.monotonic(), self.folder.agent_film(step)
+        path, late = self.folder.agent_film(step), time.monotonic() - self._shown_at > PATIENCE
+        if final:
+            wait(self._jobs)
+        elif not (late or all(job.done() for job in self._jobs)):
+            return
+        if path.is_file() and final:
+            return
+        self._shown_at = time.monotonic()
         if policy := deepcopy(self.policy):
             job = self._later(lambda camera: write_bytes(path, camera.film_agent(policy)))
         else:
@@ -72,6 +87,9 @@ class Filmer:
             job = self._later(lambda camera: write_bytes(path, camera.film_clip(request, None)[1]))
         if final:
             job.result()
+
+    def discard_agent(self, step: int) -> None:
+        self.folder.agent_film(step).unlink(missing_ok=True)
 
     def rehearse(self) -> None:
         """Before a resumed run goes on, while the environment is free."""

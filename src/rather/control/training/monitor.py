@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rather.control.data.buffer import EpisodeBuffer
 from rather.control.diagnostics import plateau
 from rather.control.diagnostics.attribution import attribution
-from rather.control.diagnostics.history import PlayHistory
+from rather.control.diagnostics.history import PlaySample
 from rather.control.diagnostics.insights import notable_clips
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
 from rather.control.rewards.trainer import RewardTrainer
-from rather.feedback.schedule import Schedule
+from rather.control.training.keeper import Keeper
+from rather.loop.account import account
 from rather.loop.fitting import Fit
 from rather.loop.recorder import Monitor
 from rather.runs.checkpoints import State
@@ -22,33 +22,40 @@ SURVEY_CLIPS = 32
 
 
 class ControlMonitor(Monitor):
-    """`learner_metrics` gives those of the last update."""
+    """`learner_metrics` gives those of the last update. The first `earlier` labels are from before this stretch."""
 
     def __init__(
         self,
-        buffer: EpisodeBuffer,
+        keeper: Keeper,
         reward: RewardTrainer,
-        schedule: Schedule,
+        earlier: int,
         learner_metrics: Callable[[], Mapping[str, float]],
         rng: np.random.Generator,
     ) -> None:
-        self.detector, self._history = RewardHackingDetector(), PlayHistory()
-        self._buffer, self._reward, self._model, self._schedule = buffer, reward, reward.ensemble, schedule
+        self.detector, self._keeper, self._buffer = RewardHackingDetector(), keeper, keeper.buffer
+        self._reward, self._model, self._earlier = reward, reward.ensemble, earlier
         self._learner_metrics, self._rng = learner_metrics, rng
-        self._surveyed, self.levelled_off, self._clips = 0, False, dict[str, Any]()
+        self._surveyed, self._clips = 0, dict[str, Any]()
+        self.levelled_off: bool | None = None
+
+    @property
+    def answers_help(self) -> bool:
+        return not self.levelled_off
 
     def review(self, fit: Fit) -> dict[str, float]:
+        history, checks = self._keeper.history, self._keeper.checks
         self.detector.review(fit.predictions)
-        labels = fit.labels[self._schedule.start_labels :]
-        self.levelled_off = plateau.has_levelled_off(labels, self._buffer, self._model)
+        history.forget_scores()
+        checks.review(fit.labels)
+        if not checks.finalists:
+            self.levelled_off = plateau.has_levelled_off(fit.labels[self._earlier :], history.returns())
         self._clips = {"clips": notable_clips(self._reward.outputs, self._model)}
         self._clips["attribution"] = attribution(self._reward, fit.predictions)
-        self._history.forget_scores()
-        return {"reward/levelled_off": int(self.levelled_off)}
+        return {"reward/levelled_off": int(bool(self.levelled_off))}
 
-    def survey(self) -> dict[str, float]:
-        steps, total, detector = self._buffer.steps, self._schedule.steps, self.detector
-        if SURVEYS * steps // total <= SURVEYS * self._surveyed // total:
+    def survey(self, end: int) -> dict[str, float]:
+        steps, detector = self._buffer.steps, self.detector
+        if SURVEYS * steps // end <= SURVEYS * self._surveyed // end:
             return {}
         self._surveyed = steps
         own = {name if "/" in name else f"train/{name}": value for name, value in self._learner_metrics().items()}
@@ -57,23 +64,25 @@ class ControlMonitor(Monitor):
             return metrics
         recent = [window.segment for window in self._buffer.recent_windows(SURVEY_CLIPS, self._rng)]
         detector.survey(self._model, recent)
-        self._history.add(steps, recent, bool(self._model.encoder))
         found = {"predicted": detector.predicted, "spread": detector.spread, "exploited": int(bool(detector.warning))}
         return metrics | {f"reward/{name}": value for name, value in found.items()}
 
     def insights(self) -> dict[str, Any]:
-        return self._clips | {"predicted": self._history.curve(self._model)}
+        return self._clips | {"predicted": self._keeper.history.curve()}
 
     def notices(self) -> list[str]:
-        return [self.detector.warning] if self.detector.warning else [plateau.NOTICE] if self.levelled_off else []
+        return [self.detector.warning] if self.detector.warning else []
+
+    def standing(self) -> dict[str, Any]:
+        keeper = self._keeper
+        told = account(keeper.checks.tally, self.levelled_off) if keeper.checking else None
+        return {"kept": keeper.current, "account": told}
 
     def state_dict(self) -> State:
-        own = {"surveyed": self._surveyed, "levelled_off": self.levelled_off, "samples": self._history.samples}
-        return own | {"detector": self.detector.state_dict()}
+        return {"surveyed": self._surveyed, "levelled_off": self.levelled_off, "detector": self.detector.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self._surveyed, self.levelled_off = state["surveyed"], state["levelled_off"]
-        self._history.samples = state["samples"]
         self.detector.load_state_dict(state["detector"])
 
     def _episode_metrics(self) -> dict[str, float]:
@@ -82,5 +91,5 @@ class ControlMonitor(Monitor):
         series: dict[str, Any] = {"true_return": [each.true_return for each in episodes]}
         series["length"] = list(map(len, episodes))
         if self._model.informed and not self._model.encoder:
-            series["predicted_return"] = plateau.predicted_returns(self._model, episodes)
+            series["predicted_return"] = PlaySample.of(episodes, pictured=False).returns(self._model)
         return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()}

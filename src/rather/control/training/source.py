@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.episodes import Window
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
 from rather.control.training.filmer import Filmer
+from rather.control.training.keeper import Keeper
 from rather.feedback.records import Item
 from rather.loop.protocols import Offer, RewardModel
 from rather.runs.checkpoints import State
@@ -25,6 +27,7 @@ class EpisodeSource:
     model: RewardModel[Window]
     detector: RewardHackingDetector
     filmer: Filmer
+    keeper: Keeper
     rng: np.random.Generator
     k: int
     kinds: int  # of answer, which are asked in turn
@@ -35,7 +38,9 @@ class EpisodeSource:
         suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)).tolist() if self.detector.warning else [])
         for number, k in enumerate(sizes, first):
             turn = number // self.kinds
-            if self.detector.warning and turn % 2 == 0:
+            if check := self.keeper.checks.offer(turn, k, pool):
+                yield check
+            elif self.detector.warning and turn % 2 == 0:
                 # Beside earlier behaviour, since two segments of one exploit would look equal.
                 yield Offer([pool[next(suspects)], *self.buffer.earlier_windows(k - 1, self.rng)], suspect=True)
             elif every and turn % every == every - 1 and (ending := self.buffer.recent_ending(self.rng)):
@@ -45,13 +50,16 @@ class EpisodeSource:
                 yield Offer(pool)
 
     def origin(self, candidate: Window) -> str:
-        return f"policy@{self.buffer.step_of(candidate)}"
+        showing = self.keeper.checks.showing_of(candidate)
+        return showing.origin if showing else f"policy@{self.buffer.step_of(candidate)}"
 
     def item(self, candidate: Window) -> Item:
         return self.filmer.item(candidate.segment)
 
     def show(self, candidates: Sequence[Window], then: Callable[[list[Item]], None]) -> Future[None]:
-        return self.filmer.film_segments(candidates, then)
+        now, showings = deepcopy(self.filmer.policy), map(self.keeper.checks.showing_of, candidates)
+        policies = [self.keeper.policy(each.step) if each and now else now for each in showings]
+        return self.filmer.film_segments(candidates, policies, then)
 
     def state_dict(self) -> State:
         return self.buffer.state_dict()

@@ -50,6 +50,8 @@ class ClipRequest:
 class Camera(ABC):
     """Makes films for one job after another, in a thread beside the trainer's."""
 
+    replays = True  # and so can film a clip however long after it was played
+
     def __init__(self) -> None:
         self._jobs = ThreadPoolExecutor(1, "rather-filming")
 

@@ -54,6 +54,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
 class LiveCamera(Camera):
     """Cuts films from the footage of `recorder`, which is the copy to train in."""
 
+    replays = False
+
     def __init__(self, environment: Environment, settings: CameraSettings) -> None:
         super().__init__()
         self._name, self._spaces, self._settings = environment.name, environment.spaces, settings

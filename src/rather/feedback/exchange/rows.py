@@ -10,11 +10,10 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS, Answer
-from rather.feedback.records import OWNER, Item
+from rather.feedback.records import IMPORTED, OWNER, Item
 from rather.feedback.roster import check_name
 from rather.feedback.store import Sent, Store
 
-IMPORTED = "imported "  # begins the key of an imported answer, and of none from the page
 MICROSECOND = 1e-6
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 

@@ -20,6 +20,11 @@ class Box2d(Suite):
     def column_names(self, env: Any) -> ColumnNames | None:
         return (LANDER, THROTTLES if env.continuous else ENGINES) if type(env).__name__ == "LunarLander" else None
 
+    def steps_per_second(self, env: Any) -> float | None:
+        """Gymnasium's own step their worlds at the rate that they are drawn."""
+        ours = any(each.__module__.startswith("gymnasium.envs.box2d") for each in type(env).__mro__)
+        return env.metadata["render_fps"] if ours else None
+
     def aftermath(self, env: Any) -> Callable[[float], None] | None:
         """Breaks up a craft whose hull has struck the ground. Whole, it would stop dead and stand up on its legs."""
         if type(getattr(env, "world", None)).__name__ != "b2World" or not getattr(env, "game_over", False):

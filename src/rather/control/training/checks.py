@@ -1,0 +1,122 @@
+"""Queries that check the agent: beside the agent that it began as, and at the end among its best snapshots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from rather.control.data.episodes import Episode, Window
+from rather.control.diagnostics.history import PlaySample
+from rather.control.rewards.trainer import RewardTrainer
+from rather.feedback.records import Label
+from rather.loop.account import LEAST_CHECKS, SNAPSHOT, START, Tally, tally
+from rather.loop.protocols import Offer
+from rather.runs.checkpoints import State
+
+CLIPS = 24  # of each agent
+OFTEN, SELDOM = 5, 20  # one query in this many is a check, before and after the agent has been found better
+
+
+@dataclass
+class Showing:
+    """Clips of one agent, and a sample of the play that they were cut from."""
+
+    step: int
+    origin: str
+    windows: list[Window]
+    sample: PlaySample
+    checked: list[int] = field(default_factory=list)  # the places of those that have been in a check
+
+    def state_dict(self) -> State:
+        windows = [{"episode": each.episode.state_dict(), "length": each.length} for each in self.windows]
+        return vars(self) | {"windows": windows, "sample": vars(self.sample)}
+
+    @classmethod
+    def from_state_dict(cls, state: State) -> Self:
+        episodes = [(Episode.from_state_dict(each["episode"]), each["length"]) for each in state["windows"]]
+        windows = [Window.cut(episode, episode.first, length) for episode, length in episodes]
+        return cls(state["step"], state["origin"], windows, PlaySample(**state["sample"]), state["checked"])
+
+
+class Checks:
+    """Holds the clips of the starting agent and of the finalists, and what the answers have made of them."""
+
+    def __init__(self, model: RewardTrainer, rng: np.random.Generator) -> None:
+        self._model, self._rng = model, rng
+        self.start: Showing | None = None
+        self.finalists: list[Showing] = []  # the favourite first
+        self._favourite = ""  # its origin, which outlasts them
+        self.tally, self._own = Tally(), Tally()  # of the agent or the favourite; and of the favourite alone
+
+    def begin(self, step: int, windows: Sequence[Window], sample: PlaySample) -> Showing:
+        self.start = Showing(step, f"{START}{step}", [each.alone() for each in windows], sample)
+        return self.start
+
+    def enter(self, step: int, windows: Sequence[Window], sample: PlaySample) -> Showing:
+        self.finalists.append(Showing(step, f"{SNAPSHOT}{step}", [each.alone() for each in windows], sample))
+        return self.finalists[-1]
+
+    def review(self, labels: Sequence[Label]) -> None:
+        """The favourite has the highest predicted return, of those that have not lost to the start."""
+        if self.start is None:
+            return
+        start, origins = self.start.origin, {origin for label in labels for origin in label.query.origins}
+
+        def own(finalist: Showing) -> Tally:
+            return tally(labels, start, origins - {start, finalist.origin})
+
+        def standing(finalist: Showing) -> tuple[int, float, int]:
+            wins, losses, _ = own(finalist)
+            return min(0, wins - losses + 1), finalist.sample.returns(self._model.ensemble).mean(), finalist.step
+
+        self.finalists.sort(key=standing, reverse=True)
+        if self.finalists:
+            self._favourite, self._own = self.finalists[0].origin, own(self.finalists[0])
+        self.tally = tally(labels, start, {each for each in origins if each.startswith(SNAPSHOT)} - {self._favourite})
+
+    def offer(self, turn: int, k: int, recent: Sequence[Window]) -> Offer[Window] | None:
+        """If this turn is for one."""
+        if self.start is None or not self._model.informed:
+            return None
+        if self.finalists:
+            favourite = self.finalists[0]
+            fresh = [each for n, each in enumerate(favourite.windows) if n not in favourite.checked]
+            if k < 2 or len(fresh) < k or (self.tally.verdict == "yes" and self._own.wins >= LEAST_CHECKS):
+                return Offer([window for finalist in self.finalists[:2] for window in finalist.windows])
+            chosen = self._check(fresh, self.start.windows, turn, k)
+            favourite.checked += [n for n, each in enumerate(favourite.windows) if any(each is c for c in chosen)]
+            return Offer(chosen)
+        every = SELDOM if self.tally.verdict == "yes" else OFTEN
+        return Offer(self._check(recent[:CLIPS], self.start.windows, turn, k)) if k > 1 and turn % every == 0 else None
+
+    def showing_of(self, window: Window) -> Showing | None:
+        showings = filter(None, [self.start, *self.finalists])
+        return next((each for each in showings if any(window.episode is w.episode for w in each.windows)), None)
+
+    def _check(self, now: Sequence[Window], then: Sequence[Window], turn: int, k: int) -> list[Window]:
+        """Clips of the same rank on each side, drawn by how far the reward model says that they differ.
+
+        So a gain that lies in a few moments, such as reaching a goal, is not lost among ties.
+        """
+        count, ranked = min(len(now), len(then)), []
+        for side in (now, then):
+            scores = self._model.scores(side).mean(axis=0)
+            order = scores.argsort(kind="stable")[np.linspace(0, len(side) - 1, count).round().astype(int)]
+            ranked.append(([side[n] for n in order], scores[order]))
+        (ours, high), (theirs, low) = ranked
+        gaps = np.abs(high - low).astype(float) + 1e-6
+        ranks = self._rng.choice(count, -(-k // 2), replace=False, p=gaps / gaps.sum())
+        sides = (ours, theirs) if self._rng.random() < 0.5 else (theirs, ours)  # an odd k favours neither
+        return [side[rank] for rank in ranks for side in sides][:k]
+
+    def state_dict(self) -> State:
+        showings: State = {"start": self.start and self.start.state_dict()}
+        showings["finalists"] = [each.state_dict() for each in self.finalists]
+        return showings | {"favourite": self._favourite, "tallies": [self.tally, self._own]}
+
+    def load_state_dict(self, state: State) -> None:
+        self.start = state["start"] and Showing.from_state_dict(state["start"])
+        self.finalists = list(map(Showing.from_state_dict, state["finalists"]))
+        self._favourite = state["favourite"]
+        self.tally, self._own = (Tally(*each) for each in state["tallies"])

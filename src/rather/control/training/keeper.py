@@ -1,0 +1,106 @@
+"""Takes snapshots of the policy through a run, tries the best of them at its end, and goes back to one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rather.control.data.buffer import EpisodeBuffer
+from rather.control.data.episodes import sample_windows
+from rather.control.diagnostics.history import PlayHistory, PlaySample
+from rather.control.policies.policy import Policy
+from rather.control.training.agent import Agent
+from rather.control.training.checks import CLIPS, Checks
+from rather.control.training.filmer import Filmer
+from rather.runs.checkpoints import State, load_state, save_state
+from rather.runs.snapshots import Snapshots, thinned
+
+TAKEN = 25  # over a run whose end is known
+FINALISTS = 4  # the last snapshot among them
+TRIAL_EPISODES = 16
+TRIAL_SHARE = 0.05  # of the run's steps, at most, for each finalist
+
+
+@dataclass
+class Keeper:
+    """With no `agent` the learner is an outside one, of whose play there are only samples."""
+
+    snapshots: Snapshots
+    buffer: EpisodeBuffer
+    agent: Agent | None
+    history: PlayHistory
+    checks: Checks
+    filmer: Filmer
+    rng: np.random.Generator
+    episode_limit: int
+    checking: bool  # whether the teacher is asked about the start
+    kept: int | None = None  # the snapshot that was last gone back to
+    _kept_at: int = -1  # the run's step then
+
+    @property
+    def current(self) -> int | None:
+        """The snapshot that is the policy now, if one was chosen."""
+        return self.kept if self._kept_at == self.buffer.steps else None
+
+    def record(self, end: int) -> None:
+        """Takes a snapshot, if one is due in a run that ends at that step."""
+        steps, latest = self.buffer.steps, max(self.history.samples, default=None)
+        if latest is not None and steps < min(end if latest < end else np.inf, latest + end / TAKEN):
+            return
+        episodes = self.buffer.recent_episodes() or [each for each in self.buffer.playing.values() if len(each)]
+        self.history.samples[steps] = sample = PlaySample.of(episodes, self._pictured, self.episode_limit)
+        if self.checking and self.checks.start is None:
+            windows = self.buffer.recent_windows(CLIPS, self.rng)
+            self.filmer.preserve(self.checks.begin(steps, windows, sample).windows)
+        if self.agent:
+            save_state(self.snapshots.file(steps), self.agent.policy.state_dict())
+        self.filmer.film_agent(steps, self.buffer.recent_episodes())
+        self._thin()
+
+    def try_finalists(self) -> bool:
+        """Once training has ended, the most promising snapshots play from the same starts, without noise."""
+        steps, agent = self.buffer.steps, self.agent
+        if agent is None or self.checks.finalists or self.current is not None:
+            return False
+        returns = {step: each for step, each in self.history.returns().items() if self.snapshots.file(step).exists()}
+        promising = sorted(returns, key=lambda step: (step == max(returns), step == self.kept, returns[step]))
+        seed, length = int(self.rng.integers(2**63)), self.buffer.clip_steps
+        for step in promising[-FINALISTS:]:
+            episodes = agent.rollout.trial(self.policy(step), TRIAL_EPISODES, int(TRIAL_SHARE * steps), seed)
+            windows = sample_windows(episodes, CLIPS, length, 0, self.rng)
+            self.filmer.preserve(self.checks.enter(step, windows, PlaySample.of(episodes, self._pictured)).windows)
+        return True
+
+    def keep(self, step: int) -> None:
+        assert self.agent
+        if step == self.current:
+            return
+        if not self.snapshots.file(self.buffer.steps).exists() and self.current is None:
+            save_state(self.snapshots.file(self.buffer.steps), self.agent.policy.state_dict())
+        if step != self.buffer.steps or self.current is not None:
+            self.agent.revert(self.policy(step))
+        self.kept, self._kept_at = step, self.buffer.steps
+
+    def policy(self, step: int) -> Policy:
+        return Policy.from_state_dict(load_state(self.snapshots.existing(step)))
+
+    def state_dict(self) -> State:
+        own = {"kept": self.kept, "kept_at": self._kept_at}
+        return own | {"history": self.history.state_dict(), "checks": self.checks.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.kept, self._kept_at = state["kept"], state["kept_at"]
+        self.history.load_state_dict(state["history"])
+        self.checks.load_state_dict(state["checks"])
+
+    @property
+    def _pictured(self) -> bool:
+        return bool(self.buffer.spaces.observation.images)
+
+    def _thin(self) -> None:
+        """Files from beyond a crash are left until the run has come that far again."""
+        taken = {*self.history.samples, *(step for step in self.snapshots.steps() if step <= self.buffer.steps)}
+        staying = thinned(taken, [self.kept, self.snapshots.requested])
+        self.history.retain(staying)
+        for step in taken.difference(staying):
+            self.snapshots.remove(step)
+            self.filmer.discard_agent(step)
