@@ -145,20 +145,13 @@ def test_a_taught_reward_shows_what_the_judge_wanted_and_random_answers_are_call
 
 
 def test_images_are_one_input_and_the_runs_randomness_is_untouched(store):
-    run = training(
-        store,
-        "toys:Spot",
-        labels=30,
-        steps=2000,
-        envs=2,
-        reward={"updates": 2, "epochs": 1, "first_epochs": 0},
-        schedule={"rounds": 1},
-    )
-    while len(run.reward.outputs) < 20:
+    settings = {"labels": 30, "steps": 400, "envs": 2, "clip_steps": 4, "schedule": {"rounds": 1}}
+    run = training(store, "toys:Spot", lambda clip: clip.observations[:, :, :12].mean(), **settings)
+    while not run.loop.pacer.finished:
         run.turn()
     before = run.reward._rng.bit_generator.state, torch.get_rng_state().tolist()
     found = attribution(run.reward, [])
-    assert found["total"] == 2 and {each["name"] for each in found["inputs"]} <= {"image", "action"} and found["inputs"]
+    assert [(each["name"], each["direction"]) for each in found["inputs"]] == [("image", None)]
     assert (run.reward._rng.bit_generator.state, torch.get_rng_state().tolist()) == before
 
 
