@@ -6,6 +6,7 @@ from rather import text
 from rather.lazy import exports
 
 if TYPE_CHECKING:
+    from rather.api.comparing.compare import compare
     from rather.api.label import label
     from rather.api.loading import load_policy, load_reward
     from rather.api.resume import resume
@@ -35,6 +36,7 @@ __all__ = [
     "Transitions",
     "VectorPreferenceWrapper",
     "classify",
+    "compare",
     "label",
     "load_policy",
     "load_reward",
@@ -48,6 +50,7 @@ __all__ = [
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "api.comparing.compare": ["compare"],
         "api.label": ["label"],
         "api.loading": ["load_policy", "load_reward"],
         "api.resume": ["resume"],

@@ -38,17 +38,22 @@ def label(
         deferred_interrupt() as interrupted,
     ):
         page = page_options(address, socket)
-        commands = {"To train on the answers": _training(folder, kind, page)}
+        purpose = "To count the answers" if folder.holds_comparison else "To train on the answers"
+        commands = {purpose: _training(folder, kind, page)}
         with serve(folder, store, address, socket, training=False, commands=commands):
             display.say(f"{store.open_count()} queries are open. Stop with Ctrl-C.")
             while not interrupted.wait(0.2):
                 if alone and folder.in_training:
                     display.say("Another command has taken over the run.")
                     return
-    display.say(f"Every answer is saved. Train on them with: {_training(folder, kind, page)}")
+    display.say(
+        f"Every answer is saved. {'Count' if folder.holds_comparison else 'Train on'} them with: {commands[purpose]}"
+    )
 
 
 def _training(folder: RunFolder, kind: str, page: dict[str, int | str]) -> str:
+    if folder.holds_comparison:
+        return f"the same `rather compare`, with --out {folder.path}"
     if folder.holds_text_run:
         return shell(["rather", "text", "reward", str(folder.path)])
     config = Plan.read(folder).config

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import rather
-from rather.cli import results, studies, text, training
+from rather.cli import comparing, results, studies, text, training
 from rather.errors import RatherError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -17,6 +17,7 @@ app.command()(training.resume)
 app.command()(training.label)
 app.command()(results.status)
 app.command("eval")(results.evaluate)
+app.command()(comparing.compare)
 app.command()(results.watch)
 app.command()(results.keep)
 app.command()(results.export)

@@ -1,0 +1,138 @@
+"""Contestants that act in an environment."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rather.api.comparing.lineup import Contestant
+from rather.api.loading import load_policy
+from rather.api.naming import environment_of, episode_judge, find_function
+from rather.api.run import Run
+from rather.comparison.report import Side, sides_of
+from rather.comparison.settings import HUMAN, ComparisonSettings
+from rather.comparison.standings import Match
+from rather.control.config.config import Config
+from rather.control.config.plan import Plan
+from rather.control.diagnostics.arena import Act, EpisodeArena, FilmedArena, takes_mask
+from rather.control.diagnostics.judging import Judge
+from rather.control.envs.environments import Environment, EnvLike, name_of
+from rather.control.envs.trial import check_env
+from rather.control.policies.policy import Policy
+from rather.errors import RatherError, check_call, unknown
+from rather.feedback.simulated import TEACHERS
+from rather.feedback.store import Store
+from rather.runs.folder import RunFolder, split_snapshot
+
+RANDOM = "random"
+
+
+class Agents:
+    """They play in the environment of the runs among them, as `rather eval` would have it, or in `env`."""
+
+    kind = "comparison"
+
+    def __init__(self, contestants: Mapping[str, Contestant], env: EnvLike | None, teacher: str | Judge) -> None:
+        if isinstance(teacher, str) and ":" not in teacher and teacher not in (HUMAN, *TEACHERS):
+            raise RatherError(unknown("teacher", teacher, (HUMAN, *TEACHERS)))
+        self._players = {name: _player(each) for name, each in contestants.items()}
+        saved = {name: each for name, each in self._players.items() if isinstance(each, Policy)}
+        plans = {name: Plan.read(run) for name, each in contestants.items() if (run := _run_of(each))}
+        env = env or _common_env(plans, contestants)
+        self._config, environment = _setting(env, [*plans.values()], [*saved.values()])
+        for name, policy in saved.items():
+            environment.spaces.matching(policy.spaces.describe(), name)
+        self._environment = environment
+        has_judge = teacher not in (HUMAN, *TEACHERS)
+        self._judge = episode_judge(teacher, environment, self._config) if has_judge else None
+        self.facts = {"setting": name_of(env), "digests": [_digest(saved.get(name)) for name in contestants]}
+
+    def arena(self, settings: ComparisonSettings) -> EpisodeArena:
+        if settings.asks_people:
+            return self._filmed(settings)
+        config, limit = self._config, self._environment.time_limit or self._config.max_episode_steps
+        return EpisodeArena(self._players, self._environment, limit, config.steps_per_second, self._judge)
+
+    def exhibits(
+        self, matches: Sequence[Match], settings: ComparisonSettings, folder: RunFolder, store: Store
+    ) -> list[list[Side]]:
+        """The films that people saw. A simulated rater saw none, so its matches are played again."""
+        if settings.asks_people:
+            filmed = [each for each in matches if all(folder.film(id).is_file() for id in each.query.items)]
+            return [
+                sides_of(each, settings, store, [folder.film(id).read_bytes() for id in each.query.items])
+                for each in filmed[: settings.films]
+            ]
+        if not (matches := matches[: settings.films]):
+            return []
+        if self._environment.exclusive:
+            raise RatherError(f"{self._environment.name} exists only once, so it is not played again just for films.")
+        with self._filmed(settings) as arena:
+            plays = [
+                [arena.play(name, *settings.seeds(query.id - 1, name)).film for name in query.origins]
+                for query, _ in matches
+            ]
+        return [sides_of(match, settings, store, films) for match, films in zip(matches, plays, strict=True)]
+
+    def _filmed(self, settings: ComparisonSettings) -> FilmedArena:
+        camera = self._config.camera_settings._replace(for_raters=settings.asks_people)
+        return FilmedArena(self._players, self._environment, camera, settings.seconds)
+
+
+def _player(contestant: Contestant) -> Act | None:
+    if not callable(contestant):
+        name, path = os.fspath(contestant), RunFolder(split_snapshot(contestant)[0]).path
+        if (path / "model.safetensors").exists() or (path / "tokenizer_config.json").exists():
+            raise RatherError(f"{name} is a language model. Add --prompts FILE, for it to reply to.")
+        if path.exists():
+            return load_policy(contestant)
+        if name == RANDOM:
+            return None
+        if ":" not in name:
+            raise RatherError(
+                f"There is no {name}. Name a run, RUN@STEP, a policy's file, module:function or {RANDOM}. "
+                "For language models, add --prompts FILE."
+            )
+        contestant = find_function(name)
+    if not takes_mask(contestant):
+        check_call("A contestant", contestant, "observation")
+    return contestant
+
+
+def _run_of(contestant: Contestant) -> RunFolder | None:
+    folder = None if callable(contestant) else RunFolder(split_snapshot(contestant)[0])
+    return folder if folder and folder.holds_run else None
+
+
+def _common_env(plans: Mapping[str, Plan], contestants: Mapping[str, Contestant]) -> EnvLike:
+    if not plans:
+        raise RatherError("No contestant is a run, so name the environment: with --env, or with env= in Python.")
+    (first, plan), *others = plans.items()
+    for name, other in others:
+        if (other.config.env, other.config.env_kwargs) != (plan.config.env, plan.config.env_kwargs):
+            ours, theirs = (f"{each.config.env} {each.config.env_kwargs or ''}".strip() for each in (plan, other))
+            raise RatherError(
+                f"{first} is a run in {ours}, and {name} in {theirs}. Compare runs of one environment, "
+                "or name with --env one for all to play in, which gets the first run's arguments."
+            )
+    remembered = (each._env for each in contestants.values() if isinstance(each, Run))  # as `teach` was given it
+    return next(filter(None, remembered), None) or environment_of(plan, None).name
+
+
+def _setting(env: EnvLike, plans: Sequence[Plan], policies: Sequence[Policy]) -> tuple[Config, Environment]:
+    """With no run to go by, it is set up as for a new one, behind any screen that a policy was trained with."""
+    if plans:
+        config, environment = plans[0].config, environment_of(plans[0], env)
+        return config, replace(environment, exclusive=environment.exclusive or check_env(environment, False).exclusive)
+    screens = [{"screen": policy.spaces.stock["screen"]} for policy in policies if policy.spaces.stock]
+    config = Config.from_values({"env": name_of(env), **next(iter(screens), {})})
+    trial = config.training_environment(env)
+    config = config.adapted_to(trial)
+    spaces = (environment := config.evaluation_environment(env)).spaces.matching(trial.spaces.describe(), trial.name)
+    return config, replace(environment, spaces=spaces, exclusive=trial.exclusive)
+
+
+def _digest(policy: Policy | None) -> str:
+    if policy is None:
+        return ""
+    return hashlib.sha256(b"".join(part.tobytes() for layer in policy.layers for part in layer)).hexdigest()[:16]

@@ -1,0 +1,123 @@
+"""Has policies play whole episodes from the same starts, for a comparison."""
+
+import hashlib
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from rather.comparison.source import Play
+from rather.control.data.buffer import TRAINING_SEEDS
+from rather.control.data.episodes import Episode, Window
+from rather.control.data.recording import RecordEpisode
+from rather.control.data.segments import Segment
+from rather.control.diagnostics.evaluation import evaluate, random_policy
+from rather.control.diagnostics.judging import EpisodeJudge
+from rather.control.envs.environments import Environment
+from rather.control.policies.policy import Policy
+from rather.control.video.camera import CameraSettings, ClipRequest
+from rather.control.video.opening import open_camera
+from rather.errors import RatherError
+from rather.feedback.records import Item
+
+Act: TypeAlias = Callable[..., Any]
+Players: TypeAlias = Mapping[str, Act | None]  # None acts at random
+
+
+class EpisodeArena(ExitStack):
+    """For a simulated rater, who goes by the environment's rewards or by a judge. It holds one copy open."""
+
+    def __init__(
+        self, players: Players, environment: Environment, max_steps: int, rate: float, judge: EpisodeJudge | None = None
+    ) -> None:
+        super().__init__()
+        self._players, self._environment, self._judge = players, environment, judge
+        self._max_steps, self._rate, self._spaces = max_steps, rate, environment.spaces
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opening:
+            env = self._playable(opening).make(self._max_steps)
+            self._env = opening.enter_context(closing(RecordEpisode(env, self._spaces)))
+            self.push(opening.pop_all())
+        return self
+
+    def play(self, contestant: str, start: int, seed: int) -> Play:
+        episode = self._episode(contestant, start, seed)
+        rewards = [self._judge(episode)] if self._judge else episode.true_rewards
+        return Play(contestant, self._item(_whole(episode)), rewards)
+
+    def _playable(self, opening: ExitStack) -> Environment:
+        return self._environment
+
+    def _episode(self, contestant: str, start: int, seed: int) -> Episode:
+        act = self._players[contestant]
+        if act is None:
+            act = random_policy(self._env)
+            self._env.action_space.seed(seed)
+        elif not isinstance(act, Policy):
+            getattr(act, "reset", lambda: None)()
+            act = self._guarded(act, contestant)
+        evaluate(act, self._env, 1, start % TRAINING_SEEDS[0])
+        return self._env.episode
+
+    def _guarded(self, act: Act, name: str) -> Act:
+        """An outside policy gets the action mask if it takes one, and its actions are clipped as ours are."""
+        layout, masked = self._spaces.action, takes_mask(act)
+
+        def guarded(observation: Any, action_mask: Any = None) -> Any:
+            action = act(observation, action_mask=action_mask) if masked else act(observation)
+            with suppress(ValueError, LookupError, TypeError):
+                if (vector := layout.encode(action)).ndim == 1 and np.isfinite(vector).all():
+                    return layout.decode(vector)
+            raise RatherError(f"{name} returned {action!r:.80}. It must return one action of {self._env.action_space}.")
+
+        return guarded
+
+    def _item(self, segment: Segment) -> Item:
+        """Without its steps, on which nothing is trained. Like episodes have the same id."""
+        layout, digest = self._spaces.observation, hashlib.sha256(segment.actions.tobytes())
+        digest.update(layout.numbers(segment.observations).tobytes())
+        for frames in layout.frames(segment.observations):
+            for frame in frames[:, -1]:
+                digest.update(frame)
+        view = {"steps": segment.steps, "padding": segment.padding, "steps_per_second": self._rate}
+        return Item(f"episode-{digest.hexdigest()[:20]}", b"", view)
+
+
+class FilmedArena(EpisodeArena):
+    """For people, who see an episode from its start. It is played only as far as the film goes."""
+
+    def __init__(self, players: Players, environment: Environment, camera: CameraSettings, seconds: float) -> None:
+        steps = min(math.ceil(seconds * camera.steps_per_second), environment.time_limit or camera.max_episode_steps)
+        super().__init__(players, environment, steps, camera.steps_per_second)
+        self._camera_settings = camera._replace(clip_steps=steps, max_episode_steps=steps, recent_clips=1)
+
+    def play(self, contestant: str, start: int, seed: int) -> Play:
+        episode = self._episode(contestant, start, seed)
+        request = ClipRequest(episode.seed, np.empty(0), _whole(episode, ending=math.ceil(self._rate)))
+        filmed, film = self._camera.film_clip(request, None)
+        if self._environment.exclusive or request.matches(filmed, self._spaces.observation):
+            return Play(contestant, self._item(filmed), film=film)
+        # The environment does not repeat itself, so a replay shows nobody's play. From now on it is filmed live.
+        self.close()
+        self._environment = replace(self._environment, exclusive=True)
+        return self.__enter__().play(contestant, start, seed)
+
+    def _playable(self, opening: ExitStack) -> Environment:
+        watched, self._camera = opening.enter_context(open_camera(self._environment, self._camera_settings))
+        return watched
+
+
+def takes_mask(act: Act) -> bool:
+    with suppress(ValueError):  # some built-in functions have no signature
+        return "action_mask" in inspect.signature(act).parameters
+    return False
+
+
+def _whole(episode: Episode, ending: int = 0) -> Segment:
+    """With that many steps of the absorbing state, if it terminated."""
+    return Window.cut(episode, 0, len(episode) + ending).segment
