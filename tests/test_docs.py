@@ -64,6 +64,11 @@ def _(page):
     assert page.run.evaluate(5).mean_return > -800  # random actions get -1,200
 
 
+@checks("comparing.md")
+def _(page):
+    assert page.result.winner == "push" and page.result.labels < 40 and "<video" in page.result.report.read_text()
+
+
 @checks("remote.md")
 def _(page):
     assert page.run.status()["finished"] and prefers_upright(rather.load_reward(page.run))

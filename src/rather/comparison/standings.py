@@ -51,7 +51,7 @@ class Pair:
 
     @classmethod
     def of(cls, first: str, second: str, matches: Sequence[Match], alpha: float) -> Self:
-        outcomes = [each.outcome_of(first) for each in matches if {*each.query.origins} == {first, second}]
+        outcomes = tuple(each.outcome_of(first) for each in matches if {*each.query.origins} == {first, second})
         wins, losses = sum(each > 0.5 for each in outcomes), sum(each < 0.5 for each in outcomes)
         rate = fmean(outcomes) if outcomes else None
         return cls(

@@ -1,10 +1,11 @@
 """Win rates that may be looked at after every answer, and ratings. An outcome is 1 for a win, 0.5 for a tie."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 BETS = (np.arange(1000) + 0.5) / 1000  # the win rates that the gambler's stake is spread over
 EDGE = 1e-9
@@ -19,10 +20,12 @@ def log_wealth(outcomes: Sequence[float], rate: float) -> float:
     """
     values, counts = np.unique(outcomes, return_counts=True)
     gains = np.outer(BETS, values / rate) + np.outer(1 - BETS, (1 - values) / (1 - rate))  # [bets, values]
-    return float(logsumexp(np.log(gains) @ counts) - np.log(len(BETS)))
+    logs = np.log(gains) @ counts
+    return float(logs.max() + np.log(np.exp(logs - logs.max()).mean()))
 
 
-def confidence_sequence(outcomes: Sequence[float], alpha: float) -> tuple[float, float]:
+@lru_cache(maxsize=256)  # an answer changes only one pair's
+def confidence_sequence(outcomes: tuple[float, ...], alpha: float) -> tuple[float, float]:
     """The rates against which the gambler has won less than 1 / alpha.
 
     By Ville's inequality, the chance that the true rate is ever left out, after any answer, is at most `alpha`.
@@ -32,7 +35,7 @@ def confidence_sequence(outcomes: Sequence[float], alpha: float) -> tuple[float,
     def excess(rate: float) -> float:
         return log_wealth(outcomes, rate) + float(np.log(alpha))
 
-    mean = np.clip(np.mean(outcomes), EDGE, 1 - EDGE) if len(outcomes) else 0.5
+    mean = np.clip(np.mean(outcomes), EDGE, 1 - EDGE) if outcomes else 0.5
     low = brentq(excess, EDGE, mean) if excess(EDGE) > 0 else 0.0
     high = brentq(excess, mean, 1 - EDGE) if excess(1 - EDGE) > 0 else 1.0
     return low, high
