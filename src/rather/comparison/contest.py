@@ -6,7 +6,7 @@ from rather.comparison.result import Comparison
 from rather.comparison.scoreboard import Scoreboard
 from rather.comparison.settings import ComparisonSettings
 from rather.comparison.source import Arena, MatchSource, Play
-from rather.feedback.schedule import Schedule, ScheduleSettings
+from rather.feedback.schedule import Budget, ScheduleSettings
 from rather.feedback.simulated import SimulatedRater, simulated_raters
 from rather.feedback.store import Store
 from rather.loop.fitting import PreferenceTrainer
@@ -26,7 +26,7 @@ class Contest:
         self.scoreboard = board = Scoreboard(settings.contestants)
         source, teacher = MatchSource(arena, board, settings, folder, store), _teacher(settings, store)
         queries = QueryComposer(source, Disagreement(1), board, ["choice"], 2, np.random.default_rng(0))
-        one_by_one = Schedule(ScheduleSettings(first_share=0, rounds=settings.labels), 0, settings.labels, 0, 0)
+        one_by_one = Budget(ScheduleSettings(first_share=0, rounds=settings.labels), 0, settings.labels, 0, 0)
         self._loop = FeedbackLoop(queries, teacher, PreferenceTrainer(board, teacher), NoLearner(), one_by_one)
         self._recorder = Recorder(folder, self._loop, Monitor(), models={})
         self._loop.trainer.fit()  # the answers of an earlier sitting
