@@ -41,7 +41,7 @@ class Run:
     path: Path
 
     def __init__(self, path: PathLike, env: EnvLike | None = None, teacher: str | Judge | None = None) -> None:
-        self._folder, self._env, self._teacher = RunFolder(path), env, teacher
+        self._folder, self.env, self.teacher = RunFolder(path), env, teacher
         self._folder.read_manifest()  # refuses what is not a run
         self.path = self._folder.path
 
@@ -90,7 +90,7 @@ class Run:
 
     def make_env(self, env: EnvLike | None = None) -> Env:
         """The stock environment as the agent sees it, through the run's screen if it has one."""
-        return environment_of(self._plan, env or self._env).make_for_evaluation(self.config.max_episode_steps)
+        return environment_of(self._plan, env or self.env).make_for_evaluation(self.config.max_episode_steps)
 
     def evaluate(
         self,
@@ -104,8 +104,8 @@ class Run:
         """Scores the policy or a snapshot by the environment and any judge, on seeds that training never uses."""
         if episodes < 1 or seed < 0:
             raise RatherError("--episodes must be at least 1, and --seed at least 0.")
-        config, teacher = self.config, self._teacher if teacher is None else teacher
-        environment, policy = environment_of(self._plan, env or self._env), self._policy(snapshot)
+        config, teacher = self.config, self.teacher if teacher is None else teacher
+        environment, policy = environment_of(self._plan, env or self.env), self._policy(snapshot)
         judge = None if teacher is None else episode_judge(teacher, environment, config)
         if config.has_judge and not judge:
             warnings.warn(UNJUDGED.format(config.teacher), stacklevel=2)
@@ -125,7 +125,7 @@ class Run:
         if not 0 < seconds <= 3600 or seed < 0:
             raise RatherError("--seconds must be above 0 and at most 3600, and --seed at least 0.")
         policy = self._policy(snapshot)
-        with CameraProcess(environment_of(self._plan, env or self._env), self.config.camera_settings) as camera:
+        with CameraProcess(environment_of(self._plan, env or self.env), self.config.camera_settings) as camera:
             write_bytes(Path(path), camera.film_agent(policy, seed, seconds))
         return Path(path)
 

@@ -36,6 +36,7 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default `report` in that folder.")] = None,
     episodes: Annotated[int, Option(help="How many to score a single run on.")] = 50,
     env: options.EnvAgain = None,
+    teacher: options.JudgeAgain = None,
     reward_net: options.RewardNet = None,
 ) -> None:
     """Write one HTML file of results, and its tables as CSV and Markdown."""

@@ -4,8 +4,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from rather.api.hints import FROM_PYTHON
 from rather.api.loading import load_policy, load_reward
-from rather.api.naming import environment_of, new_parts
+from rather.api.naming import environment_of, episode_judge, new_parts
 from rather.api.resume import resume
 from rather.api.run import Run
 from rather.api.teach import teach
@@ -13,14 +14,15 @@ from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.config.unused import unused_settings
 from rather.control.diagnostics.evaluation import evaluate, random_policy
-from rather.control.envs.environments import EnvLike
+from rather.control.diagnostics.judging import JUDGE_SCORE, Judge
+from rather.control.envs.environments import EnvLike, name_of
 from rather.control.learners import LEARNERS
 from rather.control.training.parts import OwnParts
 from rather.errors import RatherError
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 from rather.studies import jobs
-from rather.studies.jobs import FILM, Job, Resolved, Result
+from rather.studies.jobs import FILM, Job, Resolved, Result, Scoring
 
 INPUTS = jobs.INPUTS
 PICTURED_FLOOR = 2  # episodes of random play where there are images, which are slow to draw
@@ -60,25 +62,54 @@ def perform(job: Job, folder: Path) -> Result:
     if job.film:
         with suppress(RatherError):  # a simulated teacher needs no renderer
             run.film(folder / FILM, seconds=10, env=config.env)
-    return assess(run, job.episodes, config.env, config.reward_net or None)
+    judge = (job.scoring.judge, job.scoring.clip_steps) if job.scoring else ()
+    return assess(run, job.episodes, config.env, config.reward_net or None, *judge)
 
 
-def assess(run: Run, episodes: int, env: EnvLike | None, reward_net: Any) -> Result:
+def assess(
+    run: Run,
+    episodes: int,
+    env: EnvLike | None,
+    reward_net: Any,
+    teacher: str | Judge | None = None,
+    clip_steps: int = 0,
+) -> Result:
+    """By the judge `teacher` if there is one, and otherwise by the environment's reward."""
     from rather.control.diagnostics.epic import diagnose  # imports PyTorch
 
     environment, config = environment_of(Plan.read(RunFolder(run)), env), run.config
+    judge = None if teacher is None else episode_judge(teacher, environment, config, clip_steps)
+    scoring = Scoring(judge=name_of(teacher), clip_steps=judge.clip_steps) if judge else None
     policy, diagnostics = load_policy(run), {}
     if not config.true_reward:
         reward = load_reward(run, reward_net=reward_net)
-        diagnostics = diagnose(reward, policy, environment, config.max_episode_steps, config.gamma)
+        diagnostics = diagnose(reward, policy, environment, config.max_episode_steps, config.gamma, judge)
     with closing(environment.make_for_evaluation(config.max_episode_steps)) as stock:
-        score = evaluate(policy, stock, episodes, 0)
-        floor = evaluate(random_policy(stock), stock, min(episodes, PICTURED_FLOOR) if policy.encoder else episodes, 0)
-    rows = [row for row in read_metrics(run.path) if CURVE["return"] in row]
+        found, few = evaluate(policy, stock, episodes, 0, judge), min(episodes, PICTURED_FLOOR)
+        floor = evaluate(random_policy(stock), stock, few if policy.encoder else episodes, 0, judge)
     return Result(
-        score=score.mean_return,
-        random_score=floor.mean_return,
+        score=found.score,
+        scoring=scoring,
+        random_score=floor.score,
         baseline=config.true_reward,
-        curve=[{name: row[metric] for name, metric in CURVE.items() if metric in row} for row in rows],
+        labels=run.status()["labels"] if config.learns_reward else None,
+        open_ended=config.steps is None,
+        curve=_curve(run, scoring),
         diagnostics=diagnostics,
     )
+
+
+def _curve(run: Run, scoring: Scoring | None) -> list[dict[str, float]]:
+    """Training knows no judge but its own, so on another's scale the curve has no return."""
+    names = dict(CURVE)
+    if scoring:
+        names["return"] = JUDGE_SCORE if _was_taught_by(scoring, run.config) else ""
+    rows = [row for row in read_metrics(run.path) if CURVE["return"] in row]
+    return [{name: row[metric] for name, metric in names.items() if metric in row} for row in rows]
+
+
+def _was_taught_by(scoring: Scoring, config: Config) -> bool:
+    names = {scoring.judge, config.teacher}
+    if any(name.startswith(FROM_PYTHON) for name in names):  # of which the module is not recorded
+        names = {name.rpartition(":")[2] for name in names}
+    return len(names) == 1 and scoring.clip_steps == config.clip_steps

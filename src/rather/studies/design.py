@@ -16,6 +16,7 @@ from rather.settings import MAX_DEPTH, Settings, too_deep
 from rather.studies.jobs import Job
 
 FIRST_TUNING_SEED = 500_000  # `rather tune` has the seeds from here, so a study never reports on them
+SCORE_BY = "score_by"  # written among a control run's settings, though training never sees it
 MAX_RUNS = 100_000
 MAX_VARIANTS = 10_000  # with their grids spread out, and once for each task: each is checked, and a row of the report
 
@@ -74,10 +75,13 @@ class Design(Settings):
                 raise RatherError(unknown("setting for `task`:", self.task, settings))
             task = str(settings.get(self.task, "task"))
             variant = " ".join(filter(None, [family, *(f"{key}={value}" for key, value in axes.items())])) or "base"
-            digest = hashlib.sha256(json.dumps([self.kind, settings], sort_keys=True).encode())
+            score_by = str(settings.pop(SCORE_BY, "")) if self.kind == "control" else ""
+            # Another judge scores the same runs again, unless each judge is a task, which needs results of its own.
+            identity = [self.kind, settings, *([score_by] if score_by and self.task == SCORE_BY else [])]
+            digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
             for seed in seeds:
                 run = f"{slug(task)}-{digest.hexdigest()[:10]}-seed{seed}"
-                job = Job(self.kind, settings | {"seed": seed}, self.episodes, film=seed == seeds[0])
+                job = Job(self.kind, settings | {"seed": seed}, self.episodes, film=seed == seeds[0], score_by=score_by)
                 cells.append((Cell(variant=variant, family=family, axes=axes, task=task, seed=seed, run=run), job))
         names, tasks = {cell.variant for cell, _ in cells}, {cell.task for cell, _ in cells}
         if unused := self.tasks.keys() - tasks:

@@ -21,13 +21,26 @@ INPUTS = ("labels_from", "reward_from", "policy_from")  # settings that name fil
 KINDS = {"control": "rather.studies.control_runs", "text": "rather.studies.text_runs"}
 
 
+class Scoring(BaseModel, frozen=True):
+    """A judge's scale, in place of the environment's reward."""
+
+    judge: str
+    clip_steps: int
+
+    def __str__(self) -> str:
+        return f"{self.judge} on clips of {self.clip_steps} steps"
+
+
 class Result(BaseModel):
     """What a job measured."""
 
     score: FiniteFloat
     episodes: int = 0  # behind the score
+    scoring: Scoring | None = None  # of the scores, the curve's returns and the diagnostics
     random_score: float | None = None  # 0 on the normalised scale
     baseline: bool = False  # whether such runs are 1 on that scale
+    labels: int | None = None  # that the run took
+    open_ended: bool = False  # it had no budget, and chose its own length
     curve: list[dict[str, float]] = []  # with steps, and any of labels, seconds, return and predicted
     diagnostics: dict[str, float] = {}
 
@@ -57,6 +70,8 @@ class Job:
     episodes: int
     film: bool
     origin: Origin | None = None
+    score_by: str = ""  # as the study's file has it
+    scoring: Scoring | None = None
 
     @property
     def input_keys(self) -> tuple[str, ...]:

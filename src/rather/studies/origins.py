@@ -42,7 +42,7 @@ def difference(then: Origin | None, now: Origin) -> str:
         if key in then.settings and then.settings[key] != value
     ]
     settings[NAMED:] = [f"{len(settings) - NAMED} more"] if len(settings) > NAMED else []
-    code = [f"{name} has changed" for name, digest in now.code.items() if then.code.get(name) != digest]
+    code = [f"{name} has changed" for name, digest in now.code.items() if then.code.get(name, digest) != digest]
     kinds = {"settings": settings, "code": code}
     return " and ".join(f"from other {kind} ({', '.join(changes)})" for kind, changes in kinds.items() if changes)
 

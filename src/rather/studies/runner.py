@@ -12,9 +12,10 @@ from rather.settings import read_toml
 from rather.studies.cluster import AT_ONCE, perform_on_ray
 from rather.studies.design import Cell, Design, dotted
 from rather.studies.folder import Manifest, StudyFolder, remarks
-from rather.studies.jobs import Job
+from rather.studies.jobs import Job, Scoring
 from rather.studies.local import affordable_workers, perform_locally
 from rather.studies.origins import Origin, difference
+from rather.studies.scoring import scorings
 
 CODE = ("env", "teacher", "reward_net", "selector", "learner", "eval.judge")  # settings that may name a module
 
@@ -28,10 +29,11 @@ class Study:
     episodes: int
     failures: dict[str, str] = field(default_factory=dict)
     outdated: dict[str, str] = field(default_factory=dict)  # how a result is from other settings or code
+    scorings: dict[str, Scoring] = field(default_factory=dict)  # of the runs that a judge scores
 
     def is_done(self, cell: Cell) -> bool:
         result = StudyFolder(self.path).result(cell.run)
-        return result is not None and result.episodes == self.episodes
+        return result is not None and (result.episodes, result.scoring) == (self.episodes, self.scorings.get(cell.run))
 
 
 def study(
@@ -52,6 +54,7 @@ def study(
     design, display = Design.parse(read_toml(Path(file))), Display(quiet)
     planned = design.cells()
     origins, exclusive = _checked(planned)
+    judged = scorings(planned, origins)
     if exclusive and workers not in (None, 1):
         raise RatherError("Only one copy of this study's environment can be open at a time. Use --workers 1.")
     root = RunFolder(out or Path("runs", Path(file).stem))
@@ -60,7 +63,8 @@ def study(
         root.check_unused()
     folder.read_manifest()  # refuses a newer Rather's
     cells = [cell for cell, _ in planned]
-    result = Study(root.path, cells, design.episodes, outdated=_outdated(folder, origins, design.episodes))
+    result = Study(root.path, cells, design.episodes, scorings=judged)
+    result = replace(result, outdated=_outdated(result, origins))
 
     def write_manifest() -> None:
         about = {"title": design.title or Path(file).stem, "kind": design.kind, "reference": design.reference}
@@ -69,7 +73,7 @@ def study(
     if not dry_run:
         with root.training():
             write_manifest()
-            jobs = {cell.run: job for cell, job in planned if not result.is_done(cell)}
+            jobs = {c.run: replace(job, scoring=judged.get(c.run)) for c, job in planned if not result.is_done(c)}
             display.say(f"{len(origins) - len(jobs)} of {len(origins)} runs are already done in {root.path}")
             begun = ((folder.run(n), replace(job, origin=folder.begin(n, origins[n]))) for n, job in jobs.items())
             if ray and jobs:
@@ -79,7 +83,7 @@ def study(
             try:
                 _follow(endings, result, len(origins) - len(jobs), display)
             finally:
-                result = replace(result, outdated=_outdated(folder, origins, design.episodes))
+                result = replace(result, outdated=_outdated(result, origins))
                 write_manifest()
     if result.outdated:  # not progress, so `quiet` does not hide it
         advice = "They are kept. For today's results use a new --out, or move their folders out of runs/."
@@ -97,7 +101,8 @@ def _checked(planned: list[tuple[Cell, Job]]) -> tuple[dict[str, Origin], bool]:
             except RatherError as mistake:
                 raise RatherError(f"In the variant {cell.variant}: {mistake}") from None
             settings = {key: value for key, value in dotted(resolved.settings).items() if key != "seed"}
-            origin = Origin.today(settings, [job.kind, *(str(settings[key]) for key in CODE if key in settings)])
+            code = [job.kind, job.score_by, *(str(settings[key]) for key in CODE if key in settings)]
+            origin = Origin.today(settings, code)
             exclusive |= resolved.exclusive
             unused.append(set(resolved.unused))
         origins[cell.run] = origin
@@ -106,12 +111,14 @@ def _checked(planned: list[tuple[Cell, Job]]) -> tuple[dict[str, Origin], bool]:
     return origins, exclusive
 
 
-def _outdated(folder: StudyFolder, origins: dict[str, Origin], episodes: int) -> dict[str, str]:
-    found = {}
+def _outdated(study: Study, origins: dict[str, Origin]) -> dict[str, str]:
+    found, folder, episodes = {}, StudyFolder(study.path), study.episodes
     for run, today in origins.items():
         if stored := folder.result(run):
-            scoring = f"scored on {stored.episodes} episodes, not {episodes}" if stored.episodes != episodes else ""
-            if reason := " and ".join(filter(None, [difference(stored.origin, today), scoring])):
+            count = f"scored on {stored.episodes} episodes, not {episodes}" if stored.episodes != episodes else ""
+            then, now = (each or "the environment's reward" for each in (stored.scoring, study.scorings.get(run)))
+            scale = f"scored by {then}, not {now}" if then != now else ""
+            if reason := " and ".join(filter(None, [difference(stored.origin, today), count, scale])):
                 found[run] = reason
     return found
 

@@ -14,6 +14,8 @@ from pydantic import Field, JsonValue
 
 from rather.api.display import Display
 from rather.api.keywords import gather_settings
+from rather.api.loading import load_policy
+from rather.api.naming import episode_judge
 from rather.api.teach import teach
 from rather.control.config.config import Config
 from rather.control.diagnostics.evaluation import evaluate
@@ -31,7 +33,7 @@ from rather.studies.design import FIRST_TUNING_SEED, assign
 if TYPE_CHECKING:
     from optuna import Trial
 
-CHECKS = 3  # chances to prune in each run, the last at its end
+DOUBLINGS = [10_000 * 2**n for n in range(12)]  # the steps at which a run with no budget may be pruned
 EPISODES = 20
 REWARD_SPACE = STEP_SIZES | {"weight_decay": log_range(0.01, 3.0), "updates": log_range(20, 200)}
 
@@ -75,33 +77,42 @@ def tune(
     environment = asked_for.evaluation_environment(env or asked_for.env)
     start = asked_for.adapted_to(environment)
     exclusive = asked_for.training_environment(env or asked_for.env).exclusive  # then no copy is left to prune by
+    # Every trial is scored on the same clips, even where the search varies their length.
+    judge = episode_judge(teacher or start.teacher, environment, start) if start.has_judge else None
+    checks = DOUBLINGS if start.steps is None else [start.steps // 3, 2 * start.steps // 3]
     ranges = _ranges(read_toml(Path(space)) if space else _default_space(start), base)
     folder = RunFolder(out or Path("runs", f"tuning-{slug(start.env)}"))
     database, best = folder.path / "tuning.db", folder.path / "best.toml"
     if not database.exists():
         folder.check_unused()
 
+    def score(policy: Policy) -> float:
+        with closing(environment.make_for_evaluation(start.max_episode_steps)) as stock:
+            return evaluate(policy, stock, EPISODES, FIRST_TUNING_SEED, judge).score
+
     def objective(trial: "Trial", first: bool) -> float:
-        values, scores = deepcopy(base), list[float]()
+        values, finals = deepcopy(base), list[float]()
         for name, bounds in [] if first else ranges.items():  # the first trial is the base
             assign(values, name, bounds.suggest(trial, name))
         trial.set_user_attr("settings", values)
 
-        def report(progress: Progress, policy: Policy) -> None:
-            if CHECKS * progress.steps // progress.total_steps > len(scores) % CHECKS and len(scores) < due:
-                with closing(environment.make_for_evaluation(start.max_episode_steps)) as stock:
-                    scores.append(evaluate(policy, stock, EPISODES, FIRST_TUNING_SEED).mean_return)
-                trial.report(scores[-1], len(scores))
-                if len(scores) < CHECKS * seeds and trial.should_prune():
-                    raise optuna.TrialPruned
+        def check(value: float, place: int) -> None:
+            trial.report(value, len(finals) * (len(checks) + 1) + place + 1)  # the same number in every trial
+            if trial.should_prune():
+                raise optuna.TrialPruned
 
-        finals = []
+        def report(progress: Progress, policy: Policy) -> None:
+            if due and progress.steps >= due[0] and not progress.finished:
+                check(score(policy), checks.index(due.pop(0)))
+
         for index in range(seeds):
-            due = CHECKS * (index + 1)
+            due = [] if exclusive else list(checks)
             with tempfile.TemporaryDirectory() as scratch:
                 arguments: dict[str, Any] = values | objects | {"seed": FIRST_TUNING_SEED + index}
-                run = teach(**arguments, out=scratch, quiet=True, callback=None if exclusive else report)
-                finals.append(run.evaluate(EPISODES, seed=FIRST_TUNING_SEED, env=env or start.env).mean_return)
+                final = score(load_policy(teach(**arguments, out=scratch, quiet=True, callback=report)))
+            if index + 1 < seeds:
+                check(final, len(checks))
+            finals.append(final)
         return fmean(finals)
 
     with folder.training(), _storage(database) as storage:
@@ -110,6 +121,7 @@ def tune(
             storage=storage, study_name="rather", direction="maximize", pruner=pruner, load_if_exists=True
         )
         question = {"base": base, "seeds": seeds, "space": {name: r.model_dump() for name, r in ranges.items()}}
+        question |= {"scored by": start.teacher} if judge else {}  # earlier releases went by the environment
         if search.user_attrs.get("question", question) != question:
             raise RatherError(f"{folder.path} holds a search with other settings. Choose another --out.")
         search.set_user_attr("question", question)
@@ -118,7 +130,7 @@ def tune(
             trial = search.ask()
             try:
                 state, value = optuna.trial.TrialState.COMPLETE, objective(trial, not ended)
-                outcome = f"mean return {value:,.1f}"
+                outcome = f"judge's score {value:,.4g}" if judge else f"mean return {value:,.1f}"
             except optuna.TrialPruned:
                 state, value, outcome = optuna.trial.TrialState.PRUNED, None, "pruned"
             except RatherError as error:

@@ -1,4 +1,4 @@
-"""How near a learned reward is to the environment's own."""
+"""How near a learned reward is to the environment's own, or to a judge."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -8,7 +8,9 @@ import numpy as np
 import torch
 
 from rather.control.data.buffer import BufferSettings, EpisodeBuffer
+from rather.control.data.episodes import Window
 from rather.control.data.rollout import Rollout
+from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.envs.environments import Environment
 from rather.control.envs.vector.local import LocalVectorEnv
 from rather.control.learners.base import Rewards
@@ -23,44 +25,81 @@ COPIES, TICKS = 12, 200  # of each policy
 PICTURED_COPIES = 3  # where there are images, which are slow to draw
 EPIC_ROWS, EPIC_SAMPLES = 256, 64
 REGRESSION_UPDATES = 400
+CLIPS = 50  # of each policy at least, for a judge
+ADDITIVE = 0.99  # the correlation of clips' scores with their steps' totals, above which a step has a score
 
 
 def diagnose(
-    model: RewardEnsemble, policy: Policy, environment: Environment, max_steps: int, gamma: float
+    model: RewardEnsemble,
+    policy: Policy,
+    environment: Environment,
+    max_steps: int,
+    gamma: float,
+    judge: EpisodeJudge | None = None,
 ) -> dict[str, float]:
-    """Correlation and EPIC distance, over steps of the policy and of a random one. Empty if either is constant.
+    """Correlation and EPIC distance, over the play of the policy and of a random one. Empty if either is constant.
 
-    There is no EPIC distance for images, to which no small regression could be fitted.
+    A judge's correlation is over clips. There is no EPIC distance for a judge whose clips are not made up of their
+    steps' scores, nor for images, to which no small regression could be fitted.
     """
     rng, blank = np.random.default_rng(0), deepcopy(policy)
     for array in (*blank.layers[-1], *([] if blank.log_std is None else [blank.log_std])):
         array[...] = 0
-    collected, count = [], PICTURED_COPIES if model.encoder else COPIES
+    count, length = PICTURED_COPIES if model.encoder else COPIES, judge.clip_steps if judge else 1
     count, ticks = (1, count * TICKS) if environment.exclusive else (count, TICKS)
+    ticks, collected, windows = max(ticks, 2 * length), [], []
     for each in (policy, blank):
+        settings = BufferSettings(environment.name, count, length, count * ticks, keeps_info=bool(judge))
         with closing(LocalVectorEnv(environment, count, max_steps)) as copies:
-            steps, true = Rollout(
-                copies,
-                EpisodeBuffer(environment.spaces, BufferSettings(environment.name, count, 1, 1, False)),
-                rng,
-            ).collect(each, ticks)
+            steps, true = Rollout(copies, buffer := EpisodeBuffer(environment.spaces, settings), rng).collect(
+                each, ticks
+            )
         collected.append((steps.observations, steps.actions, steps.next_observations, steps.terminated, true))
-    before, actions, after, ends, true = (np.concatenate(np.concatenate(each)) for each in zip(*collected, strict=True))
+        windows += buffer.recent_windows(max(CLIPS, count * ticks // length), rng) if judge else []
     with computing():
-        learned = model.rewards(before, actions, after, ends)
-        if true.std() < 1e-9 or learned.std() < 1e-9:
-            return {}
-        correlation = {"correlation": float(np.corrcoef(learned, true)[0, 1])}
-        if model.encoder:
-            return correlation
-        # An environment cannot say what a step that never happened would earn, so a regression stands in there.
-        regression = _regress(np.hstack([before, actions]), true, rng)
-        rows, samples = rng.choice(len(true), EPIC_ROWS), rng.choice(len(true), (2, EPIC_SAMPLES))
-        shared = before[rows], after[rows], actions[samples[0]], before[samples[1]], gamma
-        canonical_true = canonical(lambda s, a, _: regression(np.hstack([s, a])), true[rows], *shared)
-        distance = pearson_distance(canonical(model.rewards, learned[rows], *shared), canonical_true)
-        fit = 1 - np.var(regression(np.hstack([before, actions])) - true) / true.var()
-    return correlation | {"EPIC": distance, "regression fit": float(fit)}
+        if judge:
+            return _against_judge(model, judge, windows, gamma, rng)
+        before, actions, after, ends, true = (np.concatenate(np.concatenate(x)) for x in zip(*collected, strict=True))
+        found = _correlation(model.rewards(before, actions, after, ends), true)
+        return found | _epic(model, (before, actions, after, ends), true, gamma, rng) if found else {}
+
+
+def _against_judge(
+    model: RewardEnsemble, judge: EpisodeJudge, windows: list[Window], gamma: float, rng: np.random.Generator
+) -> dict[str, float]:
+    segments, scores = [window.segment for window in windows], np.array(list(map(judge.clip, windows)))
+    found = _correlation(np.array([model.verdict(each).mean() for each in model.step_outputs(segments)]), scores)
+    if not found or model.encoder:
+        return found
+    by_step = [np.array([judge.step(w.episode, w.start + n) for n in range(w.segment.steps)], float) for w in windows]
+    fits = (_correlation(np.array(list(map(total, by_step))), scores) for total in (np.sum, np.mean))
+    if not any(fit.get("correlation", 0) > ADDITIVE for fit in fits):
+        return found
+    parts = ((each.observations[:-1], each.actions, each.observations[1:], each.endings) for each in segments)
+    steps = tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return found | _epic(model, steps, np.concatenate(by_step), gamma, rng)
+
+
+def _correlation(learned: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    varies = learned.std() > 1e-9 and true.std() > 1e-9
+    return {"correlation": float(np.corrcoef(learned, true)[0, 1])} if varies else {}
+
+
+def _epic(
+    model: RewardEnsemble, steps: tuple[np.ndarray, ...], true: np.ndarray, gamma: float, rng: np.random.Generator
+) -> dict[str, float]:
+    if model.encoder:
+        return {}
+    before, actions, after, ends = steps
+    # An environment cannot say what a step that never happened would earn, so a regression stands in there.
+    regression = _regress(np.hstack([before, actions]), true, rng)
+    rows, samples = rng.choice(len(true), EPIC_ROWS), rng.choice(len(true), (2, EPIC_SAMPLES))
+    shared = before[rows], after[rows], actions[samples[0]], before[samples[1]], gamma
+    canonical_true = canonical(lambda s, a, _: regression(np.hstack([s, a])), true[rows], *shared)
+    learned = model.rewards(before[rows], actions[rows], after[rows], ends[rows])
+    fit = 1 - np.var(regression(np.hstack([before, actions])) - true) / true.var()
+    distance = pearson_distance(canonical(model.rewards, learned, *shared), canonical_true)
+    return {"EPIC": distance, "regression fit": float(fit)}
 
 
 def canonical(

@@ -16,6 +16,7 @@ from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
 
 Judge: TypeAlias = Callable[[Clip], float]
+JUDGE_SCORE = "episode/judge_score"  # the metric
 
 
 def score_clip(judge: Judge, window: Window, spaces: Spaces) -> float:

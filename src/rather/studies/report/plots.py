@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rather.studies.report.findings import Entry, Findings, by_task, by_variant, grouped
-from rather.studies.report.wording import Wording
+from rather.studies.report.wording import JUDGED, Wording
 from rather.studies.statistics import aggregate, interquartile_mean
 
 STYLE: Any = {
@@ -30,7 +30,7 @@ def plots(findings: Findings) -> list[tuple[str, bytes]]:
         return [
             (f"{task}: {words}", svg(figure))
             for task, entries in by_task(findings.entries).items()
-            for words, figure in _figures(entries, findings.wording)
+            for words, figure in _figures(entries, JUDGED if entries[0].result.scoring else findings.wording)
         ]
 
 
@@ -48,7 +48,7 @@ def _figures(entries: list[Entry], wording: Wording) -> Iterator[tuple[str, Figu
     for group in grouped(entries, lambda entry: entry.cell.family if entry.cell.axes else "").values():
         variants = list(by_variant(entry for entry in group if entry.result.curve).items())
         for start in range(0, len(variants), LINES):
-            figure = _curves(variants[start : start + LINES], wording.predicted)
+            figure = _curves(variants[start : start + LINES], wording)
             yield f"{wording.curves}. A thin line is a seed, and a thick one the IQM.", figure
 
 
@@ -86,7 +86,7 @@ def _against(entries: list[Entry], axis: str, score: str) -> Figure:
     return figure
 
 
-def _curves(variants: list[tuple[str, list[Entry]]], predicted: str) -> Figure:
+def _curves(variants: list[tuple[str, list[Entry]]], wording: Wording) -> Figure:
     panels = [("steps", "return"), ("labels", "return"), ("seconds", "return"), ("steps", "predicted")]
     points = [point for _, entries in variants for entry in entries for point in entry.result.curve]
     panels = [(x, y) for x, y in panels if any(point.get(x) and y in point for point in points)] or panels[:1]
@@ -96,9 +96,10 @@ def _curves(variants: list[tuple[str, list[Entry]]], predicted: str) -> Figure:
         axes = figure.add_subplot(rows, min(2, len(panels)), place)
         for colour, (name, entries) in enumerate(variants):
             _draw(axes, entries, x, y, f"C{colour}", name)
-        axes.set(xlabel=x, ylabel="true return" if y == "return" else predicted)
+        axes.set(xlabel=x, ylabel=wording.measured if y == "return" else wording.predicted)
         axes.locator_params(axis="x", nbins=5)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    lines = {name: line for axes in figure.axes for line, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rather.feedback.exchange.spreadsheet import as_text
-from rather.studies.report.findings import Entry, Findings, by_task, by_variant
+from rather.studies.report.findings import Entry, Findings, by_task, by_variant, random_score
 from rather.studies.statistics import Estimate, aggregate, compare
 
 Value: TypeAlias = str | float | Estimate | list[float] | None
@@ -21,11 +21,15 @@ ABOUT_IQM = (
     "IQM is the mean of the middle half of the seeds, with a 95% bootstrap interval, "
     "which is too narrow below about five seeds."
 )
+ABOUT_SCALES = "Every variant of a task is on the same scale, whatever taught it."
 ABOUT_CHANCES = (
     "The chance that a run of the first beats a run of the second. The verdict is a permutation test at 5%, "
     "not corrected for the number of comparisons, and needs at least four seeds a side on one task."
 )
-ABOUT_EARLY = "The same, for the mean return of training episodes over the first fifth of each run."
+ABOUT_EARLY = (
+    "The same, for the mean score of training episodes over the first fifth of each run, "
+    "or of the task's shortest where some had no budget."
+)
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,13 @@ class Table:
 
 
 def tables(findings: Findings) -> list[Table]:
-    wording = findings.wording
+    wording, lengths = findings.wording, findings.common_lengths()
+    early = _comparisons(findings, lambda entry: entry.early(lengths.get(entry.cell.task)))
     everything = [
         Table("summary", "Scores", f"{wording.scoring} {ABOUT_IQM}", _summary(findings)),
+        Table("scales", "What scored each task", ABOUT_SCALES, _scales(findings)),
         Table("comparisons", "Comparisons", ABOUT_CHANCES, _comparisons(findings, lambda entry: entry.result.score)),
-        Table("early", "Comparisons early in training", ABOUT_EARLY, _comparisons(findings, lambda entry: entry.early)),
+        Table("early", "Comparisons early in training", ABOUT_EARLY, early),
         Table("diagnostics", wording.diagnostics_title, wording.diagnostics, _diagnostics(findings)),
         Table("runs", "Every run", "Each folder is under runs/ in the study.", list(map(_run, findings.entries))),
     ]
@@ -84,12 +90,29 @@ def _summary(findings: Findings) -> list[dict[str, Value]]:
             if task in scales:
                 normalised.append((scores - scales[task][0]) / (scales[task][1] - scales[task][0]))
             relative = aggregate(normalised[-1:]) if task in scales else None
+            answers = [entry.result.labels for entry in group if entry.result.labels is not None]
             numbers: dict[str, Value] = {"IQM": aggregate([scores]), "normalised IQM": relative}
+            numbers["median labels"] = median(answers) if answers else None
             rows.append({"variant": variant, "task": task, **numbers, "every seed": scores.tolist()})
         if len(normalised) > 1:
             overall = aggregate(normalised)
             rows.append({"variant": variant, "task": f"all {len(normalised)} tasks", "normalised IQM": overall})
     return rows
+
+
+def _scales(findings: Findings) -> list[dict[str, Value]]:
+    if not any(entry.result.scoring for entry in findings.entries):
+        return []
+    tops = {task: top for task, (_, top) in findings.scales().items()}
+    return [
+        {
+            "task": task,
+            "scored by": str(entries[0].result.scoring or "the environment's reward"),
+            "random actions": random_score(entries),
+            "1 when normalised": tops.get(task),
+        }
+        for task, entries in by_task(findings.entries).items()
+    ]
 
 
 def _comparisons(findings: Findings, measure: Callable[[Entry], float | None]) -> list[dict[str, Value]]:
@@ -128,6 +151,7 @@ def _run(entry: Entry) -> dict[str, Value]:
     cell, result = entry.cell, entry.result
     last = result.curve[-1] if result.curve else {}
     totals = {name: last.get(name) for name in ("steps", "labels", "seconds")}
+    totals["labels"] = totals["labels"] if result.labels is None else result.labels
     place: dict[str, Value] = {"variant": cell.variant, "task": cell.task, "seed": cell.seed}
     origin: dict[str, Value] = {"folder": cell.run, "origin": entry.outdated or None}
     return {**place, "score": result.score, **totals, **result.diagnostics, **origin}
