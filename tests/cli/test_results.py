@@ -12,6 +12,7 @@ from toys import prefers_left, prefers_right
 from rather import Run, resume, teach
 from rather.runs.checkpoints import load_state, save_state
 from rather.runs.folder import Account, RunFolder
+from rather.runs.metrics import read_metrics
 
 ENV, FROZEN = "toys:Slider-v0", Path(__file__).parents[1] / "promises/format-1"
 EVAL = ["--env", ENV, "--episodes", 3]
@@ -34,11 +35,35 @@ def folder(taught, tmp_path):
     return folder
 
 
+def judged(run):
+    return [row["episode/judge_score"] for row in read_metrics(Path(run)) if "episode/judge_score" in row]
+
+
 def test_a_run_remembers_its_judge_and_any_other_can_score_it(taught):
     with warnings.catch_warnings(action="error", category=UserWarning):
         own, resumed = taught.evaluate(3), resume(taught, env=ENV, teacher=prefers_left, quiet=True).evaluate(3)
     assert own == resumed and own.returns == [0, 0, 0] and own.score == own.mean_judge_score > 0.6
     assert taught.evaluate(3, teacher=prefers_right).mean_judge_score == -own.mean_judge_score
+
+
+def test_the_terminal_shows_the_judges_score_and_how_to_get_it_again(rather, tmp_path):
+    (tmp_path / "c.toml").write_text("steps = 1500\nreward.updates = 2\nenv_kwargs.reward_scale = 0")
+    said = rather("teach", ENV, "--teacher", "toys:prefers_left", "--config", "c.toml", "--labels", 4, "--out", "a")[2]
+    assert f"judge's score {judged('a')[-1]:.4g}" in said and "true return" not in said
+    assert f"eval a --env {ENV} --teacher toys:prefers_left" in said
+
+
+def test_a_slow_judge_is_left_to_teach(taught, tmp_path, monkeypatch):
+    monkeypatch.setattr("rather.control.training.monitor.SLOW_JUDGE", 0)
+    run = teach(ENV, teacher=prefers_left, steps=1500, reward={"updates": 2}, out=tmp_path, quiet=True)
+    assert len(judged(run)) == 1 < len(judged(taught))
+
+
+def test_status_has_no_total_without_a_budget(rather, folder):
+    manifest = folder.read_manifest()
+    folder.write_manifest(manifest | {"config": manifest["config"] | {"labels": None, "steps": None}})
+    assert json.loads(rather("status", folder.path, "--json")[1])["total_labels"] is None
+    assert "Labels    10 (no budget), " in rather("status", folder.path)[1]
 
 
 def test_a_folder_loads_no_judge_and_says_so(taught):
@@ -48,21 +73,22 @@ def test_a_folder_loads_no_judge_and_says_so(taught):
 
 
 def test_eval_scores_a_run_or_a_snapshot_by_a_judge(rather, folder):
-    judged = [*EVAL, "--teacher", "toys:prefers_left"]
+    options = [*EVAL, "--teacher", "toys:prefers_left"]
     paths = (folder.path, f"{folder.path}@{CONTRARY}")
-    last, contrary = (json.loads(rather("eval", path, *judged, "--json")[1]) for path in paths)
+    last, contrary = (json.loads(rather("eval", path, *options, "--json")[1]) for path in paths)
     assert last["mean_judge_score"] > 0.6 > -0.3 > contrary["mean_judge_score"] and last["mean_return"] == 0
-    said = rather("eval", folder.path, *judged)[1]
+    said = rather("eval", folder.path, *options)[1]
     assert said.startswith(f"Judge's score {last['mean_judge_score']:.4g} ") and "return" not in said
-    assert "no snapshot at step 8" in rather("eval", f"{folder.path}@8", *judged)[2]
+    assert "no snapshot at step 8" in rather("eval", f"{folder.path}@8", *options)[2]
     assert "Only a judge function" in rather("eval", folder.path, *EVAL, "--teacher", "human")[2]
 
 
 @pytest.mark.filterwarnings("ignore:This run was taught by a judge")
-def test_eval_gives_no_bare_zero(rather, folder, run):
+def test_eval_gives_no_bare_zero(rather, folder, tmp_path):
     said, first = rather("eval", folder.path, *EVAL)[1], folder.snapshots.steps()[0]
     assert "always 0" in said and "0.0" not in said
     assert f"compare {folder.path}@{first} {folder.path} --env {ENV}" in said
+    run = teach("Pendulum-v1", true_reward=True, steps=10, out=tmp_path / "rewarded", quiet=True)
     rewarded = rather("eval", run.path, "--episodes", 1, "--teacher", "toys:prefers_left")[1]
     assert "Judge's score" in rewarded and "Mean return -" in rewarded and "compare" not in rewarded
 

@@ -14,10 +14,11 @@ from rather.control.diagnostics.epic import diagnose
 from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.rewards.ensemble import Architecture, RewardEnsemble
 from rather.studies import runner
+from rather.studies.folder import StudyFolder
 from rather.studies.jobs import Scoring
 
 LEFT, RIGHT = "toys:prefers_left", "toys:prefers_right"
-BASE = 'seeds = 1\nepisodes = 3\nbase = { env = "toys:Slider-v0", labels = 10, steps = 2000, reward.updates = 10 }\n'
+BASE = 'seeds = 1\nepisodes = 3\nbase = { env = "toys:Slider-v0", labels = 10, steps = 3000, reward.updates = 10 }\n'
 VARIANTS = f'variants.left.teacher = "{LEFT}"\nvariants.control.true_reward = true\n'  # which goes right
 
 
@@ -52,6 +53,9 @@ def test_a_control_is_scored_by_the_judge_and_another_scale_trains_nothing(study
     assert float(left["normalised IQM"]) == 1 > 0 > float(control["normalised IQM"])
     assert (left["median labels"], control["median labels"]) == ("10", "")
     assert float(table(report, "diagnostics")[0]["correlation"]) > 0.8
+    taught, untaught = (StudyFolder(found.path).result(cell.run).curve for cell in found.cells)
+    assert taught[-1]["return"] > max(0.3, taught[0]["return"]) and not any("return" in point for point in untaught)
+    assert "no curve of the judge&#39;s score for control," in report.read_text()
 
     written, by_reward = (
         [path.read_bytes() for path in policies],

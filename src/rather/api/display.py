@@ -46,7 +46,8 @@ class Display:
         self._notices = progress.notices
 
         waiting = "waiting for answers" if progress.waiting else ""
-        score = "" if progress.true_return is None else f"true return {progress.true_return:,.1f}"
+        score = f"true return {progress.true_return:,.1f}" if progress.true_return else ""  # 0 where there is none
+        score = score if progress.judge_score is None else f"judge's score {progress.judge_score:,.4g}"
         rows = [(progress.labels, progress.total_labels, waiting), (progress.steps, progress.total_steps, score)]
         for task, (done, total, note) in zip(self._tasks, rows, strict=True):
             count = f"{done:,} / {total:,}" if total else f"{done:,}"

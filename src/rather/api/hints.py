@@ -19,12 +19,14 @@ MORE_LABELS = 20
 def command(name: str, folder: RunFolder, config: Config, **options: int | str) -> str:
     """It names again whatever came from code, and is a line of Python if only Python can do that."""
     needed = {"label": [], "resume": ["env", *OwnParts._fields]}.get(name, ["env"])
+    needed += ["teacher"] if name == "eval" and config.has_judge else []
     code = {key: value for key in needed if ":" in (value := getattr(config, key))}
     if any(value.startswith(FROM_PYTHON) for value in code.values()):
         keywords = [*(f"{key}=..." for key in code), *(f"{key}={value!r}" for key, value in options.items())]
         if name == "resume":
             return f"rather.resume({str(folder.path)!r}, {', '.join(keywords)})"
-        return f"rather.Run({str(folder.path)!r}, env=...).{'film(path)' if name == 'watch' else 'evaluate()'}"
+        method = "film(path)" if name == "watch" else "evaluate()"
+        return f"rather.Run({str(folder.path)!r}, {', '.join(keywords)}).{method}"
     flags = [word for key, value in (code | options).items() for word in (f"--{key.replace('_', '-')}", str(value))]
     return shell(["rather", name, str(folder.path), *flags])
 

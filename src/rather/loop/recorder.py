@@ -69,7 +69,7 @@ class Recorder:
             self._earlier_seconds, metrics_size = self._restore(state)
         self._metrics = Metrics(folder.path, metrics_size, loop.learner.steps or -1)
         self._insights = folder.read_insights()
-        self._true_return: float | None = None
+        self._latest: dict[str, float] = {}  # each metric, as it was last logged
         self._began = self._report_at = time.monotonic()
         self._save_at, self._saved, self._reported = self._began + SAVE_SECONDS, self._position, Progress()
 
@@ -81,7 +81,7 @@ class Recorder:
         if metrics:
             metrics = {"seconds": round(self._seconds, 2), "labels": self._loop.trainer.labels} | metrics
             self._metrics.log(self._loop.learner.steps, metrics)
-            self._true_return = metrics.get("episode/true_return", self._true_return)
+            self._latest |= metrics
         if fit or (metrics and self._insights):
             write_json(self._folder.insights, self._insights and self._insights | self._monitor.insights())
         progress, now = self._progress(), time.monotonic()
@@ -159,7 +159,8 @@ class Recorder:
             exhausted=loop.teacher.exhausted,
             revision=loop.trainer.revision,
             fingerprint=loop.trainer.fingerprint,
-            true_return=self._true_return,
+            true_return=self._latest.get("episode/true_return"),
+            judge_score=self._latest.get("episode/judge_score"),
             notices=self._notices(),
             **self._monitor.standing(),
         )

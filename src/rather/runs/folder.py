@@ -58,6 +58,7 @@ class Progress(BaseModel):
     revision: int = 0  # of the store, at the last fit
     fingerprint: int = 0  # of the answers in that fit
     true_return: float | None = None  # of recent training episodes
+    judge_score: float | None = None  # of the same, where a judge teaches
     notices: list[str] = []
     account: Account | None = None
     kept: int | None = None  # the step of the snapshot that is the run's policy, until it is trained on

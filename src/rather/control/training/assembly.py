@@ -12,6 +12,7 @@ from rather.control.data.episodes import Window
 from rather.control.data.rollout import Rollout
 from rather.control.data.segments import SegmentCache
 from rather.control.diagnostics.history import PlayHistory
+from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.envs.spaces import Spaces
 from rather.control.envs.vector.base import VectorEnv
 from rather.control.learners.on_policy import OnPolicy
@@ -147,6 +148,8 @@ class Training:
         self.monitor = ControlMonitor(self.keeper, self.reward, plan.start.labels, metrics, rng)
         if not config.asks_people:
             self.monitor.advice = NO_VARIETY
+        if self._own.teacher is not None:
+            self.monitor.judge = EpisodeJudge(self._own.teacher, spaces, config.clip_steps, config.max_episode_steps)
 
         asking = config.k, len(config.answer), settings.ending_every
         source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, self.keeper, rng, *asking)

@@ -1,14 +1,17 @@
 """Watches a control run: its metrics, its notices, and what the dashboard shows of it."""
 
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from rather.control.data.episodes import Episode
 from rather.control.diagnostics import plateau
 from rather.control.diagnostics.attribution import attribution
 from rather.control.diagnostics.history import PlaySample
 from rather.control.diagnostics.insights import notable_clips
+from rather.control.diagnostics.judging import JUDGE_SCORE, EpisodeJudge
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
 from rather.control.rewards.trainer import RewardTrainer
 from rather.control.training.keeper import Keeper
@@ -19,6 +22,8 @@ from rather.runs.checkpoints import State
 
 SURVEYS = 50  # of the agent's recent play, over a run
 SURVEY_CLIPS = 32
+JUDGED_EPISODES = 8  # in a survey
+SLOW_JUDGE = 1.0  # seconds for an episode: such a judge, which may be paying for each call, is left to teach
 
 
 class ControlMonitor(Monitor):
@@ -37,6 +42,7 @@ class ControlMonitor(Monitor):
         self._learner_metrics, self._rng = learner_metrics, rng
         self._surveyed, self._clips = 0, dict[str, Any]()
         self.levelled_off: bool | None = None
+        self.judge: EpisodeJudge | None = None
 
     @property
     def answers_help(self) -> bool:
@@ -92,4 +98,13 @@ class ControlMonitor(Monitor):
         series["length"] = list(map(len, episodes))
         if self._model.informed and not self._model.encoder:
             series["predicted_return"] = PlaySample.of(episodes, pictured=False).returns(self._model)
-        return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()}
+        return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()} | self._judged(episodes)
+
+    def _judged(self, episodes: Sequence[Episode]) -> dict[str, float]:
+        scores = []
+        for episode in episodes[-JUDGED_EPISODES:]:
+            if self.judge:
+                began = time.monotonic()
+                scores.append(self.judge(episode))
+                self.judge = self.judge if time.monotonic() - began < SLOW_JUDGE else None
+        return {JUDGE_SCORE: float(np.mean(scores))} if scores else {}
