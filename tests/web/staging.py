@@ -32,14 +32,14 @@ def film():
 class Staged:
     """It keeps its port from one `start` to the next."""
 
-    def __init__(self, path, text=False, port=0):
+    def __init__(self, path, text=False, port=0, labels=30):
         self.folder, self.port, self._serving = RunFolder(path), port, ExitStack()
         self.folder.films.mkdir(parents=True)
         self.store = Store(self.folder.store, create=True)
-        config = {"ask": "", "instructions": "", "labels": 30, "lease_seconds": 120}
+        config = {"ask": "", "instructions": "", "labels": labels, "lease_seconds": 120}
         self.folder.write_manifest({"kind": "text-labels" if text else "control", "config": config})
-        self.report()
         self.start()
+        self.report()
 
     def start(self):
         address = Address(port=self.port)
@@ -55,7 +55,8 @@ class Staged:
         return f"{self.origin}/?token={roster.owner_token() if name == 'owner' else roster.invite(name)}"
 
     def report(self, **progress):
-        self.folder.write_progress(Progress(total_labels=30, total_steps=100, **progress))
+        budget = self.site.config["labels"] or 0
+        self.folder.write_progress(Progress(total_labels=budget, total_steps=100, **progress))
 
     def ask(self, count=1, kind="choice", k=2):
         view = {"steps": STEPS, "padding": 0, "steps_per_second": FPS}

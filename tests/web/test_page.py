@@ -105,12 +105,12 @@ def test_an_answer_is_stored_once_whatever_goes_wrong(teach, visit, stored):
     press(page, "ArrowRight")
     page.reload()
     page.unroute_all(behavior="ignoreErrors")
-    expect(page.locator("#answers-text")).to_have_text("2 of 30")
+    expect(page.locator("#answers-text")).to_have_text("2 answers")
 
     tab = page.context.new_page()
     tab.goto(served.origin)
     assert ready(tab) == press(page, "ArrowDown")
-    expect(page.locator("#answers-text")).to_have_text("3 of 30")
+    expect(page.locator("#answers-text")).to_have_text("3 answers")
     press(tab, "ArrowLeft")
     expect(tab.locator("#message")).to_contain_text("already answered")
     assert stored() == [Choice(best=0), Choice(best=1), Choice(best=None)]
@@ -124,7 +124,7 @@ def test_a_missing_film_gives_a_message_and_the_next_query(teach, visit, tmp_pat
     page = visit(served.url)
     expect(page.locator("#message")).to_contain_text("file is missing")
     assert ready(page) != first["id"]
-    expect(page.locator("#answers-text")).to_have_text("0 of 30")
+    expect(page.locator("#answers-text")).to_have_text("0 answers")
 
 
 def rank_by_drag(page):

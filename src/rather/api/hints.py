@@ -31,6 +31,14 @@ def command(name: str, folder: RunFolder, config: Config, **options: int | str) 
     return shell(["rather", name, str(folder.path), *flags])
 
 
+def compare_command(folder: RunFolder, config: Config, step: int) -> str:
+    """Sets a snapshot against the run's policy."""
+    contestants = [f"{folder.path}@{step}", str(folder.path)]
+    if config.env.startswith(FROM_PYTHON):
+        return f"rather.compare({contestants!r}, env=...)"
+    return shell(["rather", "compare", *contestants, *(["--env", config.env] if ":" in config.env else [])])
+
+
 def next_steps(
     folder: RunFolder, config: Config, trained: bool, labels: int, page: dict[str, int | str]
 ) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """Serves a run's page with no trainer behind it."""
 
 from contextlib import suppress
+from functools import partial
 
 from rather.api.display import Display
-from rather.api.hints import command, page_options, shell
+from rather.api.hints import command, compare_command, page_options, shell
 from rather.api.interrupts import deferred_interrupt
 from rather.control.config.plan import WRAPPER, Plan
 from rather.errors import RatherError
@@ -40,7 +41,9 @@ def label(
         page = page_options(address, socket)
         purpose = "To count the answers" if folder.holds_comparison else "To train on the answers"
         commands = {purpose: _training(folder, kind, page)}
-        with serve(folder, store, address, socket, training=False, commands=commands):
+        with serve(folder, store, address, socket, training=False, commands=commands) as site:
+            if folder.snapshots.steps():
+                site.compare_command = partial(compare_command, folder, Plan.read(folder).config)
             display.say(f"{store.open_count()} queries are open. Stop with Ctrl-C.")
             while not interrupted.wait(0.2):
                 if alone and folder.in_training:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from socket import socket
 from threading import Event
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rather.api.display import Display
 from rather.api.extension import extended, has_unlearned_answers
-from rather.api.hints import command, next_steps, page_options
+from rather.api.hints import command, compare_command, next_steps, page_options
 from rather.api.interrupts import deferred_interrupt
 from rather.api.lingering import linger
 from rather.api.loading import load_policy, load_reward
@@ -76,6 +77,7 @@ class Session(ExitStack):
             from rather.web.server import serve  # FastAPI takes half a second to import
 
             self._site = self.enter_context(serve(folder, store, self._address, self._socket, training=True))
+            self._site.compare_command = partial(compare_command, folder, plan.config)
         if self._camera:
             self.callback(self._camera.stop)  # before the store closes
         self._offer({"To go on": self._again(folder, plan.config)} if self._envs else {})

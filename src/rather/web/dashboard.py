@@ -1,4 +1,4 @@
-"""What the dashboard shows: the run's curves, the reward model's last fit, the raters and the open queries."""
+"""What the dashboard shows: the run's curves and snapshots, the reward's last fit, the raters and open queries."""
 
 from dataclasses import asdict
 from functools import lru_cache
@@ -18,7 +18,7 @@ ACCURACY = "reward/accuracy"
 
 
 def dashboard_data(site: Site) -> dict[str, Any]:
-    folder, store = site.folder, site.store
+    folder, store, compare = site.folder, site.store, site.compare_command
     raters, model, metrics = store.roster.all(), folder.read_insights(), read_metrics(folder.path)
     for clip in (clip for clips in model.get("clips", {}).values() for clip in clips):
         filmed = folder.film(clip["item"]).is_file()
@@ -40,6 +40,9 @@ def dashboard_data(site: Site) -> dict[str, Any]:
         "model": model or None,
         "awaits_refit": stale,
         "films": [{"step": step, "film": film_url(name)} for step, name in folder.agent_films().items()],
+        "snapshots": [{"step": step, "compare": compare and compare(step)} for step in folder.snapshots.steps()],
+        "kept": folder.read_progress().kept,
+        "requested": folder.snapshots.requested,
         "labels_over_time": answers["over_time"],
         "alpha": answers["alpha"],
         "raters": [

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends
+from fastapi import APIRouter, Body, Depends, HTTPException
 
 from rather.errors import RatherError
 from rather.feedback.records import OWNER
+from rather.runs import keeping
 from rather.web.dashboard import dashboard_data
 from rather.web.identity import owner
-from rather.web.rating import QueryId
+from rather.web.rating import MAX_ID, QueryId
 from rather.web.site import ThisSite
 
 router = APIRouter(prefix="/owner", tags=["owner"], dependencies=[Depends(owner)])
@@ -47,6 +48,15 @@ def exclude(name: Name, excluded: Flag, site: ThisSite) -> None:
 def mark_gold(query: QueryId, gold: Flag, site: ThisSite) -> None:
     """Puts a query that the owner has answered to every rater, as a check."""
     site.store.set_gold(query, gold)
+
+
+@router.put("/kept")
+def keep(step: Annotated[int, Body(embed=True, ge=0, le=MAX_ID)], site: ThisSite) -> dict[str, bool]:
+    """Makes a snapshot the run's policy. Says whether a trainer is at work, which then goes on from it."""
+    if site.stopped:
+        raise HTTPException(503, "The run has stopped.")
+    keeping.keep(site.folder, step)
+    return {"training": site.folder.in_training}
 
 
 @router.get("/dashboard")

@@ -11,6 +11,7 @@ from rather.feedback import records
 from rather.feedback.answers import Answer
 from rather.feedback.leases import HELD
 from rather.feedback.store import Conflict
+from rather.runs.folder import Account
 from rather.web.identity import ThisRater
 from rather.web.site import Site, ThisSite
 
@@ -36,9 +37,9 @@ class Progress(BaseModel):
     """How far the run has come, and whether it wants answers from this rater."""
 
     labels: int
-    total_labels: int
+    total_labels: int = Field(description="0 if there is no budget")
     steps: int
-    total_steps: int
+    total_steps: int = Field(description="with no budget, where training would end if the answers stopped now")
     accepting: bool = Field(description="whether more answers are wanted")
     training: bool = Field(description="whether a trainer is behind this server")
     waiting: bool = Field(description="whether training waits for answers")
@@ -49,6 +50,9 @@ class Progress(BaseModel):
     excluded: bool = Field(False, description="whether this rater's answers are left out, and refused")
     stopped: bool = Field(False, description="whether the server is about to go away")
     commands: dict[str, str] = Field({}, description="what the owner can run next, by label")
+    final_labels: int = Field(0, description="how many of the total are held back until training has ended")
+    kept: int | None = Field(None, description="the step of the snapshot that is the run's policy, if one is")
+    account: Account | None = Field(None, description="what the answers say of the agent; for the owner only")
 
 
 class Shown(BaseModel):
@@ -114,13 +118,15 @@ def progress(
         site.pages.report(page)
     stopped = site.stopped  # read first, so that what goes with it is final
     saved = site.folder.read_progress()
-    films = list(site.folder.agent_films().values())
+    films = site.folder.agent_films()
+    film = films.get(max(films, default=0) if saved.kept is None else saved.kept)  # never another agent's
     live = {
         "labels": site.store.label_count(),
         "accepting": site.answers_wanted(rater) != 0,
         "training": site.training,
-        "agent_film": film_url(films[-1]) if films else None,
+        "agent_film": film and film_url(film),
         "notices": saved.notices if rater == records.OWNER else [],
+        "account": saved.account if rater == records.OWNER else None,
         "excluded": site.store.roster.is_excluded(rater),
         "stopped": stopped,
         "commands": dict(site.commands) if rater == records.OWNER else {},

@@ -1,6 +1,6 @@
 """What the routes share about the run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -22,6 +22,7 @@ class Site:
     address: Address
     training: bool  # without a trainer, the run's budget of labels does not apply
     commands: Mapping[str, str] = field(default_factory=dict)  # what the owner can run next, by label
+    compare_command: Callable[[int], str] | None = None  # for a snapshot's step, against the run's policy
     stopped: bool = False  # the server is about to go away
     pages: Presence = field(default_factory=Presence)
     limit: RateLimit = field(default_factory=RateLimit)
@@ -43,7 +44,8 @@ class Site:
             return None
         if self.store.done:
             return 0
-        return None if self.config["labels"] is None else max(0, self.config["labels"] - self.store.label_count())
+        budget = self.folder.read_manifest()["config"]["labels"]  # a change after the end can make a new plan
+        return None if budget is None else max(0, budget - self.store.label_count())
 
 
 async def _site(request: Request) -> Site:

@@ -1,5 +1,6 @@
 // The rating page: keeps the next query loaded, and sends answers without making the rater wait.
 
+import { showAccount } from "./account.js";
 import { api, named, randomKey } from "./api.js";
 import { Attention } from "./attention.js";
 import { Card } from "./card.js";
@@ -11,7 +12,7 @@ import { listen } from "./keyboard.js";
 import { Outbox } from "./outbox.js";
 import { agent, showAgent, showProgress } from "./sidebar.js";
 import { caption, player, present, presentText } from "./stage.js";
-import { idleText, taught, troubleText } from "./status.js";
+import { counted, holding, idleText, lastQuestions, taught, troubleText } from "./status.js";
 import { setSubject, subject } from "./subject.js";
 
 const POLL = 500;
@@ -26,11 +27,15 @@ let onStage = null, form = null, messageTimer;
 let acts = 0; // counts what the rater has done, which a reply that was already on its way cannot know of
 let corrections = Promise.resolve(), correcting = 0;
 
+const title = brief.owner ? document.title : `Rather: ${brief.rater}`;
+/** While answers are held back, one to a leftover query would use them up. Unless training cannot go on without. */
+const asking = (progress) => progress.accepting && (progress.waiting || !holding(progress));
+
 const attention = new Attention();
 const outbox = new Outbox(brief.run, brief.rater, (error) => say(error.message));
 const connection = new Connection(async () => {
   const { progress, error } = connection;
-  setQueue(queue.filter((card) => progress?.accepting || (card.source !== "lease" && !progress?.excluded)));
+  setQueue(queue.filter((card) => (progress && asking(progress)) || (card.source !== "lease" && !progress?.excluded)));
   if (!error) await Promise.all([showAgent(progress.agent_film), outbox.flush()]);
   draw();
 });
@@ -60,8 +65,14 @@ function draw() {
   $("skip").hidden = !card;
   $("cancel").hidden = !card?.standing;
   $("agent-now").hidden = !subject.agent || Boolean(finale);
+  const last = card && up && !holding(progress) ? lastQuestions(progress) : 0;
+  showText($("last"), last ? `Training is over. ${counted(last, "last question")} to go.` : "");
+  document.title = last ? `(${last}) Last questions · ${title}` : title; // for someone who is waiting in another tab
   if (!progress) return;
   showProgress(connection, brief.owner);
+  const over = !card && progress.finished;
+  showAccount($("account"), over || lastQuestions(progress) ? null : progress.account); // its tally would give the checks away
+  showAccount($("outcome"), over ? progress.account : null);
   showCommands(progress.stopped || (!card && (progress.finished || !progress.training || !up)) ? progress.commands : {});
 }
 
@@ -94,7 +105,7 @@ async function unplayable(card) {
 }
 
 async function refill() {
-  if (queue.length >= 2 || outbox.size || correcting || !connection.up || !connection.progress.accepting) return;
+  if (queue.length >= 2 || outbox.size || correcting || !connection.up || !asking(connection.progress)) return;
   const before = acts;
   const leased = await api("POST", "/leases").catch(() => []); // the connection reports any trouble
   if (before !== acts) return;
@@ -188,7 +199,6 @@ setUpDialogs();
 
 if (brief.ask) $("goal").textContent = brief.ask;
 $("who").textContent = brief.rater;
-if (!brief.owner) document.title = `Rather: ${brief.rater}`;
 Object.assign($("dashboard"), { hidden: !brief.owner, href: named("/dashboard") });
 showText($("instructions"), brief.instructions);
 if (brief.instructions && !brief.owner && !localStorage[`briefed ${brief.run} ${brief.rater}`]) {

@@ -5,11 +5,31 @@ import { subject } from "./subject.js";
 /** Whether the run has a finished agent to show. */
 export const taught = (progress) => subject.agent && progress.finished && progress.steps >= progress.total_steps;
 
-/** One word, for the trainer. */
+/** Whether answers are being taken with no budget, so that the end of training moves on with each. */
+export const openEnded = ({ training, accepting, finished, total_labels }) => training && accepting && !finished && !total_labels;
+
+/** How many of the answers that were held back for the trained agent are left, once no others are. */
+export function lastQuestions({ training, accepting, finished, labels, total_labels, final_labels }) {
+  const left = total_labels - labels;
+  return training && accepting && !finished && left > 0 && left <= final_labels ? left : 0;
+}
+
+/** Whether those must wait, because the agent is still in training. */
+export const holding = (progress) => lastQuestions(progress) > 0 && progress.steps < progress.total_steps;
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** A word or two, for the trainer. */
 export function trainerState({ progress, up }) {
-  if (progress.finished) return "finished";
+  if (progress.finished) return progress.account?.better === "no" ? "no better" : "finished";
   if (progress.stopped || !progress.training) return "stopped";
   return !up ? "no news" : progress.waiting ? "waiting" : "learning";
+}
+
+function endText({ account, kept, steps }, owner) {
+  if (account?.better === "no") return "Training has finished, but the agent is no better than it was.";
+  const earlier = owner && kept !== null && kept !== steps ? ` It is the snapshot from ${counted(kept, "step")}.` : "";
+  return `Training has finished and the agent is saved.${earlier}`;
 }
 
 /** Why there is no query on the stage. */
@@ -17,7 +37,7 @@ export function idleText(connection, owner, unsent) {
   const { progress, up, trouble } = connection;
   if (!progress) return "Loading…";
   const thanks = owner ? "" : " Thank you.";
-  if (taught(progress)) return `Training has finished and the agent is saved.${thanks}`;
+  if (taught(progress)) return endText(progress, owner) + thanks;
   if (progress.finished && subject.agent) return "No agent was trained: no answer that counts prefers anything.";
   if (progress.finished && !unsent) return "Every answer is saved. Thank you.";
   if (!up) return trouble;
@@ -25,6 +45,11 @@ export function idleText(connection, owner, unsent) {
   if (progress.excluded) return "The run's owner has excluded your answers, so you are asked no more.";
   if (!progress.training) return `There are no open queries for you.${thanks}`;
   if (!progress.accepting) return `No more answers are needed from you.${subject.agent ? " The agent is still training." : thanks}`;
+  if (holding(progress)) {
+    const left = lastQuestions(progress), [follow, them] = left === 1 ? ["follows", "it"] : ["follow", "them"];
+    const skip = owner ? ` “I'm done answering” skips ${them}.` : "";
+    return `The agent is finishing its training. ${counted(left, "last question")} ${follow}.${skip}`;
+  }
   if (progress.exhausted) {
     return `You have answered all that you can. What is left waits for other raters.${thanks || " The dashboard lists it."}`;
   }

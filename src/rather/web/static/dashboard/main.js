@@ -1,17 +1,19 @@
 // The owner's dashboard.
 
+import { showAccount } from "../account.js";
 import { api, named } from "../api.js";
 import { showCommands } from "../commands.js";
 import { Connection } from "../connection.js";
-import { $, el, looping, redraw, setUpDialogs, setUpTheme, showNotices, showText, sleep, video } from "../dom.js";
-import { trainerState } from "../status.js";
+import { $, el, redraw, setUpDialogs, setUpTheme, showNotices, showText, sleep } from "../dom.js";
+import { counted, openEnded, trainerState } from "../status.js";
 import { setSubject, subject } from "../subject.js";
 import { chart } from "./chart.js";
 import { showClips } from "./clips.js";
+import { showInputs } from "./inputs.js";
 import { setUpRaters } from "./raters.js";
+import { setUpSnapshots } from "./snapshots.js";
 
 const POLL = 2000;
-const FILMS = 8;
 
 /** Without the points that a later one has gone back over, as the count of labels does after an undo. */
 function rising(points) {
@@ -36,8 +38,8 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
       xLabel: "steps",
     },
     {
-      title: "Predicted reward",
-      note: "A step of play, all scored by today's reward, with the ensemble's spread.",
+      title: "Predicted return",
+      note: "At each snapshot, all by today's reward.",
       points: model?.predicted ?? [],
       empty: "This appears after the next fit.",
       xLabel: "steps",
@@ -75,16 +77,6 @@ function charts({ metrics, labels_over_time, model, raters, awaits_refit }) {
   ].slice(0, subject.comparing ? 1 : undefined); // a comparison fits no model
 }
 
-function showFilms(films) {
-  const count = Math.min(FILMS, films.length);
-  const evenly = Array.from({ length: count }, (_, n) => films[Math.round((n * (films.length - 1)) / (count - 1 || 1))]);
-  const figure = ({ step, film }) => {
-    const caption = `${step.toLocaleString("en")} steps`;
-    return el("figure", {}, video(named(film), `The agent after ${caption}`, looping()), el("figcaption", {}, caption));
-  };
-  redraw($("films"), evenly, () => (count ? evenly.map(figure) : el("p", { className: "muted" }, "Films are made while people answer.")));
-}
-
 function showOutstanding({ open_queries, outstanding }, { finished, training, accepting, excluded }) {
   const line = ({ query, answered_by, held_by }) => {
     const answered = answered_by.length ? `answered by ${answered_by.join(", ")}, and ` : "";
@@ -102,12 +94,14 @@ function draw() {
   showText($("connection"), trouble ? `${trouble} This is how things last stood, and nothing can be changed.` : (failure?.message ?? ""));
   if (!progress) return;
   showNotices($("notices"), progress.notices);
+  showAccount($("account"), progress.account);
   showCommands(progress.finished || !progress.training || !connection.up ? progress.commands : {});
   if (!data) return;
-  const number = (value) => value.toLocaleString("en");
-  const steps = !subject.agent ? "" : `, ${number(progress.steps)} of ${number(progress.total_steps)} steps, ${trainerState(connection)}`;
+  const done = progress.steps.toLocaleString("en");
+  const end = openEnded(progress) ? "" : ` of ${progress.total_steps.toLocaleString("en")}`;
+  const steps = !subject.agent ? "" : `, ${done}${end} steps, ${trainerState(connection)}`;
   const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
-  showText($("summary"), `${progress.labels} answers${unlikely}${steps}`);
+  showText($("summary"), `${counted(progress.labels, "answer")}${unlikely}${steps}`);
   const remedy = connection.up && progress.training ? "" : ` ${subject.text ? "Run rather text label on the folder" : "Resume the run"} to refit it.`;
   showText($("refit"), data.awaits_refit ? `The last fit counted a rater who is now excluded, so accuracy, calibration and weights await a refit.${remedy}` : "");
   showOutstanding(data, progress);
@@ -125,13 +119,15 @@ async function refresh() {
   redraw($("charts"), charts(data), (all) => all.map((each) => el("div", { className: "card" }, chart(each))));
   showRaters(data);
   showClips(data.model?.clips);
-  showFilms(data.films);
+  showInputs(data.model?.attribution);
+  showSnapshots(data);
   draw();
 }
 
 let data = null, failure = null;
 const connection = new Connection(() => (connection.progress?.stopped && !connection.error ? refresh() : draw()));
 const showRaters = setUpRaters(refresh);
+const showSnapshots = setUpSnapshots(refresh);
 setUpTheme();
 setUpDialogs();
 $("answer").href = named("/");
