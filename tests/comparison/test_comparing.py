@@ -77,8 +77,9 @@ def test_it_goes_on_in_its_folder_only_as_it_began(compare):
     with pytest.raises(RatherError, match="other contestants"):
         compare([rightward, centred])
     assert rather.Run(early.path).status().items() >= {"kind": "comparison", "labels": 12, "finished": True}.items()
-    with pytest.raises(RatherError, match="is a comparison"):
-        rather.resume(early.path)
+    for command in (rather.resume, lambda path: rather.Run(path).export()):
+        with pytest.raises(RatherError, match="is a comparison"):
+            command(early.path)
 
 
 def test_it_says_when_starts_never_vary_and_when_all_is_tied(compare):
@@ -144,9 +145,12 @@ def test_bad_input_is_refused_before_a_folder_is_made(compare, tmp_path, contest
 
 
 @pytest.mark.parametrize("action", [(np.zeros(1), None), [np.nan], [[1]], "left"])
-def test_an_action_that_is_none_is_named(compare, action):
+def test_a_bad_action_is_named_and_an_edited_policy_is_another(compare, action):
     with pytest.raises(RatherError, match=r"<lambda> returned .* one action of Box"):
         compare([rightward, lambda _: action])
+    assert compare([rightward, lambda _: [0]], labels=1).labels == 1  # mended, in the same folder
+    with pytest.raises(RatherError, match="changed since"):
+        compare([rightward, lambda _: [1]])
 
 
 def test_language_models_reply_to_the_same_prompts(language, compare, tmp_path):

@@ -45,7 +45,6 @@ def test_a_person_finds_the_better_one_blind_over_two_sittings(visit, tmp_path):
         with served.client(owner.post("/owner/invites", json={"name": "Ada"}).json()["token"]) as guest:
             leased = until(lambda: guest.post("/leases").json())
             assert "ward" not in json.dumps([leased, guest.get("/brief").json(), guest.get("/progress").json()])
-        page.close()
         served.process.send_signal(signal.SIGINT)
         assert served.process.wait(30) == 130 and "Go on with" in served.errors and "won" not in served.errors
 
@@ -58,7 +57,7 @@ def test_a_person_finds_the_better_one_blind_over_two_sittings(visit, tmp_path):
         expect(page.locator("#commands")).to_be_hidden()
         choose(page, 1)
         expect(page.locator("#commands")).to_contain_text("is better than")
-        page.close()
+        served.process.send_signal(signal.SIGINT)
         printed = json.loads(served.process.stdout.read())
     assert (printed["win_rate"], printed["labels"], printed["winner"]) == (0, 8, "players:rightward")
     report = visit(Path(printed["report"]).as_uri())

@@ -133,6 +133,8 @@ class Run:
         """Writes the labels, the policy, the reward model and a film, and warns if it cannot film."""
         if self._folder.holds_text_run:
             raise RatherError(f"{self.path} is a text run. To export its labels, use `rather text convert`.")
+        if self._folder.holds_comparison:
+            raise RatherError(f"{self.path} is a comparison. Its outcome is in results.json and report.html there.")
         target = RunFolder(self.path / "export" if out is None else out)
         if target.holds_run:
             raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")

@@ -14,8 +14,8 @@ LABELS_EACH = 50  # for each contestant, unless a total is given
 FIXED = {
     "contestants": "other contestants",
     "setting": "another environment or other prompts",
-    "digests": "contestants or prompts that have changed since",
     "teacher": "another teacher",
+    "digests": "contestants, a judge or prompts that have changed since",
     "seed": "another --seed",
     "seconds": "another --seconds",
 }
@@ -25,7 +25,7 @@ class ComparisonSettings(QuerySettings):
     """Who is compared with whom, where, and by which teacher."""
 
     contestants: tuple[str, ...]
-    digests: tuple[str, ...] = Field(description="of their weights, where those are known")
+    digests: tuple[str, ...] = Field(description="of whatever may change under the same name")
     setting: str = Field(description="the environment, or the prompts")
     teacher: str = HUMAN
     seed: int = Field(0, ge=0)

@@ -1,11 +1,10 @@
 """Contestants that act in an environment."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rather.api.comparing.lineup import Contestant
+from rather.api.comparing.lineup import Contestant, code_digest, digest
 from rather.api.loading import load_policy
 from rather.api.naming import environment_of, episode_judge, find_function
 from rather.api.run import Run
@@ -45,7 +44,8 @@ class Agents:
         self._environment = environment
         has_judge = teacher not in (HUMAN, *TEACHERS)
         self._judge = episode_judge(teacher, environment, self._config) if has_judge else None
-        self.facts = {"setting": name_of(env), "digests": [_digest(saved.get(name)) for name in contestants]}
+        parts = [*self._players.values(), self._judge.judge if self._judge else None]
+        self.facts = {"setting": name_of(env), "digests": list(map(_digest, parts))}
 
     def arena(self, settings: ComparisonSettings) -> EpisodeArena:
         if settings.asks_people:
@@ -132,7 +132,7 @@ def _setting(env: EnvLike, plans: Sequence[Plan], policies: Sequence[Policy]) ->
     return config, replace(environment, spaces=spaces, exclusive=trial.exclusive)
 
 
-def _digest(policy: Policy | None) -> str:
-    if policy is None:
-        return ""
-    return hashlib.sha256(b"".join(part.tobytes() for layer in policy.layers for part in layer)).hexdigest()[:16]
+def _digest(part: Act | None) -> str:
+    if isinstance(part, Policy):
+        return digest(b"".join(array.tobytes() for layer in part.layers for array in layer))
+    return code_digest(part)

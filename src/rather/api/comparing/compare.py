@@ -58,8 +58,10 @@ def compare(
     lineup = _lineup(entrants, env, prompts, teacher, for_text)
     given |= {"contestants": list(entrants), "teacher": name_of(teacher), **lineup.facts}
     chosen = ComparisonSettings.parse({"labels": LABELS_EACH * len(entrants)} | earlier | given)
-    if earlier:
-        chosen.check_continues(ComparisonSettings.parse(earlier), out)
+    if out and earlier:
+        with Store(RunFolder(out).store) as store:
+            if store.query_count():  # or the first try failed, and what was wrong may be mended
+                chosen.check_continues(ComparisonSettings.parse(earlier), out)
 
     with ExitStack() as idle, ExitStack() as stack, ExitStack() as lock:  # `idle` is held until the port is free
         if out and earlier:  # first, so that a page that lingers there hands over its port
@@ -75,7 +77,7 @@ def compare(
         interrupted, display = stack.enter_context(deferred_interrupt()), Display(quiet)
         again |= page_options(address, socket) if socket else {}
         session = ComparisonSession(lineup, arena, chosen, folder, store, display, contestants, again)
-        if socket:
+        if socket and not session.over:
             from rather.web.server import serve  # FastAPI takes half a second to import
 
             session.site = stack.enter_context(serve(folder, store, address, socket, True, session.commands()))

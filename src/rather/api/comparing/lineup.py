@@ -1,8 +1,10 @@
 """What a comparison needs of its contestants, whether they are agents or language models."""
 
+import hashlib
+import inspect
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -30,6 +32,17 @@ class Lineup(Protocol):
         self, matches: Sequence[Match], settings: ComparisonSettings, folder: RunFolder, store: Store
     ) -> list[list[Side]]:
         """Those of the matches that the report shows."""
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def code_digest(function: object) -> str:
+    """Tells an edited function from what it was, where its source can be found."""
+    with suppress(OSError, TypeError):
+        return digest(inspect.getsource(function).encode()) if inspect.isfunction(function) else ""
+    return ""
 
 
 def named(contestants: Sequence[Contestant]) -> dict[str, Contestant]:

@@ -1,13 +1,12 @@
 """Contestants that are language models."""
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from rather.api.comparing.lineup import Contestant
+from rather.api.comparing.lineup import Contestant, code_digest, digest
 from rather.api.display import Display
 from rather.api.text.commands import inference_settings, trained_with
 from rather.api.text.train import reward_of
@@ -56,11 +55,12 @@ class LanguageModels:
         scorer = reward_of(judge, chosen, device) if judge else None
         policies = {name: LanguagePolicy.load(model, chosen, device) for name, model in models.items()}
         self._arena = ReplyArena(policies, prompts, scorer)
-        task = hashlib.sha256(json.dumps([prompts, chosen.model_dump()]).encode()).hexdigest()[:16]
+        task = digest(json.dumps([prompts, chosen.model_dump()]).encode())
+        steps = [str(RunFolder(model).read_progress().steps) for model in models.values()]
         self.facts = {
             "setting": f"{len(prompts):,} prompts"
             + ("" if isinstance(data, list) else f" of {public(os.fspath(data))}"),
-            "digests": [f"{task}@{RunFolder(model).read_progress().steps}" for model in models.values()],
+            "digests": [*steps, task, code_digest(scorer)],
         }
 
     def arena(self, settings: ComparisonSettings) -> nullcontext[ReplyArena]:

@@ -40,7 +40,12 @@ class ComparisonSession:
         self._contest, self._given_up = Contest(self.arena, self.settings, self.folder, self.store), False
         self.store.done = False
         self.folder.write_progress(Progress(labels=self.store.label_count(), total_labels=self.settings.labels))
-        self.display.say(f"Folder: {self.folder.path}")
+        earlier = f", with {count} answers already" if (count := self.store.label_count()) else ""
+        self.display.say(f"Folder: {self.folder.path}{earlier}")
+
+    @property
+    def over(self) -> bool:
+        return self._contest.over
 
     def decide(self, interrupted: Event) -> Comparison:
         """Asks until it is over, and writes the report. It may be called again once the answers have `changed`."""

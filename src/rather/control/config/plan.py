@@ -45,7 +45,7 @@ class Plan(Settings):
     def read(cls, folder: RunFolder) -> Self:
         if folder.holds_comparison:
             raise RatherError(
-                f"{folder.path} is a comparison. To go on with it, repeat `rather compare` with that --out."
+                f"{folder.path} is a comparison, which trains nothing. To go on, repeat `rather compare` with --out."
             )
         if folder.holds_text_run:
             raise RatherError(f"{folder.path} is a text run. Use `rather text`, whose commands resume their --out.")
