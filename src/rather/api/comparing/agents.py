@@ -115,7 +115,7 @@ def _common_env(plans: Mapping[str, Plan], contestants: Mapping[str, Contestant]
                 f"{first} is a run in {ours}, and {name} in {theirs}. Compare runs of one environment, "
                 "or name with --env one for all to play in, which gets the first run's arguments."
             )
-    remembered = (each._env for each in contestants.values() if isinstance(each, Run))  # as `teach` was given it
+    remembered = (each.env for each in contestants.values() if isinstance(each, Run))  # as `teach` was given it
     return next(filter(None, remembered), None) or environment_of(plan, None).name
 
 
