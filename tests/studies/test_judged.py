@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from rather import RatherError
 from rather.control.diagnostics.epic import diagnose
 from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.rewards.ensemble import Architecture, RewardEnsemble
-from rather.studies import runner
+from rather.runs.folder import Progress
+from rather.studies import runner, tuning
 from rather.studies.folder import StudyFolder
 from rather.studies.jobs import Scoring
 
@@ -165,3 +167,22 @@ def test_tuning_goes_by_the_judge(tmp_path, capsys):
     )
     still, taught = map(float, re.findall(r"judge's score (\S+)", capsys.readouterr().err))
     assert taught > 0.6 > still and tomllib.loads(best.read_text())["sac"]["learning_rate"] == 3e-3
+
+
+def test_tuning_with_no_budget_prunes_at_the_same_steps_in_every_trial(tmp_path, monkeypatch, capsys):
+    reached = []
+
+    def teach(callback, **_):
+        """Its end recedes as it goes, and from the fourth trial on it falls behind after 15,000 steps."""
+        reached.append(0)
+        for steps in range(1000, 30_000 + 1000 * len(reached), 1000):
+            reached[-1], score = steps, 15_000 if len(reached) > 3 and steps > 15_000 else steps
+            callback(Progress(steps=steps, total_steps=steps + 20_000), score)
+        return score
+
+    # A number stands for the run, its policy and its score.
+    monkeypatch.setattr(tuning, "teach", teach)
+    monkeypatch.setattr(tuning, "load_policy", float)
+    monkeypatch.setattr(tuning, "evaluate", lambda policy, *_: SimpleNamespace(score=policy))
+    rather.tune(Slider, teacher="oracle", trials=4, seeds=1, out=tmp_path)
+    assert reached == [30_000, 31_000, 32_000, 20_000] and "Trial 3: pruned" in capsys.readouterr().err
