@@ -107,7 +107,10 @@ def test_keep_goes_back_to_a_snapshot_and_status_shows_it(rather, folder):
         folder.snapshots.requested == CONTRARY and run.evaluate(3).score > 0.6
     )  # the policy is the trainer's to write
 
-    assert f"rather.resume({str(folder.path)!r}, env=..., teacher=..." in rather("keep", folder.path, CONTRARY)[1]
+    assert (
+        f"rather.resume({str(folder.path)!r}, env=..., teacher=..., labels=30)"
+        in rather("keep", folder.path, CONTRARY)[1]
+    )
     assert run.evaluate(3).score < -0.3
     account = Account(better="no", more_helps="unclear", wins=0, losses=3, sentences=["It is no better."])
     folder.write_progress(folder.read_progress().model_copy(update={"account": account}))

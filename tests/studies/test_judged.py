@@ -158,6 +158,16 @@ def test_diagnostics_go_by_the_judge(judge, expected):
     assert found == pytest.approx(expected, abs=0.05)
 
 
+def test_a_judge_of_survival_has_no_epic_distance():
+    _, environment = set_up("CartPole-v1")
+    model = RewardEnsemble(environment.spaces, Architecture(1, []), np.random.default_rng(0))
+    model.outputs, model.verdict = (lambda features: np.ones((1, len(features.numbers)))), (lambda outputs: outputs[0])
+    judge = EpisodeJudge(lambda clip: len(clip.actions), environment.spaces, 10, 500)  # every step scores the same
+    assert diagnose(model, start("CartPole-v1")[0].policy, environment, 500, 0.9, judge) == {
+        "correlation": pytest.approx(1)
+    }
+
+
 def test_tuning_goes_by_the_judge(tmp_path, capsys):
     # The environment's reward, which is for going right, would favour the agent that cannot learn.
     (tmp_path / "space.toml").write_text('"sac.learning_rate" = { choices = [3e-3] }')

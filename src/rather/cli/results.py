@@ -59,8 +59,7 @@ def evaluate(
     elif not teacher:
         print(f"The environment's return was always 0, {over}. If it has no reward, that says nothing of the agent.")
         print("To score it by a judge function, add --teacher module:function.")
-        if comparison := _comparison(run, snapshot):
-            print(f"To see whether it has improved: {comparison}")
+        _suggest_comparing(run, snapshot)
     if result.successes is not None:
         print(f"Success rate {result.success_rate:.0%} ({sum(result.successes)} of {episodes})")
 
@@ -85,15 +84,18 @@ def keep(
     path: Folder, step: Annotated[int, Argument(help="A snapshot's step, as `rather status` lists them.")]
 ) -> None:
     """Go back to a snapshot: make it the run's policy, and where teaching goes on from."""
-    from rather.api.hints import command
+    from rather.api.hints import MORE_LABELS, command
     from rather.runs.folder import RunFolder
 
     run = rather.Run(path)
     if run.keep(step):
         print(f"The trainer that is at work in {path} goes back to the snapshot at step {step} now.")
-    else:
-        print(f"The policy of {path} is now its snapshot at step {step}.")
-        print(f"To teach on from it: {command('resume', RunFolder(path), run.config)}")
+        return
+    config, facts, more = run.config, run.status(), {}
+    if facts["finished"] and not (config.asks_people and config.labels is None):  # which needs more to do
+        more = {"labels": facts["labels"] + MORE_LABELS} if config.learns_reward else {"steps": 2 * facts["steps"]}
+    print(f"The policy of {path} is now its snapshot at step {step}.")
+    print(f"To go on from it: {command('resume', RunFolder(path), config, **more)}")
 
 
 def export(
@@ -123,13 +125,10 @@ def _open(path: Path) -> "tuple[rather.Run, int | None]":
     return rather.Run(folder), snapshot
 
 
-def _comparison(run: "rather.Run", snapshot: int | None) -> str:
-    """The command that sets a snapshot, or else the earliest, against the run's policy."""
-    from rather.api.hints import FROM_PYTHON, shell
+def _suggest_comparing(run: "rather.Run", snapshot: int | None) -> None:
+    """That snapshot, or else the earliest, with the run's policy."""
+    from rather.api.hints import compare_command
+    from rather.runs.folder import RunFolder
 
-    if not (steps := run.status()["snapshots"] if snapshot is None else [snapshot]):
-        return ""
-    pair, env = [f"{run.path}@{steps[0]}", str(run.path)], run.config.env
-    if env.startswith(FROM_PYTHON):
-        return f"rather.compare({pair}, env=...)"
-    return shell(["rather", "compare", *pair, *(["--env", env] if ":" in env else [])])
+    if steps := run.status()["snapshots"] if snapshot is None else [snapshot]:
+        print(f"To see whether it has improved: {compare_command(RunFolder(run), run.config, steps[0])}")

@@ -88,7 +88,7 @@ def _correlation(learned: np.ndarray, true: np.ndarray) -> dict[str, float]:
 def _epic(
     model: RewardEnsemble, steps: tuple[np.ndarray, ...], true: np.ndarray, gamma: float, rng: np.random.Generator
 ) -> dict[str, float]:
-    if model.encoder:
+    if model.encoder or true.std() < 1e-9:
         return {}
     before, actions, after, ends = steps
     # An environment cannot say what a step that never happened would earn, so a regression stands in there.
