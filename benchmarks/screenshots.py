@@ -33,11 +33,11 @@ def main_job(browser, out):
                 pages[0].wait_for_timeout(1000)
                 pages[0].screenshot(path=IMAGES / "page.png")
         pages[1].close()
-        pages[0].set_viewport_size({"width": 1200, "height": 2200})  # videos out of view are not drawn
+        pages[0].set_viewport_size({"width": 1200, "height": 3400})  # videos out of view are not drawn
         pages[0].goto(f"{served.origin}/dashboard")
         pages[0].wait_for_timeout(8000)  # for the last fit
         until(lambda: pages[0].eval_on_selector_all("video", "all => all.every(video => video.played.length)"))
-        pages[0].screenshot(path=IMAGES / "dashboard.png", full_page=True)
+        pages[0].locator("body").screenshot(path=IMAGES / "dashboard.png")
         pages[0].close()
         phone = browser.new_page(**PHONE)
         phone.goto(served.url)

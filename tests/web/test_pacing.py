@@ -21,13 +21,14 @@ def test_training_waits_idly_for_a_rater_who_leaves(teach, tmp_path):
     (tmp_path / "c.toml").write_text("lease_seconds = 0.5")
     served = teach("--labels", 10, "--config", tmp_path / "c.toml")
     with served.client() as client:
-        answer(client, 9)
+        answer(client, 7)  # the eighth is the last that training waits for
         held = until(lambda: client.post("/leases").json())[0]["id"]
         until(lambda: (now := client.get("/progress").json())["waiting"] and now["steps"] > 2000)
         time.sleep(2)
         assert psutil.Process(served.process.pid).cpu_percent(2) < 15
         assert client.get("/progress").json()["steps"] < 3000
         client.post("/answers", json={"key": "late", "query": held, "answer": {"kind": "choice", "best": 1}})
+        answer(client, 2)
     assert served.process.wait(60) == 0
     status = rather.Run(tmp_path / "run").status()
     assert (status["labels"], status["finished"]) == (10, True) and status["steps"] >= 3000
