@@ -27,7 +27,7 @@ class Formula(torch.nn.Module):
         return self.formula(rows)[:, None]
 
 
-def wandering(observation, action, terminated=False):
+def wandering(observation, action, terminated, jitter):
     """Segments whose numbers drift, within about 1 of 0."""
     rng, both = np.random.default_rng(0), Spaces.of(observation, action)
     observation.seed(0), action.seed(0)
@@ -37,13 +37,14 @@ def wandering(observation, action, terminated=False):
         if not both.observation.images:
             columns = both.observation.continuous
             seen[:, columns] = first[columns] + np.outer(np.arange(11), rng.normal(0, 0.02, len(columns)))
+            seen[1:-1:2, columns[-1]] += jitter
         yield Segment(seen, both.action.encode_each([action.sample() for _ in range(10)]), terminated, 5 * terminated)
 
 
-def explain(formula, observation, action=BOX, terminated=False, absorbing=0):
+def explain(formula, observation, action=BOX, terminated=False, absorbing=0, jitter=0):
     """Of members that compute `formula(before, action, after, member)`."""
     both, numbers = Spaces.of(observation, action), iter(range(5))
-    width, segments = both.observation.width, list(wandering(observation, action, terminated))
+    width, segments = both.observation.width, list(wandering(observation, action, terminated, jitter))
 
     def make_net(_):
         member = next(numbers)
@@ -89,6 +90,11 @@ def test_a_potential_is_told_as_moving_toward_its_peak():
     ]
     assert (found["name"], found["direction"], found["of"]) == ("observation[1]", "best", "change")
     assert found["at"] == pytest.approx(-0.3, abs=0.2)
+
+
+def test_jitter_that_cancels_within_a_clip_hides_no_direction():
+    found = explain(lambda was, _, now, __: now[0] * (1 + 5 * (now[1] - was[1])), spaces.Box(-1, 1, (2,)), jitter=1)
+    assert (found["inputs"][0]["name"], found["inputs"][0]["direction"]) == ("observation[0]", "higher")
 
 
 def test_what_one_member_alone_uses_is_left_out_and_an_interaction_has_no_direction():

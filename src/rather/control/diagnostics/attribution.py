@@ -90,7 +90,7 @@ def _effect(probe: Probe, input: Input, rows: int) -> Effect:
 
 
 def _of_number(probe: Probe, input: Input, rows: int) -> Effect:
-    """An observed one is tried falling and rising too, as fast as it does over a clip: jitter within one cancels."""
+    """An observed one is tried falling and rising too, as fast as it does over a typical clip."""
     (column,), seen = input.columns, probe.table[:, input.columns.start]
     levels = np.unique(np.quantile(seen, np.linspace(0.01, 0.99, LEVELS), method="nearest"))
     shares = np.bincount(np.abs(seen[:, None] - levels).argmin(1), minlength=len(levels)) / len(seen)

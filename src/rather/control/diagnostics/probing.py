@@ -29,7 +29,10 @@ class Input:
 
 
 class Probe:
-    """Steps spread over the segments, as a table. A row is [before, after, action, the step whose images it has]."""
+    """Steps spread over the segments, as a table. A row is [before, after, action, the step whose images it has].
+
+    Numbers change as they do over the whole segment. Jitter cancels in a clip's score, but would swamp one step's.
+    """
 
     def __init__(self, model: RewardEnsemble, segments: Sequence[Segment], rng: np.random.Generator) -> None:
         self._model, layout, spaces = model, model.spaces.observation, model.spaces
@@ -40,6 +43,10 @@ class Probe:
         self.table = np.hstack([numbers, actions, np.arange(STEPS)[:, None]], dtype=np.float32)
         ends = layout.numbers(np.stack([each.observations[[0, -1]] for each in segments]))
         self.drifts = (ends[:, 1] - ends[:, 0]) / [[each.steps] for each in segments]  # of each segment, in a step
+        moving = np.array(layout.continuous, int)
+        self.table[:, layout.width + moving] = self.table[:, moving] + np.resize(
+            self.drifts[:, moving], (STEPS, len(moving))
+        )
         self.inputs = _inputs(layout, spaces.action, *map(tuple, spaces.names or ((), ())))
 
     def rewards(self, rows: np.ndarray) -> np.ndarray:

@@ -14,12 +14,11 @@ export function showProgress(connection, owner) {
   const share = Math.min(1, steps / (total_steps || 1));
   const budget = training && total_labels > 0, open = openEnded(connection.progress);
   Object.assign($("answers"), { hidden: !budget, max: total_labels || 1, value: labels });
-  $("answers-name").hidden = !budget;
   $("answers-text").textContent = budget ? `${labels} of ${total_labels}` : counted(labels, "answer");
   Object.assign($("training"), { hidden: open, value: share });
   $("training-text").textContent = `${open ? counted(steps, "step") : `${Math.floor(100 * share)}%`}, ${trainerState(connection)}`;
   $("done").hidden = !(owner && training && accepting && !finished && connection.up);
-  $("done").classList.toggle("primary", open);
+  $("done").classList.toggle("primary", open && labels > 0);
   $("no-budget").hidden = $("done").hidden || !open;
   $("unchecked").hidden = !connection.progress.final_labels;
   showNotices($("notices"), notices);

@@ -3,7 +3,7 @@
 import { $, el, redraw, showText } from "../dom.js";
 import { chart } from "./chart.js";
 
-const SLIGHT = 0.1; // of the reward's standard deviation
+const SLIGHT = 0.2; // of the greatest importance
 const UNTOLD = { image: "Where in the picture is not worked out", text: "Which words is not worked out" };
 const DOUBT = "This may be noise: the reward does not yet predict held-out answers clearly better than chance.";
 let chosen = null;
@@ -24,10 +24,12 @@ function verdict({ kind, direction, of, at, curve }) {
   }[of][direction];
 }
 
-function endingText({ worth, low, high }) {
-  if (low < -SLIGHT && high > SLIGHT) return "Some endings of an episode are better than an average step, and others worse.";
-  if (Math.abs(worth) < SLIGHT) return "An episode's ending is worth about as much as an average step.";
-  return `Once an episode has ended, each step is ${Math.abs(worth).toFixed(1)} ${worth > 0 ? "better" : "worse"} than an average one.`;
+/** Anything within `slight` of an average step counts as like one. */
+function endingText({ worth, low, high }, slight, agreement) {
+  if (low < -slight && high > slight) return "Some endings of an episode are better than an average step, and others worse.";
+  if (Math.abs(worth) < slight) return "An episode's ending is worth about as much as an average step.";
+  const by = `${Math.abs(worth).toPrecision(2)} ${worth > 0 ? "better" : "worse"}`;
+  return `Once an episode has ended, each step is ${by} than an average one${agreement && ` (${agreement})`}.`;
 }
 
 function dependence(input, cover) {
@@ -62,7 +64,7 @@ export function showInputs(found) {
   const doubted = inputs.length > 0 && beats_chance === false, rest = total - inputs.length;
   showText($("doubt"), doubted ? DOUBT : "");
   $("inputs").parentNode.classList.toggle("doubted", doubted);
-  showText($("ending"), ending ? `${endingText(ending)}${members > 1 ? ` ${agreement(ending)}.` : ""}` : "");
+  showText($("ending"), ending ? endingText(ending, SLIGHT * (inputs[0]?.importance ?? 1), agreement(ending)) : "");
   const others = rest === 1 ? "The other input does" : `The other ${rest?.toLocaleString("en")} inputs do`;
   showText($("unlisted"), !found ? "This fills in after the first answers."
     : !inputs.length ? "No input stands out from chance yet."
