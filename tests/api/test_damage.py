@@ -157,12 +157,6 @@ def test_a_dict_in_another_order_is_matched_by_name(tmp_path):
     assert third.evaluate(5).mean_return == pytest.approx(first.evaluate(5).mean_return, abs=1)
 
 
-def test_more_training_keeps_the_agent_as_it_was(run):
-    before, steps = RunFolder(run).policy.read_bytes(), run.status()["steps"]
-    rather.resume(run, steps=3600, quiet=True)
-    assert RunFolder(run).earlier_policy(steps).read_bytes() == before != RunFolder(run).policy.read_bytes()
-
-
 def test_a_stale_reward_is_not_passed_on_in_silence_and_an_undone_exclusion_changes_nothing(run, tmp_path):
     status = run.status()
     with Store(RunFolder(run).store) as store:

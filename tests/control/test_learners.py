@@ -9,7 +9,8 @@ import rather
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import gae
 from rather.control.learners.replay import ReplayBuffer
-from rather.control.learners.sac import learning_rate_decay, weigh_ending_penalty
+from rather.control.learners.base import learning_rate_decay
+from rather.control.learners.sac import ending_weight, weigh_ending_penalty
 from rather.control.nets.tensors import computing
 
 
@@ -52,15 +53,18 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
     with computing():
         for _ in range(400 if name in ("a2c", "reinforce") else 60):
             learner.observe(*rollout.collect(learner.policy, learner.horizon))
-            learner.update(ending, remaining=0)
+            learner.update(ending, remaining=1)
     learned = learner.critics(torch.zeros(1, 2)).mean().item() if name == "sac" else learner.values(np.zeros((1, 1)))
     assert learned == pytest.approx(value, abs=0.5)
 
 
-@pytest.mark.parametrize(("remaining", "fall"), [(1, -14), (0.7, -14), (0.5, -70), (0.3, -126), (0, -126)])
-def test_only_an_outsized_penalty_for_ending_is_light_at_first_and_heavy_at_last(remaining, fall):
+@pytest.mark.parametrize(
+    ("steps", "remaining", "fall"), [(1000, 1, -14), (300_000, 1, -70), (10**6, 1, -126), (1000, 0.75, -70), (1000, 0, -126)]
+)
+def test_only_an_outsized_penalty_for_ending_is_light_at_first_and_heavy_at_last(steps, remaining, fall):
     rewards, terminated = np.float32([[1, -2, -46, -5, 100], [0, 0, 1, 1, 1]])
-    assert weigh_ending_penalty(rewards, terminated, (0.2, 3), remaining) == pytest.approx([1, -2, fall, -5, 100])
+    weight = ending_weight((0.2, 3), steps, remaining)
+    assert weigh_ending_penalty(rewards, terminated, weight) == pytest.approx([1, -2, fall, -5, 100])
 
 
 def test_sac_relabels_its_whole_buffer_even_after_it_wraps():
@@ -140,9 +144,9 @@ def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
     assert ((steps.actions == 1).sum(axis=-1) >= 2).all()
 
 
-def test_sac_keeps_its_step_size_in_a_short_run_and_anneals_it_in_a_long_one():
-    assert learning_rate_decay(5000, remaining=0) == 1
-    assert [learning_rate_decay(40_000, remaining) for remaining in (1, 0.15, 0)] == [0.5, 0.25, 0]
+def test_the_step_size_follows_practice_and_the_closing_stretch():
+    assert learning_rate_decay(5000, remaining=1) == 1
+    assert [learning_rate_decay(40_000, remaining) for remaining in (1, 0.5, 0)] == [0.5, 0.25, 0]
 
 
 def test_old_log_probabilities_are_those_of_the_policy_that_drew_the_samples():

@@ -7,7 +7,6 @@ from gymnasium import spaces
 from toys import Constant, Slider, training
 
 from rather.control.config.config import Config
-from rather.control.diagnostics import plateau
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
 from rather.feedback.predictions import Prediction
 from rather.feedback.store import Store
@@ -75,7 +74,7 @@ def test_after_a_warning_it_asks_about_the_suspect_clips(store):
     def alarm(run):
         run.monitor.detector.predicted, run.monitor.detector._diverging = 9, 9
 
-    finish(store, Slider, meddle=alarm)
+    finish(store, Slider, meddle=alarm, schedule={"checks": 0})
     assert [label.query.suspect for label in store.labels()] == [False, False, *[True, False] * 4]
 
 
@@ -214,7 +213,7 @@ def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path
             quick = {"sac": {"steps_per_update": 4}, "reward": {"updates": 30, "window": 20}, "gamma": 0.8}
             evenly = {"span": 1, "slowdown": 1}  # so that the agent has settled before the last third of the answers
             run = finish(store, Parked, judge, labels=90, steps=16_000, schedule=evenly, seed=seed, **quick)
-            return run.monitor.notices() == [plateau.NOTICE]
+            return run.monitor.standing()["account"].more_helps == "no"
 
     assert [notices("steady", lambda answers: 0.5, seed) for seed in range(2)] == [True, True]
     assert not notices("moving", lambda answers: 0.5 if answers < 62 else -0.5, 0)

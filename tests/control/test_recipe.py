@@ -10,7 +10,7 @@ from toys import Slider, set_up
 import rather
 from rather.control.rewards.regularisation import BATCHES, AdaptiveL2
 from rather.feedback.predictions import sample_counts
-from rather.feedback.schedule import Schedule, ScheduleSettings
+from rather.feedback.schedule import Budget, ScheduleSettings
 
 
 def test_a_bootstrap_sample_leaves_out_one_in_e():
@@ -30,7 +30,7 @@ def test_l2_follows_the_gap_between_validation_and_training(validation, weight):
 
 
 def test_the_rate_of_asking_halves_when_it_should():
-    schedule = Schedule(ScheduleSettings(first_share=0, span=1, half_rate=10**6), 0, 1000, 0, 3 * 10**6)
+    schedule = Budget(ScheduleSettings(first_share=0, span=1, half_rate=10**6), 0, 1000, 0, 3 * 10**6)
     due = np.array([schedule.steps_allowed(labels) for labels in range(1000)])
     gaps = np.diff(due)
     assert gaps[np.searchsorted(due, 10**6)] / gaps[0] == pytest.approx(2, abs=0.02)
@@ -66,7 +66,7 @@ def test_no_person_is_asked_for_returns():
 
 
 @pytest.mark.parametrize("preset", ["christiano2017", "xie"])
-def test_a_preset_takes_none_of_the_refinements_that_go_by_labels(preset):
+def test_a_preset_takes_none_of_the_refinements(preset):
     few, many = (set_up(Slider, preset=preset, labels=labels)[0].config for labels in (100, 700))
     assert few.reward == many.reward
     assert (many.gentlest, many.reward.standing, many.reward.impact, few.reward.least_chance) == (1, 0, 0, 0)

@@ -2,22 +2,34 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rather.feedback.schedule import Schedule, ScheduleSettings
+from rather.feedback.schedule import Budget, OpenEnded, ScheduleSettings
 from rather.loop.selectors import Disagreement
 
 
 @given(st.integers(0, 50), st.integers(1, 500), st.integers(0, 10**5), st.integers(1000, 10**6))
 def test_steps_are_never_used_up_before_the_last_answer(start_labels, more_labels, start_steps, more_steps):
     labels, steps = start_labels + more_labels, start_steps + more_steps
-    schedule = Schedule(ScheduleSettings(), start_labels, labels, start_steps, steps)
+    schedule = Budget(ScheduleSettings(), start_labels, labels, start_steps, steps)
     allowed = [schedule.steps_allowed(count) for count in range(labels + 1)]
     assert allowed == sorted(allowed)
     assert (allowed[start_labels], allowed[-1]) == (start_steps, steps)
     assert allowed[-2] <= start_steps + 0.7 * more_steps + 1
 
 
+@given(st.integers(0, 300), st.integers(0, 10**6), st.none() | st.integers(1000, 10**6))
+def test_with_no_budget_a_closing_stretch_is_always_left(start_labels, start_steps, more_steps):
+    steps = more_steps and start_steps + more_steps
+    schedule = OpenEnded(ScheduleSettings(), start_labels, start_steps, False, steps, checks=12)
+    counts = range(start_labels, start_labels + 500)
+    allowed, ends = (np.array(list(map(at, counts))) - start_steps for at in (schedule.steps_allowed, schedule.end))
+    assert (np.diff(allowed) >= 0).all() and allowed[0] == 0 < allowed[-1] and (allowed <= 0.7 * ends + 1).all()
+    for labels in counts[10::70]:
+        closed = schedule.closed_at(labels)
+        assert (closed.steps_allowed(labels), closed.labels - closed.final_labels) == (schedule.end(labels), labels)
+
+
 def test_first_labels_precede_training_and_then_the_rate_falls():
-    schedule = Schedule(ScheduleSettings(), 0, 100, 0, 10**6)
+    schedule = Budget(ScheduleSettings(), 0, 100, 0, 10**6)
     assert (schedule.next_round(0), schedule.steps_allowed(19)) == (20, 0)
     gaps = np.diff([schedule.steps_allowed(count) for count in range(19, 100)])
     assert (np.diff(gaps) > 0).all() and 2.9 < gaps[-1] / gaps[0] < 3

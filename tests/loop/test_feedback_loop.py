@@ -11,7 +11,7 @@ from rather.errors import RatherError
 from rather.feedback.answers import Choice
 from rather.feedback.predictions import held_out_predictions, sample_counts
 from rather.feedback.records import Item
-from rather.feedback.schedule import Schedule, ScheduleSettings
+from rather.feedback.schedule import Budget, OpenEnded, ScheduleSettings
 from rather.feedback.simulated import SimulatedRater
 from rather.loop.fitting import PreferenceTrainer
 from rather.loop.loop import FeedbackLoop, NoLearner
@@ -92,17 +92,17 @@ class Climber(NoLearner):
         super().__init__()
         self.model = model
 
-    def improve(self):
+    def improve(self, end):
         self.steps, self.place = self.steps + 1, self.place + np.sign(self.model.slopes.sum())
 
 
-def loop_on(store, raters=CAREFUL, labels=20, steps=50, supply=1000, selector=None):
+def loop_on(store, raters=CAREFUL, labels=20, steps=50, supply=1000, selector=None, schedule=None):
     model, rng = Slope(), np.random.default_rng(0)
     queries = QueryComposer(Numbers(supply), selector or Disagreement(5), model, ["choice"], 2, rng)
-    teacher = HumanTeacher(store, QuerySettings(labels=labels))
+    teacher = HumanTeacher(store, QuerySettings())
     if raters:
         teacher = SimulatedTeacher(store, raters, lambda question, *_: np.array(question.candidates, float), 0, 0)
-    schedule = Schedule(ScheduleSettings(), 0, labels, 0, steps)
+    schedule = schedule or Budget(ScheduleSettings(), 0, labels, 0, steps)
     learner = Climber(model) if steps else NoLearner()
     return FeedbackLoop(queries, teacher, PreferenceTrainer(model, teacher), learner, schedule)
 
@@ -139,6 +139,29 @@ def test_it_ends_when_the_source_has_run_out_and_all_is_answered(store):
     for query in (1, 2, 3):
         store.record(f"{query}", query, "owner", Choice(best=0))
     assert finished(loop).trainer.labels == 3
+
+
+def test_with_no_budget_training_keeps_pace_until_a_person_is_done(store):
+    loop, reached = loop_on(store, None, schedule=OpenEnded(ScheduleSettings(), 0, 0, True)), []
+    loop.learner.improve = lambda end: setattr(loop.learner, "steps", loop.learner.steps + 500)
+    for query in range(1, 51):
+        loop.turn()
+        store.record(f"{query}", query, "owner", Choice(best=query % 3 % 2))
+        while loop.pacer.fit_is_due or not loop.pacer.out_of_steps:
+            loop.turn()
+        reached.append(loop.learner.steps)
+    assert reached[4] == 0 < reached[9] < reached[29] < reached[49] < 70_000 and not loop.pacer.finished
+    store.done = True
+    assert finished(loop).learner.steps == 100_000
+
+
+def test_the_checks_wait_for_the_trained_agent(store):
+    loop = loop_on(store, None, schedule=Budget(ScheduleSettings(), 0, 20, 0, 50, checks=12))
+    while not loop.pacer.finished:
+        loop.turn()
+        for query in store.leases.take("owner", 2, 60):
+            store.record(f"{query}", query, "owner", Choice(best=0))
+    assert [label.query.step == 50 for label in store.labels()] == [False] * 16 + [True] * 4
 
 
 def test_only_an_answer_that_was_learned_makes_the_model_forget(store):
