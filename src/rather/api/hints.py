@@ -44,11 +44,15 @@ def next_steps(
 ) -> dict[str, str]:
     """For a run that has finished, by their purpose."""
     hints = {"To score it": command("eval", folder, config), "To see it": command("watch", folder, config)}
-    for_people = {
-        "To teach it more": command("resume", folder, config, labels=labels + MORE_LABELS, **page),
-        "To open the page again": command("label", folder, config, **page),
-    }
-    return (hints if trained else {}) | (for_people if config.asks_people else {})
+    more = {"To teach it more": command("resume", folder, config, **more_labels(config, labels), **page)}
+    again = {"To open the page again": command("label", folder, config, **page)}
+    return (hints if trained else {}) | (more if config.learns_reward else {}) | (again if config.asks_people else {})
+
+
+def more_labels(config: Config, labels: int) -> dict[str, int]:
+    """The option that asks for enough more to tell. A person with no budget needs none."""
+    open_ended = config.labels is None and config.asks_people
+    return {} if open_ended else {"labels": labels + max(MORE_LABELS, labels // 2)}
 
 
 def page_options(address: Address, listening: socket) -> dict[str, int | str]:

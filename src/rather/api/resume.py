@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rather.api.display import Display
 from rather.api.extension import extended, from_saved_policy
-from rather.api.hints import MORE_LABELS, command
+from rather.api.hints import command, more_labels
 from rather.api.naming import environment_of, own_parts
 from rather.api.run import Run
 from rather.api.session import Callback, Session
@@ -65,7 +65,7 @@ def resume(
         longer = extended(plan, progress, store, labels, steps, reopens=True)
         if progress.finished and not longer and _is_whole(folder, plan.config):
             more = (
-                {"labels": store.label_count() + MORE_LABELS}
+                more_labels(plan.config, store.label_count())
                 if plan.config.learns_reward
                 else {"steps": 2 * progress.steps}
             )
