@@ -8,8 +8,8 @@ from toys import Constant, Counter, Slider, Spot, Switchboard, start
 import rather
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import gae
-from rather.control.learners.replay import ReplayBuffer
 from rather.control.learners.base import learning_rate_decay
+from rather.control.learners.replay import ReplayBuffer
 from rather.control.learners.sac import ending_weight, weigh_ending_penalty
 from rather.control.nets.tensors import computing
 
@@ -59,7 +59,8 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
 
 
 @pytest.mark.parametrize(
-    ("steps", "remaining", "fall"), [(1000, 1, -14), (300_000, 1, -70), (10**6, 1, -126), (1000, 0.75, -70), (1000, 0, -126)]
+    ("steps", "remaining", "fall"),
+    [(1000, 1, -14), (300_000, 1, -70), (10**6, 1, -126), (1000, 0.75, -70), (1000, 0, -126)],
 )
 def test_only_an_outsized_penalty_for_ending_is_light_at_first_and_heavy_at_last(steps, remaining, fall):
     rewards, terminated = np.float32([[1, -2, -46, -5, 100], [0, 0, 1, 1, 1]])

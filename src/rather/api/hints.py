@@ -44,15 +44,16 @@ def next_steps(
 ) -> dict[str, str]:
     """For a run that has finished, by their purpose."""
     hints = {"To score it": command("eval", folder, config), "To see it": command("watch", folder, config)}
-    more = {"To teach it more": command("resume", folder, config, **more_labels(config, labels), **page)}
+    more = {"To teach it more": command("resume", folder, config, **more_to_do(config, labels, 0), **page)}
     again = {"To open the page again": command("label", folder, config, **page)}
     return (hints if trained else {}) | (more if config.learns_reward else {}) | (again if config.asks_people else {})
 
 
-def more_labels(config: Config, labels: int) -> dict[str, int]:
-    """The option that asks for enough more to tell. A person with no budget needs none."""
-    open_ended = config.labels is None and config.asks_people
-    return {} if open_ended else {"labels": labels + max(MORE_LABELS, labels // 2)}
+def more_to_do(config: Config, labels: int, steps: int) -> dict[str, int]:
+    """The option with which a finished run goes on for long enough to tell. A person with no budget needs none."""
+    if not config.learns_reward:
+        return {"steps": 2 * steps}
+    return {} if config.labels is None and config.asks_people else {"labels": labels + max(MORE_LABELS, labels // 2)}
 
 
 def page_options(address: Address, listening: socket) -> dict[str, int | str]:

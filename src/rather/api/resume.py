@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rather.api.display import Display
 from rather.api.extension import extended, from_saved_policy
-from rather.api.hints import command, more_labels
+from rather.api.hints import command, more_to_do
 from rather.api.naming import environment_of, own_parts
 from rather.api.run import Run
 from rather.api.session import Callback, Session
@@ -64,11 +64,7 @@ def resume(
         environment, own = environment_of(plan, env, training=True), own_parts(plan.config, **given)
         longer = extended(plan, progress, store, labels, steps, reopens=True)
         if progress.finished and not longer and _is_whole(folder, plan.config):
-            more = (
-                more_labels(plan.config, store.label_count())
-                if plan.config.learns_reward
-                else {"steps": 2 * progress.steps}
-            )
+            more = more_to_do(plan.config, store.label_count(), progress.steps)
             display.say(f"This run has finished. To teach it more: {command('resume', folder, plan.config, **more)}")
             return Run(path, env, own.teacher)
         # The record follows the code that is in use, which may have moved or been mended.

@@ -84,16 +84,15 @@ def keep(
     path: Folder, step: Annotated[int, Argument(help="A snapshot's step, as `rather status` lists them.")]
 ) -> None:
     """Go back to a snapshot: make it the run's policy, and where teaching goes on from."""
-    from rather.api.hints import MORE_LABELS, command
+    from rather.api.hints import command, more_to_do
     from rather.runs.folder import RunFolder
 
     run = rather.Run(path)
     if run.keep(step):
         print(f"The trainer that is at work in {path} goes back to the snapshot at step {step} now.")
         return
-    config, facts, more = run.config, run.status(), {}
-    if facts["finished"] and not (config.asks_people and config.labels is None):  # which needs more to do
-        more = {"labels": facts["labels"] + MORE_LABELS} if config.learns_reward else {"steps": 2 * facts["steps"]}
+    config, facts = run.config, run.status()
+    more = more_to_do(config, facts["labels"], facts["steps"]) if facts["finished"] else {}
     print(f"The policy of {path} is now its snapshot at step {step}.")
     print(f"To go on from it: {command('resume', RunFolder(path), config, **more)}")
 

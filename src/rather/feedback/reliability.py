@@ -45,6 +45,11 @@ def estimate(tallies: Mapping[str, tuple[float, float]]) -> dict[str, Reliabilit
     }
 
 
+def distrusted(predictions: Sequence[Prediction]) -> list[str]:
+    """The raters who count for less than half."""
+    return [rater for rater, each in estimate(tally(predictions)).items() if each.weight < 0.5]
+
+
 def label_weights(
     labels: Sequence[Label], predictions: Sequence[Prediction], weigh_raters: bool, least_chance: float
 ) -> np.ndarray:

@@ -26,8 +26,8 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
         "model": {"ensemble": tutor["model"], "optimiser": tutor["optimiser"]},
     }
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
-    checks: dict[str, Any] = {"start": None, "finalists": [], "favourite": "", "tallies": [[], []]}
-    monitor = {"surveyed": surveyed, "levelled_off": None, "detector": tutor["watchdog"]}
+    checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "tallies": [[], []]}
+    monitor = {"surveyed": surveyed, "levelled_off": None, "accuracy": None, "detector": tutor["watchdog"]}
     return {
         "rng": {"numpy": old["rng"], "torch": None},
         "loop": {"queries": {"source": tutor["experience"]}, "teacher": tutor["teacher"]}

@@ -1,10 +1,11 @@
 """What the teacher's own answers say of the agent: whether it is better than it was, and whether more would help."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from math import comb
 from typing import Literal, NamedTuple, TypeAlias
 
-from rather.feedback.records import Label
+from rather.feedback.records import Label, Query
 from rather.runs.folder import Account
 
 Verdict: TypeAlias = Literal["yes", "no", "unclear"]
@@ -12,20 +13,27 @@ Verdict: TypeAlias = Literal["yes", "no", "unclear"]
 START = "start@"  # begins the origin of an item from before any teaching
 SNAPSHOT = "snapshot@"  # and of one from a finalist
 LATEST = 12  # checks that count, since the agent changes
-SURE, DOUBTFUL = 0.9, 0.65  # chances that the agent wins most checks
+OUTDATED = 0.25  # of the steps, before which a check was of another agent
+SETTLED, SURE, DOUBTFUL = 0.96, 0.9, 0.7  # chances that the agent wins most checks
 LEAST_CHECKS = 3  # before it is called no better
+ERRATIC = 0.65  # a held-out accuracy that random answers can reach
 
-UNCHECKED = "No answer has yet compared the agent with its starting self."
 BETTER = {
     "yes": "The agent is better than it was.",
-    "no": "The agent has learned nothing that the answers favour.",
-    "unclear": "The answers do not yet show that the agent is better than it was.",
+    "no": "The agent has learned nothing: by the answers, it is no better than it was.",
+    "unclear": "The answers do not show that the agent is any better than it was.",
 }
+UNCHECKED = (
+    "The answers do not show whether the agent is any better, since none has compared it with its starting self."
+)
+UNINFORMED = "The agent has learned nothing, since no answer that counts prefers one thing to another."
 MORE = {
     "yes": "More answers are likely to help: it is still gaining, by the reward that they taught.",
-    "no": "More answers have stopped helping: the last third left it no better, by the reward that they taught.",
-    "unclear": "It is too early to say whether more answers will help.",
+    "no": "More answers have stopped helping: the latest left it no better, by the reward that they taught.",
+    "unclear": "It is not yet clear whether more answers will help.",
 }
+TOO_FEW = "More answers are likely to help: they follow a pattern, but are too few so far."
+INCONSISTENT = "The reward model finds little pattern in the answers so far. More will help if they keep to one goal."
 
 
 class Tally(NamedTuple):
@@ -42,30 +50,40 @@ class Tally(NamedTuple):
         return float(sum(comb(draws, n) for n in range(self.wins + 1)) / 2**draws)
 
     @property
+    def settled(self) -> bool:
+        """Enough to stop checking. To stop as soon as it is "yes" would flatter the agent."""
+        return self.chance >= SETTLED
+
+    @property
     def verdict(self) -> Verdict:
         if self.chance >= SURE:
             return "yes"
         return "no" if self.chance < DOUBTFUL and sum(self) >= LEAST_CHECKS else "unclear"
 
 
-def tally(labels: Sequence[Label], start: str, without: Collection[str] = ()) -> Tally:
-    """Of the latest checks against the origin `start`, less those of the origins `without` and other runs' checks."""
-    margins: dict[int, float] = {}
+def tally(labels: Sequence[Label], start: str) -> Tally:
+    """Of this run's latest checks against the origin `start`."""
+    margins: dict[Query, float] = defaultdict(float)
     for label in labels:
         origins = label.query.origins
-        if start in origins and not label.imported and not any(origin in without for origin in origins):
-            pairs = label.verdicts().items()
-            margin = sum(verdict * ((origins[j] == start) - (origins[i] == start)) for (i, j), verdict in pairs)
-            margins |= {label.query.id: margins.get(label.query.id, 0) + margin} if pairs else {}
-    latest = [margins[query] for query in sorted(margins)[-LATEST:]]
+        for (i, j), verdict in label.verdicts().items() if start in origins and not label.imported else ():
+            margins[label.query] += verdict * ((origins[j] == start) - (origins[i] == start))
+    queries = sorted(margins, key=lambda query: query.id)[-LATEST:]
+    latest = [margins[query] for query in queries if query.step >= OUTDATED * queries[-1].step]
     return Tally(sum(each > 0 for each in latest), sum(each < 0 for each in latest), latest.count(0))
 
 
-def account(checks: Tally, levelled_off: bool | None) -> Account:
-    """`levelled_off` is None where it is too early to say."""
+def account(checks: Tally, levelled_off: bool | None, informed: bool, accuracy: float) -> Account:
+    """`levelled_off` is None where that is unclear, and `accuracy` is the reward model's on any held-out answers."""
     better, count = checks.verdict, sum(checks)
     more: Verdict = "unclear" if levelled_off is None else "no" if levelled_off else "yes"
-    record = f"Shown blind beside its starting self, it won {checks.wins} of {count} checks"
+    record = (
+        f"Shown blind beside its starting self, it won {checks.wins} of {count} {'check' if count == 1 else 'checks'}"
+    )
     record += f", with {checks.ties} equal." if checks.ties else "."
     sentences = [f"{BETTER[better]} {record}" if count else UNCHECKED, MORE[more]]
+    if not informed:
+        better, more, sentences = "no", "unclear", [UNINFORMED]
+    elif better != "yes" and count >= LEAST_CHECKS and accuracy and not levelled_off:
+        more, sentences[1] = ("yes", TOO_FEW) if accuracy > ERRATIC else ("unclear", INCONSISTENT)
     return Account(better=better, more_helps=more, wins=checks.wins, losses=checks.losses, sentences=sentences)

@@ -62,6 +62,12 @@ class PlayHistory:
         }
         return {step: float(members.mean()) for step, members in self._returns.items()}
 
+    def forfeited(self, limit: int) -> float:
+        """What the agent now loses, at its present rate, by episodes that end before the time limit."""
+        step, sample = max(self.samples.items())
+        length = float(sample.weights.sum())
+        return max(0, self.returns()[step]) * (limit - length) / length * bool(sample.terminated.any())
+
     def curve(self) -> list[list[float]]:
         """For each sample: its step, its predicted return, and the ensemble's spread."""
         points = self.returns().items()

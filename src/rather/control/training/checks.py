@@ -46,8 +46,8 @@ class Checks:
         self._model, self._rng = model, rng
         self.start: Showing | None = None
         self.finalists: list[Showing] = []  # the favourite first
-        self._favourite = ""  # its origin, which outlasts them
-        self.tally, self._own = Tally(), Tally()  # of the agent or the favourite; and of the favourite alone
+        self.distrusted: list[str] = []  # raters whose checks are left out
+        self.tally, self._own = Tally(), Tally()  # of the agent of late, and of the favourite alone
 
     def begin(self, step: int, windows: Sequence[Window], sample: PlaySample) -> Showing:
         self.start = Showing(step, f"{START}{step}", [each.alone() for each in windows], sample)
@@ -58,22 +58,23 @@ class Checks:
         return self.finalists[-1]
 
     def review(self, labels: Sequence[Label]) -> None:
-        """The favourite has the highest predicted return, of those that have not lost to the start."""
+        """The favourite has the surest predicted gain on the last snapshot, of those that have not lost to the start."""
         if self.start is None:
             return
-        start, origins = self.start.origin, {origin for label in labels for origin in label.query.origins}
+        start, labels = self.start.origin, [label for label in labels if label.rater not in self.distrusted]
 
-        def own(finalist: Showing) -> Tally:
-            return tally(labels, start, origins - {start, finalist.origin})
+        def own(origin: str) -> Tally:
+            return tally([label for label in labels if origin in label.query.origins], start)
 
-        def standing(finalist: Showing) -> tuple[int, float, int]:
-            wins, losses, _ = own(finalist)
-            return min(0, wins - losses + 1), finalist.sample.returns(self._model.ensemble).mean(), finalist.step
+        def standing(finalist: Showing) -> tuple[int, float]:
+            wins, losses, _ = own(finalist.origin)
+            gains = returns[finalist.step] - returns[max(returns)]
+            return min(0, wins - losses + 1), gains.mean() - gains.std()
 
+        returns = {each.step: each.sample.returns(self._model.ensemble) for each in self.finalists}
         self.finalists.sort(key=standing, reverse=True)
-        if self.finalists:
-            self._favourite, self._own = self.finalists[0].origin, own(self.finalists[0])
-        self.tally = tally(labels, start, {each for each in origins if each.startswith(SNAPSHOT)} - {self._favourite})
+        self._own = own(self.finalists[0].origin) if self.finalists else Tally()
+        self.tally = self._own if self._own.settled else tally(labels, start)
 
     def offer(self, turn: int, k: int, recent: Sequence[Window]) -> Offer[Window] | None:
         """If this turn is for one."""
@@ -82,12 +83,12 @@ class Checks:
         if self.finalists:
             favourite = self.finalists[0]
             fresh = [each for n, each in enumerate(favourite.windows) if n not in favourite.checked]
-            if k < 2 or len(fresh) < k or (self.tally.verdict == "yes" and self._own.wins >= LEAST_CHECKS):
+            if k < 2 or len(fresh) < k or (self.tally.settled and self._own.wins >= LEAST_CHECKS):
                 return Offer([window for finalist in self.finalists[:2] for window in finalist.windows])
             chosen = self._check(fresh, self.start.windows, turn, k)
             favourite.checked += [n for n, each in enumerate(favourite.windows) if any(each is c for c in chosen)]
             return Offer(chosen)
-        every = SELDOM if self.tally.verdict == "yes" else OFTEN
+        every = SELDOM if self.tally.settled else OFTEN
         return Offer(self._check(recent[:CLIPS], self.start.windows, turn, k)) if k > 1 and turn % every == 0 else None
 
     def showing_of(self, window: Window) -> Showing | None:
@@ -113,10 +114,10 @@ class Checks:
     def state_dict(self) -> State:
         showings: State = {"start": self.start and self.start.state_dict()}
         showings["finalists"] = [each.state_dict() for each in self.finalists]
-        return showings | {"favourite": self._favourite, "tallies": [self.tally, self._own]}
+        return showings | {"distrusted": self.distrusted, "tallies": [self.tally, self._own]}
 
     def load_state_dict(self, state: State) -> None:
         self.start = state["start"] and Showing.from_state_dict(state["start"])
         self.finalists = list(map(Showing.from_state_dict, state["finalists"]))
-        self._favourite = state["favourite"]
+        self.distrusted = state["distrusted"]
         self.tally, self._own = (Tally(*each) for each in state["tallies"])

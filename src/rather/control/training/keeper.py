@@ -1,6 +1,8 @@
 """Takes snapshots of the policy through a run, tries the best of them at its end, and goes back to one."""
 
+from bisect import bisect
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from rather.runs.checkpoints import State, load_state, save_state
 from rather.runs.snapshots import Snapshots, thinned
 
 TAKEN = 25  # over a run whose end is known
-FINALISTS = 4  # the last snapshot among them
+STAGES = 0.2, 0.5, 0.8, 1  # of the run, each with a finalist, since neighbours share their flaws
 TRIAL_EPISODES = 16
 TRIAL_SHARE = 0.05  # of the run's steps, at most, for each finalist
 
@@ -62,9 +64,15 @@ class Keeper:
         if agent is None or self.checks.finalists or self.current is not None:
             return False
         returns = {step: each for step, each in self.history.returns().items() if self.snapshots.file(step).exists()}
-        promising = sorted(returns, key=lambda step: (step == max(returns), step == self.kept, returns[step]))
+        earlier = list(returns)[:-1]
+        stages = (list(stage) for _, stage in groupby(earlier, lambda step: bisect(STAGES, step / steps)))
+        promising = {
+            max(returns),
+            *(max(stage, key=returns.__getitem__) for stage in stages),
+            *{self.kept} & {*returns},
+        }
         seed, length = int(self.rng.integers(2**63)), self.buffer.clip_steps
-        for step in promising[-FINALISTS:]:
+        for step in sorted(promising):
             episodes = agent.rollout.trial(self.policy(step), TRIAL_EPISODES, int(TRIAL_SHARE * steps), seed)
             windows = sample_windows(episodes, CLIPS, length, 0, self.rng)
             self.filmer.preserve(self.checks.enter(step, windows, PlaySample.of(episodes, self._pictured)).windows)

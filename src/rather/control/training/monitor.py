@@ -15,6 +15,8 @@ from rather.control.diagnostics.judging import JUDGE_SCORE, EpisodeJudge
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
 from rather.control.rewards.trainer import RewardTrainer
 from rather.control.training.keeper import Keeper
+from rather.feedback import reliability
+from rather.feedback.predictions import accuracy
 from rather.loop.account import account
 from rather.loop.fitting import Fit
 from rather.loop.recorder import Monitor
@@ -42,6 +44,7 @@ class ControlMonitor(Monitor):
         self._learner_metrics, self._rng = learner_metrics, rng
         self._surveyed, self._clips = 0, dict[str, Any]()
         self.levelled_off: bool | None = None
+        self._accuracy: float | None = None  # once there has been a fit
         self.judge: EpisodeJudge | None = None
 
     @property
@@ -52,9 +55,17 @@ class ControlMonitor(Monitor):
         history, checks = self._keeper.history, self._keeper.checks
         self.detector.review(fit.predictions)
         history.forget_scores()
+        checks.distrusted = reliability.distrusted(fit.predictions)
         checks.review(fit.labels)
-        if not checks.finalists:
-            self.levelled_off = plateau.has_levelled_off(fit.labels[self._earlier :], history.returns())
+        self._accuracy = accuracy(fit.predictions) if fit.predictions else 0.0
+        if not (checks.finalists and self.levelled_off):  # or the checks might gainsay why teaching stopped
+            taught = [
+                each
+                for each in fit.labels[self._earlier :]
+                if each.query.step < self._buffer.steps or not checks.finalists
+            ]
+            limit = self._keeper.episode_limit
+            self.levelled_off = plateau.has_levelled_off(taught, self._accuracy, history, limit)
         self._clips = {"clips": notable_clips(self._reward.outputs, self._model)}
         self._clips["attribution"] = attribution(self._reward, fit.predictions)
         return {"reward/levelled_off": int(bool(self.levelled_off))}
@@ -81,14 +92,19 @@ class ControlMonitor(Monitor):
 
     def standing(self) -> dict[str, Any]:
         keeper = self._keeper
-        told = account(keeper.checks.tally, self.levelled_off) if keeper.checking else None
+        told = (
+            account(keeper.checks.tally, self.levelled_off, self._model.informed, self._accuracy)
+            if keeper.checking and self._accuracy is not None
+            else None
+        )
         return {"kept": keeper.current, "account": told}
 
     def state_dict(self) -> State:
-        return {"surveyed": self._surveyed, "levelled_off": self.levelled_off, "detector": self.detector.state_dict()}
+        own = {"surveyed": self._surveyed, "levelled_off": self.levelled_off, "accuracy": self._accuracy}
+        return own | {"detector": self.detector.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
-        self._surveyed, self.levelled_off = state["surveyed"], state["levelled_off"]
+        self._surveyed, self.levelled_off, self._accuracy = state["surveyed"], state["levelled_off"], state["accuracy"]
         self.detector.load_state_dict(state["detector"])
 
     def _episode_metrics(self) -> dict[str, float]:
