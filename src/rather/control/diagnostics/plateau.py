@@ -7,25 +7,23 @@ import numpy as np
 from rather.control.diagnostics.history import PlayHistory
 from rather.feedback.records import Label
 
-LEAST_ANSWERS = 27  # before the stretch that is judged
-PREDICTED = 0.8  # the held-out accuracy from which the reward has little left to learn
-STRETCHES = 1 / 4, 2 / 3  # the last share of the answers that is judged: with that accuracy, and without
-LEVEL = 0.15  # of the way from the agent's worst to its best
+FIRST_ANSWERS = 24  # of those that follow, the last two thirds are judged
+LEAST_SNAPSHOTS = 4  # in that stretch
+LEVEL = 0.15  # of the way from the starting agent to the best
+# A reward that still misses held-out answers may be blind to what there is to gain, unless it has had this many.
+PREDICTED, PLENTY = 0.8, 100
 
 
 def has_levelled_off(labels: Sequence[Label], accuracy: float, history: PlayHistory, limit: int) -> bool | None:
-    """By today's reward, so that a change of goal shows as a gain. None if it neither gains nor has settled.
-
-    A reward that still misses answers may be blind to what there is to gain, so the level must then hold for longer.
-    """
-    returns, earlier = history.returns(), int(len(labels) * (1 - STRETCHES[accuracy < PREDICTED]))
-    if len(labels) * (1 - STRETCHES[0]) < LEAST_ANSWERS:
+    """By today's reward, so that a change of goal shows as a gain. None if it neither gains nor has settled."""
+    if len(labels) <= FIRST_ANSWERS:
         return None
-    since = [each for step, each in returns.items() if step >= labels[earlier].query.step]
-    if len(since) < 3:
+    returns, then = history.returns(), labels[FIRST_ANSWERS + (len(labels) - FIRST_ANSWERS) // 3].query.step
+    since = [each for step, each in returns.items() if step >= then]
+    if len(since) < LEAST_SNAPSHOTS:
         return None
-    slack, half = LEVEL * np.ptp(list(returns.values())), len(since) // 2
-    if np.mean(since[half:]) - np.mean(since[:half]) > slack:
-        return False
-    steady = np.ptp(np.quantile(since, [0.1, 0.9])) <= slack and earlier >= LEAST_ANSWERS
-    return True if steady and history.forfeited(limit) <= slack else None
+    slack, half = LEVEL * (max(returns.values()) - returns[min(returns)]), len(since) // 2
+    if np.ptp(np.quantile(since, [0.1, 0.9])) > slack:
+        return False if np.mean(since[half:]) - np.mean(since[:half]) > slack / 2 else None
+    known = accuracy >= PREDICTED or len(labels) >= PLENTY
+    return True if known and history.forfeited(limit) <= slack else None

@@ -58,7 +58,7 @@ class Checks:
         return self.finalists[-1]
 
     def review(self, labels: Sequence[Label]) -> None:
-        """The favourite has the surest predicted gain on the last snapshot, of those that have not lost to the start."""
+        """The favourite has the surest predicted gain on the last, of those that have not lost to the start."""
         if self.start is None:
             return
         start, labels = self.start.origin, [label for label in labels if label.rater not in self.distrusted]
