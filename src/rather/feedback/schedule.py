@@ -131,7 +131,7 @@ class OpenEnded:
 
     def is_spent(self, labels: int) -> bool:
         """Whether a simulated teacher must stop: at its cap, or because more answers would release no steps."""
-        capped = self.next_round(labels) + self.checks > self.settings.cap
+        capped = self.closed_at(self.next_round(labels)).labels > self.settings.cap
         return capped or (labels >= self.first_labels and self.steps_allowed(labels + 1) == self.steps_allowed(labels))
 
     def closed_at(self, labels: int) -> Budget:

@@ -15,6 +15,7 @@ from rather.loop.protocols import Offer
 from rather.runs.checkpoints import State
 
 CLIPS = 24  # of each agent
+MARGIN = 0.05  # of the finalists' range: the last has settled, in ways that the reward may be too coarse to see
 OFTEN, SELDOM = 5, 20  # one query in this many is a check, before and after the agent has been found better
 
 
@@ -69,9 +70,10 @@ class Checks:
         def standing(finalist: Showing) -> tuple[int, float]:
             wins, losses, _ = own(finalist.origin)
             gains = returns[finalist.step] - returns[max(returns)]
-            return min(0, wins - losses + 1), gains.mean() - gains.std()
+            return min(0, wins - losses + 1), gains.mean() - gains.std() - margin * (finalist.step < max(returns))
 
         returns = {each.step: each.sample.returns(self._model.ensemble) for each in self.finalists}
+        margin = MARGIN * np.ptp([each.mean() for each in returns.values()] or [0])
         self.finalists.sort(key=standing, reverse=True)
         self._own = own(self.finalists[0].origin) if self.finalists else Tally()
         self.tally = self._own if self._own.settled else tally(labels, start)

@@ -66,11 +66,8 @@ class Keeper:
         returns = {step: each for step, each in self.history.returns().items() if self.snapshots.file(step).exists()}
         earlier = list(returns)[:-1]
         stages = (list(stage) for _, stage in groupby(earlier, lambda step: bisect(STAGES, step / steps)))
-        promising = {
-            max(returns),
-            *(max(stage, key=returns.__getitem__) for stage in stages),
-            *{self.kept} & {*returns},
-        }
+        promising = {max(stage, key=returns.__getitem__) for stage in stages}
+        promising |= {step for step in returns if step in (self.kept, max(returns))}
         seed, length = int(self.rng.integers(2**63)), self.buffer.clip_steps
         for step in sorted(promising):
             episodes = agent.rollout.trial(self.policy(step), TRIAL_EPISODES, int(TRIAL_SHARE * steps), seed)
