@@ -10,7 +10,7 @@ import numpy as np
 import rather
 from rather.comparison.standings import ELO
 
-TRIALS = 200
+TRIALS = {(1, 1): 200, (4, 1): 200, (2, 1): 200, (1, 1, 1): 100, (9, 3, 1): 100}  # by the contestants' odds
 
 
 class Throw(gym.Env):
@@ -32,12 +32,12 @@ def thrower(odds, rng):
     return lambda observation: rng.gumbel(np.log(odds), size=1)
 
 
-def trial(odds, seed, **settings):
+def trial(odds, seed):
     rng = np.random.default_rng([seed, *odds])
     with tempfile.TemporaryDirectory() as out:
         throwers = [thrower(each, rng) for each in odds]
         return rather.compare(
-            throwers, env=Throw, teacher="oracle", seed=seed, films=0, out=out, quiet=True, **settings
+            throwers, env=Throw, teacher="oracle", seed=seed, films=0, out=out, quiet=True
         )
 
 
@@ -55,9 +55,13 @@ def summary(odds, result):
     }
 
 
+def measure(odds):
+    results = [trial(odds, seed) for seed in range(TRIALS[odds])]
+    rows = [summary(odds, result) for result in results]
+    shares = ", ".join(f"{name} {np.mean([row[name] for row in rows]):.1%}" for name in rows[0])
+    print(f"odds {odds}: median {median(result.labels for result in results)} answers; {shares}", flush=True)
+
+
 if __name__ == "__main__":
-    for odds in ([1, 1], [4, 1], [2, 1], [1, 1, 1], [9, 3, 1]):
-        results = [trial(odds, seed) for seed in range(TRIALS)]
-        rows = [summary(odds, result) for result in results]
-        shares = ", ".join(f"{name} {np.mean([row[name] for row in rows]):.1%}" for name in rows[0])
-        print(f"odds {odds}: median {median(result.labels for result in results)} answers; {shares}", flush=True)
+    for odds in TRIALS:
+        measure(odds)
