@@ -36,9 +36,7 @@ def trial(odds, seed):
     rng = np.random.default_rng([seed, *odds])
     with tempfile.TemporaryDirectory() as out:
         throwers = [thrower(each, rng) for each in odds]
-        return rather.compare(
-            throwers, env=Throw, teacher="oracle", seed=seed, films=0, out=out, quiet=True
-        )
+        return rather.compare(throwers, env=Throw, teacher="oracle", seed=seed, films=0, out=out, quiet=True)
 
 
 def summary(odds, result):
