@@ -47,7 +47,7 @@ def test_the_cap_stops_a_teacher_whose_answers_never_settle(tmp_path):
 def test_a_run_that_has_learned_nothing_says_so(tmp_path):
     class Deaf(Slider):
         def step(self, action):
-            return super().step(self.np_random.uniform(-2, 2, 1))
+            return super().step(self.np_random.uniform(self.action_space.low, self.action_space.high).astype("f"))
 
     verdicts = [
         rather.teach(env, teacher=prefers_right, labels=40, steps=6000, out=tmp_path / env.__name__, **QUICK).status()

@@ -157,6 +157,7 @@ def test_with_no_budget_training_keeps_pace_until_a_person_is_done(store):
 
 def test_the_checks_wait_for_the_trained_agent(store):
     loop = loop_on(store, None, schedule=Budget(ScheduleSettings(), 0, 20, 0, 50, checks=12))
+    store.roster.add("owner")
     while not loop.pacer.finished:
         loop.turn()
         for query in store.leases.take("owner", 2, 60):
