@@ -213,7 +213,7 @@ def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path
             quick = {"sac": {"steps_per_update": 4}, "reward": {"updates": 30, "window": 20}, "gamma": 0.8}
             evenly = {"span": 1, "slowdown": 1}  # so that the agent has settled before the last third of the answers
             run = finish(store, Parked, judge, labels=90, steps=16_000, schedule=evenly, seed=seed, **quick)
-            return run.monitor.standing()["account"].more_helps == "no"
+            return run.monitor.standing(True)["account"].more_helps == "no"
 
     assert [notices("steady", lambda answers: 0.5, seed) for seed in range(2)] == [True, True]
     assert not notices("moving", lambda answers: 0.5 if answers < 62 else -0.5, 0)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rather.control.config.plan import WRAPPER, Plan
-from rather.runs.folder import RunFolder
+from rather.runs.folder import RunFolder, split_snapshot
 
 TASK = {"env_kwargs", "screen", "hide_score", "action_masks", "gamma"}
 # Answers also hold only for the goal that was asked about, and for clips like those that were shown.
@@ -25,9 +25,10 @@ def with_inherited(values: Mapping[str, Any]) -> dict[str, Any]:
     """What is given wins. An export has no settings, and a run in another environment none that apply."""
     inherited: dict[str, Any] = {}
     for source, names in SOURCES.items():
-        if not (isinstance(values.get(source), str) and values[source] and RunFolder(values[source]).holds_run):
+        named = isinstance(values.get(source), str) and values[source]
+        if not (named and (folder := RunFolder(split_snapshot(named)[0])).holds_run):
             continue
-        plan = Plan.read(RunFolder(values[source]))
+        plan = Plan.read(folder)
         if plan.config.env.rpartition(":")[2] == str(values.get("env")).rpartition(":")[2]:
             alike = plan.kind != WRAPPER and values.get("preset", "") in ("", plan.config.preset)
             inherited |= plan.config.model_dump(include=names if alike else names & UNDER_ANY_PRESET)

@@ -23,6 +23,7 @@ BETTER = {
     "no": "The agent has learned nothing: by the answers, it is no better than it was.",
     "unclear": "The answers do not show that the agent is any better than it was.",
 }
+NOT_YET = "The answers do not yet show that the agent is any better than it was."
 UNCHECKED = (
     "The answers do not show whether the agent is any better, since none has compared it with its starting self."
 )
@@ -73,15 +74,19 @@ def tally(labels: Sequence[Label], start: str) -> Tally:
     return Tally(sum(each > 0 for each in latest), sum(each < 0 for each in latest), latest.count(0))
 
 
-def account(checks: Tally, levelled_off: bool | None, informed: bool, accuracy: float) -> Account:
+def account(checks: Tally, levelled_off: bool | None, informed: bool, accuracy: float, trained: bool) -> Account:
     """`levelled_off` is None where that is unclear, and `accuracy` is the reward model's on any held-out answers."""
-    better, count = checks.verdict, sum(checks)
+    count = sum(checks)
+    better: Verdict = checks.verdict if trained or checks.verdict == "yes" else "unclear"  # any agent begins by failing
     more: Verdict = "unclear" if levelled_off is None else "no" if levelled_off else "yes"
     record = (
         f"Shown blind beside its starting self, it won {checks.wins} of {count} {'check' if count == 1 else 'checks'}"
     )
     record += f", with {checks.ties} equal." if checks.ties else "."
-    sentences = [f"{BETTER[better]} {record}" if count else UNCHECKED, MORE[more]]
+    sentences = [
+        f"{BETTER[better] if trained or better == 'yes' else NOT_YET} {record}" if count else UNCHECKED,
+        MORE[more],
+    ]
     if not informed:
         better, more, sentences = "no", "unclear", [UNINFORMED]
     elif better != "yes" and count >= LEAST_CHECKS and accuracy and not levelled_off:

@@ -46,7 +46,7 @@ class Monitor(Composite):
     def notices(self) -> list[str]:
         return []
 
-    def standing(self) -> dict[str, Any]:
+    def standing(self, trained: bool) -> dict[str, Any]:
         """Its own fields of the progress."""
         return {}
 
@@ -162,7 +162,7 @@ class Recorder:
             true_return=self._latest.get("episode/true_return"),
             judge_score=self._latest.get("episode/judge_score"),
             notices=self._notices(),
-            **self._monitor.standing(),
+            **self._monitor.standing(pacer.trained),
         )
 
     def _notices(self) -> list[str]:

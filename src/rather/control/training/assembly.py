@@ -88,6 +88,8 @@ class Training:
                 fit = self.loop.turn()
                 self._tend()
             self._filmer.check()
+            if self.policy and self._plan.config.asks_people:
+                self._filmer.catch_up(self.keeper.snapshots.steps(), self.keeper.policy)
             return self._recorder.note(fit)
 
     def conclude(self) -> None:
@@ -95,7 +97,8 @@ class Training:
         finalists, keeper = self.keeper.checks.finalists, self.keeper
         if finalists and keeper.current is None:
             keeper.keep(finalists[0].step)
-        self._filmer.film_agent(keeper.current or self.buffer.steps, self.buffer.recent_episodes(), final=True)
+        step = keeper.current or self.buffer.steps
+        self._filmer.film_agent(step, self.policy, self.buffer.recent_episodes(), now=True)
 
     def _tend(self) -> None:
         """Between turns: snapshots, the owner's choice of one, and the trial of the best once training has ended."""

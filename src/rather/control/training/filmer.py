@@ -67,26 +67,33 @@ class Filmer:
             self._jobs.remove(done)
             done.result()
 
-    def film_agent(self, step: int, episodes: Sequence[Episode], final: bool = False) -> None:
-        """Unless queries are waiting to be filmed. An outside learner is shown by the last of its `episodes`."""
-        if self.camera is None or not (self.policy or episodes):
-            return
-        path, late = self.folder.agent_film(step), time.monotonic() - self._shown_at > PATIENCE
-        if final:
+    def film_agent(self, step: int, policy: Policy | None, episodes: Sequence[Episode] = (), now: bool = False) -> None:
+        """Unless it is filmed, or queries wait to be. An outside learner is shown by the last of its `episodes`."""
+        if now:
             wait(self._jobs)
-        elif not (late or all(job.done() for job in self._jobs)):
-            return
-        if path.is_file() and final:
+        path = self.folder.agent_film(step)
+        if not self.is_free or path.is_file() or not (policy or episodes):
             return
         self._shown_at = time.monotonic()
-        if policy := deepcopy(self.policy):
-            job = self._later(lambda camera: write_bytes(path, camera.film_agent(policy)))
+        if copy := deepcopy(policy):
+            job = self._later(lambda camera: write_bytes(path, camera.film_agent(copy)))
         else:
             last, steps = episodes[-1], math.ceil(AGENT_SECONDS * self.steps_per_second)
             request = ClipRequest.of(Window.cut(last, last.first, steps))
             job = self._later(lambda camera: write_bytes(path, camera.film_clip(request, None)[1]))
-        if final:
+        if now:
             job.result()
+
+    def catch_up(self, steps: Sequence[int], policy_at: Callable[[int], Policy]) -> None:
+        """Films the latest of these snapshots that was passed over, if the camera has nothing else to do."""
+        if self.camera and self.camera.replays and not self._jobs:
+            for step in sorted({*steps} - {*self.folder.agent_films()})[-1:]:
+                self.film_agent(step, policy_at(step))
+
+    @property
+    def is_free(self) -> bool:
+        idle = all(job.done() for job in self._jobs)
+        return self.camera is not None and (idle or time.monotonic() - self._shown_at > PATIENCE)
 
     def discard_agent(self, step: int) -> None:
         self.folder.agent_film(step).unlink(missing_ok=True)

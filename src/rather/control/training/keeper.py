@@ -55,7 +55,7 @@ class Keeper:
             self.filmer.preserve(self.checks.begin(steps, windows, sample).windows)
         if self.agent:
             save_state(self.snapshots.file(steps), self.agent.policy.state_dict())
-        self.filmer.film_agent(steps, self.buffer.recent_episodes())
+        self.filmer.film_agent(steps, self.filmer.policy, self.buffer.recent_episodes())
         self._thin()
 
     def try_finalists(self) -> bool:

@@ -90,10 +90,10 @@ class ControlMonitor(Monitor):
     def notices(self) -> list[str]:
         return [self.detector.warning] if self.detector.warning else []
 
-    def standing(self) -> dict[str, Any]:
+    def standing(self, trained: bool) -> dict[str, Any]:
         keeper = self._keeper
         told = (
-            account(keeper.checks.tally, self.levelled_off, self._model.informed, self._accuracy)
+            account(keeper.checks.tally, self.levelled_off, self._model.informed, self._accuracy, trained)
             if keeper.checking and self._accuracy is not None
             else None
         )
