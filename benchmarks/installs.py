@@ -23,7 +23,9 @@ if __name__ == "__main__":
             home = Path(scratch, name)
             run(sys.executable, "-m", "venv", home)
             run(home / "bin/pip", "install", "--constraint", ROOT / "constraints.txt", source)
-            with Served("teach", "Pendulum-v1", "--out", "run", command=[home / "bin/rather"], cwd=home) as served:
+            with Served(
+                "teach", "Pendulum-v1", "--labels", 30, "--out", "run", command=[home / "bin/rather"], cwd=home
+            ) as served:
                 page = open_page(browser, served.url)
                 answer(page, 30, pace=0)
                 code = served.process.wait()
