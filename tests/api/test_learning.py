@@ -19,9 +19,9 @@ def teach(tmp_path_factory):
 
 
 def test_pendulum_from_thirty_labels(teach):
-    taught = teach("Pendulum-v1", teacher="oracle")
+    taught = teach("Pendulum-v1", teacher="oracle", labels=30)
     # Random answers would not do as the control: now and then they happen to favour upright.
-    control = teach("Pendulum-v1", teacher="oracle", raters=[{"name": "inverted", "flip": 1}], steps=20_000)
+    control = teach("Pendulum-v1", teacher="oracle", raters=[{"name": "inverted", "flip": 1}], labels=30, steps=20_000)
     assert taught.evaluate(20).mean_return > -250 > -500 > control.evaluate(20).mean_return
     reward = rather.load_reward(taught)
     upright, hanging = np.array([[1.0, 0, 0], [-1, 0, 0]])
@@ -86,7 +86,7 @@ def test_nested_spaces_train_and_export_in_their_own_layout(teach, mixed, best):
 
 def test_careless_raters_are_flagged_and_count_for_less(teach):
     def outcome(weigh):
-        reward = {"weigh_raters": weigh, "least_chance": 0}
+        reward = {"weigh_raters": weigh, "least_chance": 0, "points": 12}
         run = teach(Slider, teacher="oracle", raters=PANEL, labels=200, steps=3000, reward=reward)
         loss = [row["reward/loss"] for row in read_metrics(run.path) if "reward/loss" in row]
         return json.loads((run.path / "insights.json").read_text())["raters"], np.mean(loss[-4:])
@@ -98,7 +98,7 @@ def test_careless_raters_are_flagged_and_count_for_less(teach):
 
 
 def test_exploitation_is_reported_only_where_it_happens(teach):
-    settings = {"teacher": "oracle", "steps": 20_000}
+    settings = {"teacher": "oracle", "labels": 30, "steps": 20_000}
     exploited, healthy = (teach(make_overshoot, schedule={"first_share": 1}, **settings), teach(Slider, **settings))
     assert exploited.evaluate(3, env=make_overshoot).mean_return < -500
     assert "exploiting the reward model" in exploited.status()["notices"][0]

@@ -87,31 +87,30 @@ class Checks:
             fresh = [each for n, each in enumerate(favourite.windows) if n not in favourite.checked]
             if k < 2 or len(fresh) < k or (self.tally.settled and self._own.wins >= LEAST_CHECKS):
                 return Offer([window for finalist in self.finalists[:2] for window in finalist.windows])
-            chosen = self._check(fresh, self.start.windows, turn, k)
+            chosen = self._check(fresh, k)
             favourite.checked += [n for n, each in enumerate(favourite.windows) if any(each is c for c in chosen)]
             return Offer(chosen)
         every = SELDOM if self.tally.settled else OFTEN
-        return Offer(self._check(recent[:CLIPS], self.start.windows, turn, k)) if k > 1 and turn % every == 0 else None
+        return Offer(self._check(recent[:CLIPS], k)) if k > 1 and turn % every == 0 else None
 
     def showing_of(self, window: Window) -> Showing | None:
         showings = filter(None, [self.start, *self.finalists])
         return next((each for each in showings if any(window.episode is w.episode for w in each.windows)), None)
 
-    def _check(self, now: Sequence[Window], then: Sequence[Window], turn: int, k: int) -> list[Window]:
-        """Clips of the same rank on each side, drawn by how far the reward model says that they differ.
+    def _check(self, now: Sequence[Window], k: int) -> list[Window]:
+        """Clips from each side in turn, in pairs that are drawn by how far the reward model says that they differ.
 
         So a gain that lies in a few moments, such as reaching a goal, is not lost among ties.
         """
-        count, ranked = min(len(now), len(then)), []
-        for side in (now, then):
-            scores = self._model.scores(side).mean(axis=0)
-            order = scores.argsort(kind="stable")[np.linspace(0, len(side) - 1, count).round().astype(int)]
-            ranked.append(([side[n] for n in order], scores[order]))
-        (ours, high), (theirs, low) = ranked
-        gaps = np.abs(high - low).astype(float) + 1e-6
-        ranks = self._rng.choice(count, -(-k // 2), replace=False, p=gaps / gaps.sum())
-        sides = (ours, theirs) if self._rng.random() < 0.5 else (theirs, ours)  # an odd k favours neither
-        return [side[rank] for rank in ranks for side in sides][:k]
+        assert self.start
+        then, chosen = self.start.windows, []
+        ours, theirs = (self._model.scores(side).mean(axis=0, dtype=float) for side in (now, then))
+        gaps = np.abs(ours[:, None] - theirs) + 1e-6
+        while len(chosen) < k:
+            i, j = divmod(int(self._rng.choice(gaps.size, p=gaps.ravel() / gaps.sum())), len(then))
+            gaps[i], gaps[:, j] = 0, 0
+            chosen += [now[i], then[j]][:: self._rng.choice([1, -1])]  # so that an odd k favours neither
+        return chosen[:k]
 
     def state_dict(self) -> State:
         showings: State = {"start": self.start and self.start.state_dict()}
