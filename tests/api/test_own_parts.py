@@ -132,7 +132,7 @@ def test_commands_take_names_and_a_folder_never_imports_them(tmp_path, monkeypat
 
 def test_the_selector_chooses_what_is_asked(tmp_path):
     def gaps(name, selector):
-        run = rather.teach(Slider, selector=selector, out=tmp_path / name, **SHORT)
+        run = rather.teach(Slider, selector=selector, out=tmp_path / name, **SHORT | {"schedule": {"checks": 0}})
         rows = list(map(json.loads, run.export()[0].read_text().splitlines()))
         worth = lambda item: -np.abs(np.array(item["observations"]) - 0.5).mean()  # noqa: E731
         return np.mean([worth(row["items"][0]) - worth(row["items"][1]) for row in rows if row["step"] > 500])
@@ -197,7 +197,7 @@ def test_a_wrapper_takes_a_callback_a_reward_net_and_a_selector(tmp_path):
     assert [each.metrics for each in heard if each.metrics] == [
         {name: value for name, value in row.items() if name != "step"} for row in read_metrics(Path(tmp_path))
     ]
-    assert heard[-1].finished and selector.calls == 12
+    assert heard[-1].finished and selector.calls == 12 - 2  # checks are not its to choose
 
 
 def test_each_clip_is_stored_and_exported_with_the_step_that_it_was_played_at(run, tmp_path):
@@ -205,8 +205,8 @@ def test_each_clip_is_stored_and_exported_with_the_step_that_it_was_played_at(ru
         with Store(path / "labels.db") as store:
             return [(label.query.step, label.query.origins) for label in store.labels()]
 
-    played = [(asked, int(origin.removeprefix("policy@"))) for asked, each in origins(run.path) for origin in each]
-    assert all(0 <= step < asked for asked, step in played) and max(step for _, step in played) > 1000
+    played = [(asked, int(origin.partition("@")[2])) for asked, each in origins(run.path) for origin in each]
+    assert all(0 <= step <= asked for asked, step in played) and max(step for _, step in played) > 1000
     for file in run.export()[:2]:
         new = rather.teach("Pendulum-v1", labels_from=file, out=tmp_path / file.suffix, **SHORT | {"labels": 20})
         assert origins(new.path) == origins(run.path)

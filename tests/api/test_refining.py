@@ -23,6 +23,7 @@ def test_a_run_starts_from_a_policy_and_refines_it(tmp_path, learner, steps):
         "refined",
         policy_from=first,
         teacher=prefers_right,
+        labels=30,
         callback=lambda progress, policy: seen.append((progress.steps, policy.layers[0][0].copy())),
     )
     held = [weights for at, weights in seen if at < 0.3 * steps]

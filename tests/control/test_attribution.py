@@ -139,8 +139,8 @@ def test_a_taught_reward_shows_what_the_judge_wanted_and_random_answers_are_call
     def judge(clip):
         return (clip.observations[:, 1] - clip.observations[:, 4]).mean() if careful else rng.random()
 
-    rng, settings = np.random.default_rng(0), {"labels": 80, "steps": 2000, "clip_steps": 10, "schedule": {"rounds": 1}}
-    run = training(store, Drift, judge, **settings)
+    rng, settings = np.random.default_rng(0), {"labels": 80, "steps": 2000, "clip_steps": 10}
+    run = training(store, Drift, judge, schedule={"rounds": 1, "checks": 0}, **settings)
     while not run.loop.pacer.finished:
         run.turn()
     found = run.monitor.insights()["attribution"]

@@ -46,14 +46,14 @@ def test_advantages_by_hand():
     ("terminates", "ending", "value"), [(False, 0, 10), (True, 0, 1), (True, 1, 10), (True, -1, -8)]
 )
 def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, terminates, ending, value):
-    quick = {"sac": {"tau": 0.5, "batch": 16, "late_penalty": 1}}
+    quick = {"sac": {"tau": 0.5, "batch": 16, "early_penalty": 1}}
     quick |= {"ppo": {"horizon": 4, "epochs": 12, "learning_rate": 0.01}}
     quick |= {"trpo": quick["ppo"]} | {each: {"horizon": 1, "learning_rate": 0.05} for each in ("a2c", "reinforce")}
     learner, rollout = start(partial(Constant, 1, terminates), learner=name, gamma=0.9, **quick)
     with computing():
         for _ in range(400 if name in ("a2c", "reinforce") else 60):
             learner.observe(*rollout.collect(learner.policy, learner.horizon))
-            learner.update(ending, remaining=1)
+            learner.update(ending, remaining=1 if name == "sac" else 0.1)
     learned = learner.critics(torch.zeros(1, 2)).mean().item() if name == "sac" else learner.values(np.zeros((1, 1)))
     assert learned == pytest.approx(value, abs=0.5)
 
@@ -207,7 +207,7 @@ def test_metrics_have_the_values_that_are_known():
     metrics = updated("ppo", partial(Switchboard, mixed=True), table={"learning_rate": 1e-9}).metrics()
     entropy = np.log(3 * 2) + torch.distributions.Normal(0, np.exp(-0.5)).entropy().item()
     assert metrics["train/entropy"] == pytest.approx(entropy, abs=0.01)
-    assert metrics["train/learning_rate"] == pytest.approx(0.55e-9, rel=1e-6, abs=0)
+    assert metrics["train/learning_rate"] == pytest.approx(0.5e-9, rel=1e-6, abs=0)
     assert (metrics["train/approx_kl"], metrics["train/clip_fraction"]) == pytest.approx((0, 0), abs=1e-6)
     table = {"learning_rate": 0.01, "batch": 80}
     first, last = (updated("ppo", partial(Counter, 4, True), count, table).metrics() for count in (1, 8))

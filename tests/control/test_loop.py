@@ -25,7 +25,7 @@ def test_the_true_reward_never_reaches_the_learner(tmp_path, learner):
     def actions(name, scale, sign=1, **settings):
         with Store(tmp_path / f"{name}.db", create=True) as store:
             env, judge = partial(Slider, reward_scale=scale), lambda clip: sign * clip.actions.sum()
-            policy = finish(store, env, judge, learner=learner, **settings).policy
+            policy = finish(store, env, judge, learner=learner, labels=30, **settings).policy
         return policy(np.linspace(-1, 1, 5)[:, None])
 
     taught = actions("taught", 1)
@@ -119,7 +119,7 @@ def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
         with Store(tmp_path / f"{name}.db", create=True) as store:
             settings = {"labels": 201, "clip_steps": 2, "schedule": {"first_share": 1}}
             model = finish(
-                store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings
+                store, Cluttered, reward={"updates": 300, "standing": 0, "full_at": 0} | control, **settings
             ).reward.ensemble
         correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
     assert correlations[0] > 0.95 and correlations[1] < 0.9
@@ -178,7 +178,9 @@ def test_rare_endings_are_asked_about(tmp_path):
         with Store(tmp_path / f"{every}.db", create=True) as store:
             reward = {"updates": 1, "ending_every": every, "candidates": 1, "recent_clips": 1000}
             rare = type("Rare", (Landing,), {"chance": 0.01})
-            segments = finish(store, rare, labels=20, clip_steps=2, reward=reward).reward.segments
+            segments = finish(
+                store, rare, labels=20, clip_steps=2, schedule={"checks": 0}, reward=reward
+            ).reward.segments
             shown.append(sum(any(segments[id].terminated for id in each.query.items) for each in store.labels()))
     assert shown[0] >= 10 > 4 > shown[1]
 
@@ -212,7 +214,7 @@ def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path
             judge = lambda clip: -np.abs(clip.observations - goal(store.label_count())).mean()  # noqa: E731
             quick = {"sac": {"steps_per_update": 4}, "reward": {"updates": 30, "window": 20}, "gamma": 0.8}
             evenly = {"span": 1, "slowdown": 1}  # so that the agent has settled before the last third of the answers
-            run = finish(store, Parked, judge, labels=90, steps=16_000, schedule=evenly, seed=seed, **quick)
+            run = finish(store, Parked, judge, labels=90, steps=24_000, schedule=evenly, seed=seed, **quick)
             return run.monitor.standing(True)["account"].more_helps == "no"
 
     assert [notices("steady", lambda answers: 0.5, seed) for seed in range(2)] == [True, True]

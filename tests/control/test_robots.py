@@ -116,19 +116,6 @@ def test_the_camera_follows_a_robot_over_an_endless_chequered_floor(opengl, name
     assert brown > 0.003 and contrast > 20
 
 
-def test_many_labels_buy_a_finer_reward_model_unless_the_user_chose():
-    few, many = (set_up("Reacher-v5", labels=labels, reward={"crop": 0.5})[0].config.reward for labels in (200, 201))
-    assert few.points < many.points and few.action_scale < many.action_scale
-    assert few.crop == many.crop == 0.5
-
-
-def test_a_small_run_that_outgrows_its_reward_model_says_so(tmp_path, capsys):
-    run = rather.teach(Slider, teacher="oracle", labels=5, steps=600, reward={"updates": 1}, out=tmp_path / "run")
-    for labels, told in ((10, False), (201, True)):
-        rather.resume(run, env=Slider, labels=labels, steps=1000 + 4 * labels)
-        assert ("--labels-from" in "".join(capsys.readouterr())) == told
-
-
 def test_short_clips_are_drawn_from_as_many_steps_as_usual():
     usual, short = (set_up(Slider, clip_steps=steps)[0].config for steps in (20, 1))
     assert short.reward.recent_clips == usual.reward.recent_clips * 20

@@ -160,7 +160,7 @@ def test_the_checks_wait_for_the_trained_agent(store):
     store.roster.add("owner")
     while not loop.pacer.finished:
         loop.turn()
-        for query in store.leases.take("owner", 2, 60):
+        for query in store.leases.take("owner", min(2, 20 - store.label_count()), 60):
             store.record(f"{query}", query, "owner", Choice(best=0))
     assert [label.query.step == 50 for label in store.labels()] == [False] * 16 + [True] * 4
 

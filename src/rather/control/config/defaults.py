@@ -64,7 +64,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], stack: int) ->
     if environment.spaces.observation.images:
         return merged(merged(derived, FOR_IMAGES), _for_images(environment.spaces.observation, clip_steps, stack))
     derived = merged(
-        derived, {"schedule": {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * simulated))}}
+        derived, {"schedule": {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * rate))}}
     )
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
     return derived if given.get("preset") else merged(derived, REFINEMENTS)
