@@ -80,7 +80,14 @@ def extended(
 
 def _from_now(plan: Plan, progress: Progress, store: Store, labels: int | None, steps: int | None) -> Plan:
     config = Config.parse(plan.config.model_dump() | {"labels": labels, "steps": steps})
-    return plan.model_copy(update={"config": config, "start": Start.now(store, progress.steps, plan.held_steps)})
+    caught_up = (
+        progress.finished
+        and progress.steps >= progress.total_steps
+        and not has_unlearned_answers(config, progress, store)
+    )
+    return plan.model_copy(
+        update={"config": config, "start": Start.now(store, progress.steps, plan.held_steps, caught_up)}
+    )
 
 
 def from_saved_policy(plan: Plan, folder: RunFolder, store: Store) -> Plan:

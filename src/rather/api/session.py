@@ -148,6 +148,8 @@ class Session(ExitStack):
         display.say(
             "Finished." if trained else "Training stopped short, because no answer that counts prefers anything."
         )
+        if progress.kept not in (None, progress.steps):
+            display.say(f"The run's policy is its snapshot from step {progress.kept}, and not the last.")
         for sentence in progress.account.sentences if progress.account and trained else []:
             display.say(sentence)
         for purpose, line in hints.items():

@@ -100,6 +100,7 @@ class OpenEnded:
     fresh: bool  # it starts a run
     steps: int | None = None  # if the user has fixed them
     checks: int = 0
+    caught_up: bool = False  # the agent had been trained on every answer at the start
 
     labels = None
     final_labels = 0
@@ -126,13 +127,19 @@ class OpenEnded:
     def end(self, labels: int) -> int:
         if self.steps is not None:
             return self.steps
+        if self.caught_up and labels == self.start_labels:
+            return self.start_steps
         worth = max(labels - self.start_labels, FIRST_WORTH if self.fresh else LEAST_WORTH)
         return max(self.steps_allowed(labels), (0 if self.fresh else self.start_steps) + STEPS_A_LABEL * worth)
 
     def is_spent(self, labels: int) -> bool:
-        """Whether a simulated teacher must stop: at its cap, or because more answers would release no steps."""
+        """Whether a simulated teacher must stop."""
         capped = self.closed_at(self.next_round(labels)).labels > self.settings.cap
-        return capped or (labels >= self.first_labels and self.steps_allowed(labels + 1) == self.steps_allowed(labels))
+        return capped or self.is_released(labels)
+
+    def is_released(self, labels: int) -> bool:
+        """Whether more answers would release no more steps."""
+        return labels >= self.first_labels and self.steps_allowed(labels + 1) == self.steps_allowed(labels)
 
     def closed_at(self, labels: int) -> Budget:
         """The rest of the run, once teaching has ended: its last steps, and its checks."""

@@ -26,7 +26,7 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
         "model": {"ensemble": tutor["model"], "optimiser": tutor["optimiser"]},
     }
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
-    checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "tallies": [[], []]}
+    checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "final": False, "tallies": [[], []]}
     monitor = {"surveyed": surveyed, "levelled_off": None, "accuracy": None, "detector": tutor["watchdog"]}
     return {
         "rng": {"numpy": old["rng"], "torch": None},

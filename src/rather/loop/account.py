@@ -14,7 +14,7 @@ START = "start@"  # begins the origin of an item from before any teaching
 SNAPSHOT = "snapshot@"  # and of one from a finalist
 LATEST = 12  # checks that count, since the agent changes
 OUTDATED = 0.25  # of the steps, before which a check was of another agent
-SETTLED, SURE, DOUBTFUL = 0.96, 0.9, 0.7  # chances that the agent wins most checks
+SETTLED, SURE = 0.96, 0.9  # chances that the agent wins most checks
 LEAST_CHECKS = 3  # before it is called no better
 ERRATIC = 0.65  # a held-out accuracy that random answers can reach
 
@@ -27,6 +27,7 @@ NOT_YET = "The answers do not yet show that the agent is any better than it was.
 UNCHECKED = (
     "The answers do not show whether the agent is any better, since none has compared it with its starting self."
 )
+STALE = "Training went on after the last check. To be sure of the result, compare it with its first snapshot."
 UNINFORMED = "The agent has learned nothing, since no answer that counts prefers one thing to another."
 MORE = {
     "yes": "More answers are likely to help: it is still gaining, by the reward that they taught.",
@@ -59,7 +60,7 @@ class Tally(NamedTuple):
     def verdict(self) -> Verdict:
         if self.chance >= SURE:
             return "yes"
-        return "no" if self.chance < DOUBTFUL and sum(self) >= LEAST_CHECKS else "unclear"
+        return "no" if self.wins <= self.losses and sum(self) >= LEAST_CHECKS else "unclear"
 
 
 def tally(labels: Sequence[Label], start: str) -> Tally:
@@ -74,10 +75,17 @@ def tally(labels: Sequence[Label], start: str) -> Tally:
     return Tally(sum(each > 0 for each in latest), sum(each < 0 for each in latest), latest.count(0))
 
 
-def account(checks: Tally, levelled_off: bool | None, informed: bool, accuracy: float, trained: bool) -> Account:
-    """`levelled_off` is None where that is unclear, and `accuracy` is the reward model's on any held-out answers."""
+def account(
+    checks: Tally, levelled_off: bool | None, informed: bool, accuracy: float, trained: bool, final: bool
+) -> Account:
+    """`levelled_off` is None where that is unclear, and `accuracy` is the reward model's on any held-out answers.
+
+    Any agent begins by failing its checks, so it is called no better only once it is `trained`, and then by checks that
+    are `final`, or by many.
+    """
     count = sum(checks)
-    better: Verdict = checks.verdict if trained or checks.verdict == "yes" else "unclear"  # any agent begins by failing
+    conclusive = trained and (final or count >= 2 * LEAST_CHECKS)
+    better: Verdict = checks.verdict if conclusive or checks.verdict == "yes" else "unclear"
     more: Verdict = "unclear" if levelled_off is None else "no" if levelled_off else "yes"
     record = (
         f"Shown blind beside its starting self, it won {checks.wins} of {count} {'check' if count == 1 else 'checks'}"
@@ -87,6 +95,7 @@ def account(checks: Tally, levelled_off: bool | None, informed: bool, accuracy: 
         f"{BETTER[better] if trained or better == 'yes' else NOT_YET} {record}" if count else UNCHECKED,
         MORE[more],
     ]
+    sentences += [STALE] if trained and count and not final else []
     if not informed:
         better, more, sentences = "no", "unclear", [UNINFORMED]
     elif better != "yes" and count >= LEAST_CHECKS and accuracy and not levelled_off:

@@ -8,6 +8,7 @@ from typing import Any
 
 from rather.errors import RatherError
 from rather.feedback import predictions, reliability
+from rather.feedback.schedule import OpenEnded
 from rather.loop.fitting import Fit
 from rather.loop.loop import FeedbackLoop
 from rather.runs.checkpoints import Composite, Stateful, load_state, save_state
@@ -19,6 +20,7 @@ SAVE_SECONDS = 5.0
 SAVE_SHARE = 0.03  # of the time, at most, however large the checkpoint
 PROGRESS_SECONDS = 0.25
 NONE_COUNT = "Training has stopped, because no answer that counts is left. Answer more, or include a rater again."
+ALL_RELEASED = "The rest of the steps that were set wait for your last answer. When you have given it, press Done."
 NOTHING_LEARNED = "Nothing is being learned: no answer that counts prefers one thing to another."
 
 
@@ -171,4 +173,7 @@ class Recorder:
             return [NONE_COUNT]
         if trainer.labels and not trainer.model.informed:
             return [f"{NOTHING_LEARNED} {self._monitor.advice}"]
+        schedule, teacher = self._loop.pacer.schedule, self._loop.teacher
+        if isinstance(schedule, OpenEnded) and schedule.is_released(trainer.labels) and not teacher.done:
+            return [*self._monitor.notices(), ALL_RELEASED]
         return self._monitor.notices()

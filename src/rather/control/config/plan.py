@@ -25,11 +25,12 @@ class Start(Settings):
     queries: int = 0
     revision: int = 0
     held_steps: int = 0
+    caught_up: bool = False  # the run had finished, and had learned from every answer
 
     @classmethod
-    def now(cls, store: Store, steps: int, held_steps: int = 0) -> Self:
+    def now(cls, store: Store, steps: int, held_steps: int = 0, caught_up: bool = False) -> Self:
         counts = {"labels": store.label_count(), "queries": store.query_count(), "revision": store.revision}
-        return cls(steps=steps, held_steps=held_steps, **counts)
+        return cls(steps=steps, held_steps=held_steps, caught_up=caught_up, **counts)
 
 
 class Plan(Settings):
@@ -77,5 +78,13 @@ class Plan(Settings):
         table, steps = config.schedule, max(config.least_steps, start)
         checks = table.checks if config.answers_decide and self.kind != WRAPPER and table.first_share < 1 else 0
         if config.labels is None:
-            return OpenEnded(table, self.start.labels, start, not self.start.steps, config.steps and steps, checks)
+            return OpenEnded(
+                table,
+                self.start.labels,
+                start,
+                not self.start.steps,
+                config.steps and steps,
+                checks,
+                self.start.caught_up,
+            )
         return Budget(table, self.start.labels, config.labels, start, steps, checks)

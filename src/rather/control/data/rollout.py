@@ -43,6 +43,8 @@ class Rollout:
 
         Continuous actions are scaled, from 1 in the first copy down to `gentlest` in the last.
         """
+        if self._lent:
+            self._restart()
         vigour = np.ones((self._copies.count, self._layout.width), np.float32)
         vigour[:, self._layout.continuous] = np.linspace(1, gentlest, len(vigour))[:, None]
         steps = [self._step(policy, self._rng, vigour) for _ in range(ticks)]
@@ -59,7 +61,7 @@ class Rollout:
                 episodes += [playing] if len(episodes) < turns and episodes[-1].over else []
             if all(episodes[-1].over for episodes in played):
                 break
-        self._restart()
+        self._lent = True
         return [episode for episodes in played for episode in episodes if len(episode)]
 
     def state_dict(self) -> State:
@@ -97,6 +99,7 @@ class Rollout:
         return np.stack([self._unmasked[0] if legal is None else legal for legal in encoded])
 
     def _restart(self) -> None:
+        self._lent = False  # whether the copies have since played a trial
         for copy in self._everyone:
             self._begin(copy)
 

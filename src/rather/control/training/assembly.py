@@ -41,6 +41,7 @@ from rather.loop.selectors import make_selector
 from rather.loop.teachers import HumanTeacher, NoTeacher, SimulatedTeacher, Teacher
 from rather.runs.checkpoints import Composite, Stateful
 from rather.runs.folder import Progress, RunFolder
+from rather.runs.keeping import restore_kept
 
 NO_VARIETY = "The teacher's score has been the same for every clip. A judge function can give one that varies."
 
@@ -70,6 +71,7 @@ class Training:
         if not isinstance(agent := self.loop.learner, Agent):
             self._recorder = Recorder(folder, self.loop, self.monitor, models)
             return
+        restore_kept(folder)
         if policy:
             agent.adopt(policy)
         self.buffer.steps, models = plan.start.steps, {folder.policy: agent.policy, **models}
@@ -89,13 +91,13 @@ class Training:
                 self._tend()
             self._filmer.check()
             if self.policy and self._plan.config.asks_people:
-                self._filmer.catch_up(self.keeper.snapshots.steps(), self.keeper.policy)
+                self._filmer.catch_up(self.keeper.snapshots.steps(), self.keeper.readable)
             return self._recorder.note(fit)
 
     def conclude(self) -> None:
         """Ends on the snapshot that the answers favour, unless the owner has chosen one, and films it."""
         finalists, keeper = self.keeper.checks.finalists, self.keeper
-        if finalists and keeper.current is None:
+        if finalists and keeper.current is None and keeper.readable(finalists[0].step):
             keeper.keep(finalists[0].step)
         step = keeper.current or self.buffer.steps
         self._filmer.film_agent(step, self.policy, self.buffer.recent_episodes(), now=True)
@@ -105,8 +107,9 @@ class Training:
         keeper, pacer = self.keeper, self.loop.pacer
         keeper.record(pacer.end)
         if keeper.agent and (step := keeper.snapshots.requested) is not None:
-            keeper.keep(step)
-            self._recorder.save()
+            if keeper.readable(step):
+                keeper.keep(step)
+                self._recorder.save()
             keeper.snapshots.grant(step)
         if not pacer.trained:
             keeper.checks.finalists = []

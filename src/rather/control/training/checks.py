@@ -47,6 +47,7 @@ class Checks:
         self._model, self._rng = model, rng
         self.start: Showing | None = None
         self.finalists: list[Showing] = []  # the favourite first
+        self.final = False  # whether a finalist has been checked
         self.distrusted: list[str] = []  # raters whose checks are left out
         self.tally, self._own = Tally(), Tally()  # of the agent of late, and of the favourite alone
 
@@ -67,19 +68,15 @@ class Checks:
         def own(origin: str) -> Tally:
             return tally([label for label in labels if origin in label.query.origins], start)
 
-        def standing(finalist: Showing) -> tuple[int, float]:
-            wins, losses, _ = own(finalist.origin)
-            gains = returns[finalist.step] - returns[max(returns)]
-            return min(0, wins - losses + 1), gains.mean() - gains.std() - margin * (finalist.step < max(returns))
-
-        returns = {each.step: each.sample.returns(self._model.ensemble) for each in self.finalists}
-        margin = MARGIN * np.ptp([each.mean() for each in returns.values()] or [0])
-        self.finalists.sort(key=standing, reverse=True)
+        gains = self._gains()
+        losses = {each.step: max(0, own(each.origin).losses - own(each.origin).wins - 1) for each in self.finalists}
+        self.finalists.sort(key=lambda each: (losses[each.step], -gains[each.step]))
         self._own = own(self.finalists[0].origin) if self.finalists else Tally()
         self.tally = self._own if self._own.settled else tally(labels, start)
+        self.final = any(sum(own(each.origin)) for each in self.finalists)
 
     def offer(self, turn: int, k: int, recent: Sequence[Window]) -> Offer[Window] | None:
-        """If this turn is for one."""
+        """If this turn is for one. `recent` are clips from since the start."""
         if self.start is None or not self._model.informed:
             return None
         if self.finalists:
@@ -91,11 +88,27 @@ class Checks:
             favourite.checked += [n for n, each in enumerate(favourite.windows) if any(each is c for c in chosen)]
             return Offer(chosen)
         every = SELDOM if self.tally.settled else OFTEN
-        return Offer(self._check(recent[:CLIPS], k)) if k > 1 and turn % every == 0 else None
+        return Offer(self._check(recent[:CLIPS], k)) if 1 < k <= len(recent) and turn % every == 0 else None
 
     def showing_of(self, window: Window) -> Showing | None:
         showings = filter(None, [self.start, *self.finalists])
         return next((each for each in showings if any(window.episode is w.episode for w in each.windows)), None)
+
+    def _gains(self) -> dict[int, float]:
+        """Each finalist's on the last, less the members' spread, as a share of the range among them.
+
+        It is the smaller of the gains for an episode and for a clip. Raters see only clips, and a slight error in the
+        worth of an ending grows with the length of an episode.
+        """
+        if not self.finalists:
+            return {}
+        steps, clip = [each.step for each in self.finalists], max(each.length for each in self.finalists[0].windows)
+        returns = np.array([each.sample.returns(self._model.ensemble) for each in self.finalists])
+        lengths = np.array([[each.sample.weights.sum() + clip] for each in self.finalists])
+        values, last = np.stack([returns, returns / lengths]), int(np.argmax(steps))  # [2, finalists, members]
+        gains = values - values[:, last, None]
+        shares = (gains.mean(2) - gains.std(2)) / (np.ptp(values.mean(2), axis=1, keepdims=True) + 1e-9)
+        return dict(zip(steps, shares.min(0) - MARGIN, strict=True)) | {steps[last]: 0}
 
     def _check(self, now: Sequence[Window], k: int) -> list[Window]:
         """Clips from each side in turn, in pairs that are drawn by how far the reward model says that they differ.
@@ -103,7 +116,7 @@ class Checks:
         So a gain that lies in a few moments, such as reaching a goal, is not lost among ties.
         """
         assert self.start
-        then, chosen = self.start.windows, []
+        then, chosen = self.start.windows, list[Window]()
         ours, theirs = (self._model.scores(side).mean(axis=0, dtype=float) for side in (now, then))
         gaps = np.abs(ours[:, None] - theirs) + 1e-6
         while len(chosen) < k:
@@ -115,10 +128,10 @@ class Checks:
     def state_dict(self) -> State:
         showings: State = {"start": self.start and self.start.state_dict()}
         showings["finalists"] = [each.state_dict() for each in self.finalists]
-        return showings | {"distrusted": self.distrusted, "tallies": [self.tally, self._own]}
+        return showings | {"distrusted": self.distrusted, "final": self.final, "tallies": [self.tally, self._own]}
 
     def load_state_dict(self, state: State) -> None:
         self.start = state["start"] and Showing.from_state_dict(state["start"])
         self.finalists = list(map(Showing.from_state_dict, state["finalists"]))
-        self.distrusted = state["distrusted"]
+        self.distrusted, self.final = state["distrusted"], state["final"]
         self.tally, self._own = (Tally(*each) for each in state["tallies"])

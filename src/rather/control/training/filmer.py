@@ -84,7 +84,7 @@ class Filmer:
         if now:
             job.result()
 
-    def catch_up(self, steps: Sequence[int], policy_at: Callable[[int], Policy]) -> None:
+    def catch_up(self, steps: Sequence[int], policy_at: Callable[[int], Policy | None]) -> None:
         """Films the latest of these snapshots that was passed over, if the camera has nothing else to do."""
         if self.camera and self.camera.replays and not self._jobs:
             for step in sorted({*steps} - {*self.folder.agent_films()})[-1:]:

@@ -1,6 +1,7 @@
 """Takes snapshots of the policy through a run, tries the best of them at its end, and goes back to one."""
 
 from bisect import bisect
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,6 +14,7 @@ from rather.control.policies.policy import Policy
 from rather.control.training.agent import Agent
 from rather.control.training.checks import CLIPS, Checks
 from rather.control.training.filmer import Filmer
+from rather.errors import RatherError
 from rather.runs.checkpoints import State, load_state, save_state
 from rather.runs.snapshots import Snapshots, thinned
 
@@ -53,7 +55,7 @@ class Keeper:
         if self.checking and self.checks.start is None:
             windows = self.buffer.recent_windows(CLIPS, self.rng)
             self.filmer.preserve(self.checks.begin(steps, windows, sample).windows)
-        if self.agent:
+        if self.agent and not (steps in self._pinned and self.snapshots.file(steps).exists()):  # from beyond a crash
             save_state(self.snapshots.file(steps), self.agent.policy.state_dict())
         self.filmer.film_agent(steps, self.filmer.policy, self.buffer.recent_episodes())
         self._thin()
@@ -63,7 +65,10 @@ class Keeper:
         steps, agent = self.buffer.steps, self.agent
         if agent is None or self.checks.finalists or self.current is not None:
             return False
-        returns = {step: each for step, each in self.history.returns().items() if self.snapshots.file(step).exists()}
+        abandoned = range(0) if self.kept is None else range(self.kept + 1, self._kept_at + 1)
+        returns = {
+            step: each for step, each in self.history.returns().items() if step not in abandoned and self.readable(step)
+        }
         earlier = list(returns)[:-1]
         stages = (list(stage) for _, stage in groupby(earlier, lambda step: bisect(STAGES, step / steps)))
         promising = {max(stage, key=returns.__getitem__) for stage in stages}
@@ -88,6 +93,12 @@ class Keeper:
     def policy(self, step: int) -> Policy:
         return Policy.from_state_dict(load_state(self.snapshots.existing(step)))
 
+    def readable(self, step: int) -> Policy | None:
+        """Teaching can do without a snapshot that has been lost."""
+        with suppress(RatherError):
+            return self.policy(step)
+        return None
+
     def state_dict(self) -> State:
         own = {"kept": self.kept, "kept_at": self._kept_at}
         return own | {"history": self.history.state_dict(), "checks": self.checks.state_dict()}
@@ -101,10 +112,20 @@ class Keeper:
     def _pictured(self) -> bool:
         return bool(self.buffer.spaces.observation.images)
 
+    @property
+    def _pinned(self) -> list[int | None]:
+        """What the owner has chosen, what that replaced, and the start."""
+        return [
+            self.kept,
+            self._kept_at,
+            self.snapshots.requested,
+            self.checks.start.step if self.checks.start else None,
+        ]
+
     def _thin(self) -> None:
         """Files from beyond a crash are left until the run has come that far again."""
         taken = {*self.history.samples, *(step for step in self.snapshots.steps() if step <= self.buffer.steps)}
-        staying = thinned(taken, [self.kept, self.snapshots.requested])
+        staying = thinned(taken, self._pinned)
         self.history.retain(staying)
         for step in taken.difference(staying):
             self.snapshots.remove(step)

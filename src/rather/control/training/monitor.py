@@ -93,7 +93,14 @@ class ControlMonitor(Monitor):
     def standing(self, trained: bool) -> dict[str, Any]:
         keeper = self._keeper
         told = (
-            account(keeper.checks.tally, self.levelled_off, self._model.informed, self._accuracy, trained)
+            account(
+                keeper.checks.tally,
+                self.levelled_off,
+                self._model.informed,
+                self._accuracy,
+                trained,
+                keeper.checks.final,
+            )
             if keeper.checking and self._accuracy is not None
             else None
         )

@@ -36,9 +36,11 @@ class EpisodeSource:
     def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Window]]:
         pool, every = self.buffer.recent_windows(POOL + 4 * self.k * len(sizes), self.rng), self.ending_every
         suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)).tolist() if self.detector.warning else [])
+        checks = self.keeper.checks
+        taught = [each for each in pool if checks.start and self.buffer.step_of(each) >= checks.start.step]
         for number, k in enumerate(sizes, first):
             turn = number // self.kinds
-            if check := self.keeper.checks.offer(turn, k, pool):
+            if check := checks.offer(turn, k, taught):
                 yield check
             elif self.detector.warning and turn % 2 == 0:
                 # Beside earlier behaviour, since two segments of one exploit would look equal.
@@ -58,7 +60,7 @@ class EpisodeSource:
 
     def show(self, candidates: Sequence[Window], then: Callable[[list[Item]], None]) -> Future[None]:
         now, showings = deepcopy(self.filmer.policy), map(self.keeper.checks.showing_of, candidates)
-        policies = [self.keeper.policy(each.step) if each and now else now for each in showings]
+        policies = [self.keeper.readable(each.step) if each and now else now for each in showings]
         return self.filmer.film_segments(candidates, policies, then)
 
     def state_dict(self) -> State:
