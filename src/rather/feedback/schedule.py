@@ -143,7 +143,7 @@ class OpenEnded:
 
     def closed_at(self, labels: int) -> Budget:
         """The rest of the run, once teaching has ended: its last steps, and its checks."""
-        checks = min(self.checks, labels // (CHECKED_ONE_IN + 1))
+        checks = min(self.checks, labels // GROWTH)  # one more round
         return Budget(self.settings, 0, labels + checks, self.start_steps, self.end(labels), checks)
 
 

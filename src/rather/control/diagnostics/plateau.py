@@ -7,11 +7,11 @@ import numpy as np
 from rather.control.diagnostics.history import PlayHistory
 from rather.feedback.records import Label
 
-FIRST_ANSWERS = 21  # of those that follow, the last two thirds are judged
+FIRST_ANSWERS = 24  # of those that follow, the last two thirds are judged
 LEAST_SNAPSHOTS = 4  # in that stretch
 LEVEL = 0.2  # of the way from the starting agent to the best
 # A reward that still misses held-out answers may be blind to what there is to gain, unless it has had this many.
-PREDICTED, PLENTY = 0.8, 100
+PREDICTED, PLENTY = 0.82, 150
 
 
 def has_levelled_off(labels: Sequence[Label], accuracy: float, history: PlayHistory, limit: int) -> bool | None:
