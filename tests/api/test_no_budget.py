@@ -10,6 +10,7 @@ from toys import Slider, prefers_left, prefers_right, set_up
 import rather
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
+from rather.runs.metrics import read_metrics
 from rather.runs.snapshots import MOST, thinned
 
 QUICK = {"quiet": True, "gamma": 0.9, "reward": {"updates": 20}}
@@ -141,3 +142,33 @@ def test_snapshots_stay_few_and_spread_however_long_the_run(spared):
     for step in range(1000):
         steps = thinned([*steps, step], [spared])
     assert len(steps) == MOST and {0, 999, spared or 0} <= {*steps} and np.diff(steps).max() < 150
+
+
+def test_what_was_left_behind_is_no_finalist_and_stays_a_snapshot(tmp_path):
+    run = teach(tmp_path, labels=20, steps=5000)
+    first, *_, last = run.status()["snapshots"]
+    run.keep(first)
+    status = resume(run, labels=21, steps=5600).status()  # too short to learn again what the last one knew
+    assert not first < status["kept"] <= last and {first, last} <= {*status["snapshots"]}
+
+
+def test_a_damaged_snapshot_is_not_kept_and_a_lost_one_stops_nothing(tmp_path):
+    run = teach(tmp_path, labels=20, steps=4000)
+    snapshots, before = RunFolder(run).snapshots, actions(run)
+    first, second, *others = snapshots.steps()
+    for step in others:
+        snapshots.file(step).write_bytes(b"half a file")
+    with pytest.raises(rather.RatherError, match="damaged"):
+        run.keep(others[0])
+    assert np.array_equal(actions(run), before)
+
+    run.keep(second)
+    kept, seen = actions(run), []
+    snapshots.remove(first), snapshots.remove(second)
+    resume(run, labels=25, steps=5000, callback=lambda _, policy: seen.append(policy(PLACES)))
+    assert np.allclose(seen[0], kept, atol=0.05) and run.status()["finished"]
+
+
+def test_trying_the_finalists_cuts_no_episode_short_in_the_curves(tmp_path):
+    rows = read_metrics(teach(tmp_path, labels=10, steps=3000).path)
+    assert {row["episode/length"] for row in rows if "episode/length" in row} == {40}

@@ -24,9 +24,10 @@ def test_a_run_starts_from_a_policy_and_refines_it(tmp_path, learner, steps):
         policy_from=first,
         teacher=prefers_right,
         labels=30,
+        steps=steps * 3 // 2,
         callback=lambda progress, policy: seen.append((progress.steps, policy.layers[0][0].copy())),
     )
-    held = [weights for at, weights in seen if at < 0.3 * steps]
+    held = [weights for at, weights in seen if at < 0.4 * steps]
     assert held and all(np.array_equal(weights, rather.load_policy(first).layers[0][0]) for weights in held)
     assert 0.4 < resting_place(first) < 0.6 < 0.7 < resting_place(refined)
     with pytest.raises(rather.RatherError, match=rf"needs --learner {learner}, with hidden = \[32\]"):

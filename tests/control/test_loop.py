@@ -117,9 +117,9 @@ def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
     (before, after), actions = rng.standard_normal((2, 500, 40), np.float32), rng.uniform(-2, 2, (500, 1))
     for name, control in (("gated", {}), ("plain", {"sparsity": 0})):
         with Store(tmp_path / f"{name}.db", create=True) as store:
-            settings = {"labels": 201, "clip_steps": 2, "schedule": {"first_share": 1}}
+            settings = {"labels": 300, "clip_steps": 2, "schedule": {"first_share": 1}}
             model = finish(
-                store, Cluttered, reward={"updates": 300, "standing": 0, "full_at": 0} | control, **settings
+                store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings
             ).reward.ensemble
         correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
     assert correlations[0] > 0.95 and correlations[1] < 0.9
