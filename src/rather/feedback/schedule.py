@@ -14,7 +14,7 @@ CHECKED_ONE_IN = 5  # of the labels, at most, are held back to check the trained
 FINAL_ROUND = 2  # of those, between fits
 # With no budget:
 FIRST_LABELS = 6  # about the untrained agent
-THIN = 40  # labels, at which each has released half of the steps that it would in a long run
+THIN = 20  # labels, at which each has released half of the steps that it would in a long run
 GROWTH = 12  # a round adds one part in this many
 
 
