@@ -87,7 +87,8 @@ def test_only_the_joint_loss_carries_answers_into_the_policys_eyes(store, joint)
 
 def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
     reward = {"updates": 2, "batch": 4, "epochs": 0, "first_epochs": 1}
-    run, studied = training(store, Spot, labels=60, steps=400, reward=reward, **QUICK), []
+    settings = QUICK | {"schedule": QUICK["schedule"] | {"checks": 0}}
+    run, studied = training(store, Spot, labels=60, steps=400, reward=reward, **settings), []
     while not run.loop.pacer.finished:
         if "reward/loss" in run.turn().metrics:
             studied.append([n for n, each in enumerate(store.labels()) if {*each.query.items} <= {*run.reward.outputs}])
@@ -97,7 +98,7 @@ def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
 
 @pytest.mark.parametrize("raters", [["one"], ["one", "two"]])
 def test_a_brief_fit_loses_no_rater_preference_or_ending(raters):
-    plan, environment = set_up(Slider, reward={"updates": 1, "batch": 4, "epochs": 0, "first_epochs": 1})
+    plan, environment = set_up(Slider, reward={"updates": 1, "batch": 4, "epochs": 0, "first_epochs": 1, "standing": 0})
     rng, spaces = np.random.default_rng(0), environment.spaces
     observations, actions = rng.random((3, 2, spaces.observation.width), np.float32), np.zeros((1, 1), np.float32)
     segments = {

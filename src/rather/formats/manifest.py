@@ -13,7 +13,7 @@ ABSENT_IN_1: dict[str, Any] = {
     "reward_net": "",
     "screen": {"sketch": False},
     "reward": {"impact": 0, "least_chance": 0, "full_at": 0},
-    "schedule": {"checks": 0},
+    "schedule": {"checks": 0, "cap": 400},
     "sac": {"early_penalty": 1, "late_penalty": 1, "fast_gradients": True},
     **{learner: {"first_action": [], "fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
     "reinforce": {"first_action": []},
