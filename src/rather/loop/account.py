@@ -14,7 +14,7 @@ START = "start@"  # begins the origin of an item from before any teaching
 SNAPSHOT = "snapshot@"  # and of one from a finalist
 LATEST = 12  # checks that count, since the agent changes
 OUTDATED = 0.25  # of the steps, before which a check was of another agent
-SETTLED, SURE = 0.96, 0.9  # chances that the agent wins most checks
+SETTLED, SURE = 0.98, 0.96  # chances that the agent wins most checks
 LEAST_CHECKS = 3  # before it is called no better
 ERRATIC = 0.65  # a held-out accuracy that random answers can reach
 
@@ -53,7 +53,7 @@ class Tally(NamedTuple):
 
     @property
     def settled(self) -> bool:
-        """Enough to stop checking. To stop as soon as it is "yes" would flatter the agent."""
+        """Enough to stop checking a finalist. To stop as soon as it is "yes" would flatter the agent."""
         return self.chance >= SETTLED
 
     @property

@@ -87,7 +87,7 @@ class Checks:
             chosen = self._check(fresh, k)
             favourite.checked += [n for n, each in enumerate(favourite.windows) if any(each is c for c in chosen)]
             return Offer(chosen)
-        every = SELDOM if self.tally.settled else OFTEN
+        every = SELDOM if self.tally.verdict == "yes" else OFTEN
         return Offer(self._check(recent[:CLIPS], k)) if 1 < k <= len(recent) and turn % every == 0 else None
 
     def showing_of(self, window: Window) -> Showing | None:
