@@ -38,14 +38,14 @@ def test_without_its_checkpoint_a_run_goes_on_from_the_saved_policy(tmp_path):
     def score():
         return run.evaluate(5, env=Slider).mean_return
 
-    run = rather.teach(Slider, teacher="oracle", labels=20, steps=8000, gamma=0.9, out=tmp_path, quiet=True)
+    run = rather.teach(Slider, teacher="oracle", labels=40, steps=8000, gamma=0.9, out=tmp_path, quiet=True)
     before, rows = score(), read_metrics(tmp_path)
     RunFolder(run).checkpoint.write_bytes(b"cut short")
     with pytest.raises(RatherError, match="delete it, to go on from the saved policy"):
-        rather.resume(run, env=Slider, labels=24, steps=14_000, quiet=True)
+        rather.resume(run, env=Slider, labels=44, steps=14_000, quiet=True)
     RunFolder(run).checkpoint.unlink()
     with pytest.raises(KeyboardInterrupt):
-        rather.resume(run, env=Slider, labels=24, steps=14_000, quiet=True, callback=interrupt)
+        rather.resume(run, env=Slider, labels=44, steps=14_000, quiet=True, callback=interrupt)
     assert score() == pytest.approx(before, abs=0.5) and before > -8  # an untrained policy gets about -25
     assert rather.resume(run, env=Slider, quiet=True).status()["steps"] == 14_000
     assert score() > -8 and read_metrics(tmp_path)[: len(rows)] == rows

@@ -23,13 +23,14 @@ Awr = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "own_learner.p
 MIXED = partial(Switchboard, mixed=True)
 
 
-def test_the_example_learns_from_preferences_and_not_without_them(tmp_path):
+def test_the_example_learns_from_preferences_and_not_from_inverted_ones(tmp_path):
     def score(name, **settings):
         settings |= {"teacher": "oracle", "labels": 30, "steps": 12_000, "schedule": {"rounds": 4}, "quiet": True}
         return rather.teach("CartPole-v1", learner=Awr, out=tmp_path / name, **settings).evaluate(5).mean_return
 
-    taught, unpaid = score("taught"), score("unpaid", learned_weight=0, reward={"updates": 1})
-    assert taught > 80 > unpaid
+    # With no reward at all its policy would be noise, which now and then balances the pole.
+    taught, misled = score("taught"), score("misled", raters=[{"name": "inverted", "flip": 1}], reward={"updates": 20})
+    assert taught > 80 > misled
 
 
 def test_the_example_resumes_exactly_and_its_policy_wants_its_masks(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from staging import PHONE, film, open_dashboard, open_tab, press, ready
 
 from rather.feedback.answers import Choice
 from rather.feedback.records import Item
-from rather.runs.files import write_bytes
+from rather.runs.checkpoints import load_state, save_state
 from rather.runs.folder import Account, RunFolder
 
 FAILED = Account(better="no", more_helps="unclear", wins=1, losses=4, sentences=["It has learned nothing.", "Go on."])
@@ -81,7 +81,7 @@ def test_only_the_owner_gets_the_account_and_a_failure_is_no_success(stage, visi
 def test_the_agents_film_is_the_kept_snapshots_or_none(stage, visit):
     run = stage()
     for step in (10, 20, 30):
-        write_bytes(run.folder.snapshots.file(step), b"policy %d" % step)
+        save_state(run.folder.snapshots.file(step), {"step": step})
     for step in (10, 30, 35):
         run.folder.agent_film(step).write_bytes(film())
     run.report(steps=100, finished=True, kept=30)
@@ -93,7 +93,7 @@ def test_the_agents_film_is_the_kept_snapshots_or_none(stage, visit):
         assert "10, 20, 30" in owner.put("/owner/kept", json={"step": 35}).json()["detail"]
         assert owner.get("/progress").json()["agent_film"] == "/films/agent-30.mp4"
         assert owner.put("/owner/kept", json={"step": 20}).json() == {"training": False}
-    assert run.folder.policy.read_bytes() == b"policy 20"
+    assert load_state(run.folder.policy) == {"step": 20}
     expect(page.locator("#stage")).to_contain_text("the snapshot from 20 steps")
     expect(page.locator("video")).to_have_count(0)
     figures = open_dashboard(page).locator("#films figure")

@@ -7,6 +7,7 @@ from pydantic import Field
 from rather.control.config.config import Config
 from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
+from rather.feedback.answers import KINDS
 from rather.feedback.schedule import Budget, OpenEnded, Schedule
 from rather.feedback.store import Store
 from rather.formats import FORMAT
@@ -76,7 +77,8 @@ class Plan(Settings):
     def schedule(self) -> Schedule:
         config, start = self.config, self.start.steps or self.warm_up_ticks * self.config.envs
         table, steps = config.schedule, max(config.least_steps, start)
-        checks = table.checks if config.answers_decide and self.kind != WRAPPER and table.first_share < 1 else 0
+        compares = any(KINDS[kind].fixed_k != 1 for kind in config.answer)
+        checks = table.checks * (config.answers_decide and compares and self.kind != WRAPPER and table.first_share < 1)
         if config.labels is None:
             return OpenEnded(
                 table,

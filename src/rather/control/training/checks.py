@@ -72,7 +72,9 @@ class Checks:
         losses = {each.step: max(0, own(each.origin).losses - own(each.origin).wins - 1) for each in self.finalists}
         self.finalists.sort(key=lambda each: (losses[each.step], -gains[each.step]))
         self._own = own(self.finalists[0].origin) if self.finalists else Tally()
-        self.tally = self._own if self._own.settled else tally(labels, start)
+        pooled = tally(labels, start)  # neighbours speak for a favourite with few checks, but cannot condemn a winner
+        acquitted = pooled.verdict == "no" and self._own.wins > self._own.losses
+        self.tally = self._own if self._own.settled or acquitted else pooled
         self.final = any(sum(own(each.origin)) for each in self.finalists)
 
     def offer(self, turn: int, k: int, recent: Sequence[Window]) -> Offer[Window] | None:
