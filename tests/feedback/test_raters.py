@@ -9,14 +9,16 @@ from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Ratin
 from rather.feedback.predictions import Prediction, accuracy, calibration, held_out_predictions, sample_counts
 from rather.feedback.records import OWNER
 from rather.feedback.reliability import Reliability, estimate, label_weights
-from rather.feedback.simulated import simulated_raters
+from rather.feedback.simulated import ScoreHistory, simulated_raters
 
 
 def answers_of(teacher, count=10_000):
     """The shares of right, wrong, equal and skipped answers about pairs with normal scores."""
     rng, raters, outcomes = np.random.default_rng(0), simulated_raters(teacher), []
+    history = ScoreHistory()
     for number, scores in enumerate(rng.normal(-50, 2, (count, 2))):
-        answer = raters[number % len(raters)].answer("choice", scores, -50, 2, rng)
+        history.update(scores)
+        answer = raters[number % len(raters)].answer("choice", scores, history, rng)
         outcomes.append(3 if answer == Skip() else 2 if answer.best is None else int(answer.best != scores.argmax()))
     return np.bincount(outcomes, minlength=4) / count
 
@@ -26,6 +28,7 @@ def answers_of(teacher, count=10_000):
     [
         ("oracle", [1, 0, 0, 0]),
         ("mistake", [0.9, 0.1, 0, 0]),
+        ("fallible", [0.86, 0.14, 0, 0]),  # arctan(1 / 3) / π are misjudged, and then one in twenty is flipped
         ("shuffled", [0.5, 0.5, 0, 0]),
         ("stochastic", [0.83, 0.17, 0, 0]),
         ("equal", [0.89, 0, 0.11, 0]),
@@ -35,6 +38,14 @@ def answers_of(teacher, count=10_000):
 )
 def test_teachers_err_at_their_rates_on_negative_returns(teacher, shares):
     assert answers_of(teacher) == pytest.approx(shares, abs=0.025)
+
+
+@pytest.mark.parametrize(("gap", "wrong"), [(0.01, 0.49), (2**0.5 / 3, 0.193), (3, 0.05)])
+def test_the_fallible_teacher_errs_on_pairs_that_are_close_among_the_last_forty(gap, wrong):
+    rng, (fallible,), history = np.random.default_rng(0), simulated_raters("fallible"), ScoreHistory()
+    history.update(np.array([1000.0, -1000.0] * 50 + [1.0, -1.0] * 20))
+    answers = [fallible.answer("choice", np.array([gap, 0]), history, rng).best for _ in range(5000)]
+    assert np.mean(answers) == pytest.approx(wrong, abs=0.015)
 
 
 def test_the_myopic_teacher_weighs_the_end():
@@ -58,7 +69,7 @@ def test_the_myopic_teacher_weighs_the_end():
 def test_each_kind_has_a_simulated_teacher(scores, answer):
     (oracle,) = simulated_raters("oracle")
     assert answer.kind in KINDS
-    assert oracle.answer(answer.kind, np.array(scores), 0, 1, np.random.default_rng(0)) == answer
+    assert oracle.answer(answer.kind, np.array(scores), ScoreHistory(), np.random.default_rng(0)) == answer
 
 
 def test_alpha_matches_krippendorffs_worked_example():

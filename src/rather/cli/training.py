@@ -11,7 +11,7 @@ from rather.cli import options
 from rather.errors import RatherError
 from rather.settings import too_deep
 
-TEACHERS = "human (the default), oracle, stochastic, mistake, myopic, skip, equal, crowd, noisy, shuffled"
+TEACHERS = "human (the default), oracle, fallible, stochastic, mistake, myopic, skip, equal, crowd, noisy, shuffled"
 
 
 def teach(
@@ -19,6 +19,7 @@ def teach(
     ask: Annotated[str | None, Option(help="What good looks like, shown above the clips.")] = None,
     instructions: Annotated[str | None, Option(help="Longer guidance for raters.")] = None,
     teacher: Annotated[str | None, Option(help=f"{TEACHERS}, or module:function.")] = None,
+    raters: Annotated[str | None, Option(help="A simulated teacher, such as fallible, to answer by the judge.")] = None,
     labels: options.Labels = None,
     steps: options.Steps = None,
     learner: options.Learner = None,

@@ -6,9 +6,30 @@ import numpy as np
 from pydantic import Field
 
 from rather.feedback.answers import KINDS, Answer, Skip
+from rather.normalisation import RunningMeanStd
+from rather.runs.checkpoints import State
 from rather.settings import Settings
 
 ROUNDING = 1e-9
+RECENT = 40  # scores, by whose spread a rater's eye is set
+
+
+class ScoreHistory:
+    """The true scores that raters have been shown."""
+
+    def __init__(self) -> None:
+        self.overall, self.recent = RunningMeanStd(), np.zeros(0)
+
+    def update(self, scores: np.ndarray) -> None:
+        self.overall.update(scores)
+        self.recent = np.append(self.recent, scores)[-RECENT:]
+
+    def state_dict(self) -> State:
+        return self.overall.state_dict() | {"recent": self.recent}
+
+    def load_state_dict(self, state: State) -> None:
+        self.overall.load_state_dict(state)
+        self.recent = state["recent"]
 
 
 class SimulatedRater(Settings):
@@ -19,6 +40,7 @@ class SimulatedRater(Settings):
     guess: float = Field(0, ge=0, le=1, description="the share of answers given at random")
     shrug: float = Field(0, ge=0, le=1, description="the share of answers that find nothing to prefer")
     temperature: float = Field(0, ge=0, description="chooses by the softmax of returns over this")
+    blur: float = Field(0, ge=0, description="misjudges each score by this much of the spread of the last 40")
     memory: float = Field(1, gt=0, le=1, description="each step counts this much of the one after it")
     jitter: float = Field(0, ge=0, description="misjudges each step's reward by noise of this size, relative to it")
     margin: float = Field(0, ge=0, description="calls scores this close equal")
@@ -31,9 +53,12 @@ class SimulatedRater(Settings):
         weights = self.memory ** np.arange(len(rewards))[::-1]
         return float(rewards @ weights / weights.mean())
 
-    def answer(self, kind: str, scores: np.ndarray, mean: float, spread: float, rng: np.random.Generator) -> Answer:
-        """The answer about items, or steps, with these true scores."""
+    def answer(self, kind: str, scores: np.ndarray, history: ScoreHistory, rng: np.random.Generator) -> Answer:
+        """The answer about items, or steps, with these true scores, which `history` has taken in."""
+        mean, spread = float(history.overall.mean), float(history.overall.spread)
         noise = self.temperature * (rng.gumbel(size=len(scores)) - np.euler_gamma)
+        if self.blur:
+            noise += rng.normal(0, self.blur * history.recent.std(), len(scores))
         seen = (scores + noise - mean) / spread
         if self.skip_below is not None and seen.max() < self.skip_below:
             return Skip()
@@ -50,6 +75,7 @@ TEACHERS: dict[str, Sequence[dict[str, float]]] = {
     "oracle": [{}],
     "stochastic": [{"temperature": 1}],
     "mistake": [{"flip": 0.1}],
+    "fallible": [{"blur": 1 / 3, "flip": 0.05}],
     "myopic": [{"memory": 0.9}],
     "skip": [{"skip_below": -0.5}],
     "equal": [{"margin": 0.2}],

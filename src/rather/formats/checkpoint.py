@@ -28,6 +28,8 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
     checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "final": False, "tallies": [[], []]}
     monitor = {"surveyed": surveyed, "levelled_off": None, "accuracy": None, "detector": tutor["watchdog"]}
+    for seen in tutor["teacher"].get("seen", []):
+        seen["recent"] = np.zeros(0)
     return {
         "rng": {"numpy": old["rng"], "torch": None},
         "loop": {"queries": {"source": tutor["experience"]}, "teacher": tutor["teacher"]}

@@ -10,15 +10,14 @@ from typing import Generic, NamedTuple, TypeAlias
 import numpy as np
 
 from rather.errors import RatherError
-from rather.feedback.answers import KINDS
+from rather.feedback.answers import KINDS, Answer
 from rather.feedback.leases import HELD
 from rather.feedback.records import Item, Label
-from rather.feedback.simulated import SimulatedRater
+from rather.feedback.simulated import ScoreHistory, SimulatedRater
 from rather.feedback.store import Store
 from rather.loop.protocols import Candidate
 from rather.loop.queries import QueryComposer, Question
 from rather.loop.settings import QuerySettings
-from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import State
 
 AT_ONCE = 4  # queries being made ready for people, so that few are from an outdated policy
@@ -130,7 +129,7 @@ class SimulatedTeacher(Teacher[Candidate]):
     ) -> None:
         super().__init__(store)
         self._raters, self._true_scores, self._overlap, self._seed = raters, true_scores, overlap, seed
-        self._asked, self._seen = asked, [RunningMeanStd(), RunningMeanStd()]  # the scores of items, and of steps
+        self._asked, self._seen = asked, [ScoreHistory(), ScoreHistory()]  # of items, and of steps
         own = (label for label in store.counted_labels() if re.fullmatch(rf"{KEY}\d+", label.key))
         self._ahead = {label.id: int(label.key.removeprefix(KEY)) for label in own}
         self._reveal()
@@ -139,17 +138,15 @@ class SimulatedTeacher(Teacher[Candidate]):
         if not (due := demand.due):
             return
         turns = self._assign(list(queries.compose(self._asked, due)), due)
-        scores = [self._scores(question, rater, rng) for question, _, rater, rng in turns]
+        answers = [self._answer(question, rater, rng) for question, _, rater, rng in turns]
         answered, ids = set(self._ahead.values()), dict[int, int]()
         with self.store.transaction():
-            for (question, number, rater, rng), values in zip(turns, scores, strict=True):
+            for (question, number, rater, _), answer in zip(turns, answers, strict=True):
                 if number in answered or self.store.has_key(f"{KEY}{number}", rater.name):
                     continue
                 if number not in ids:
                     items = list(map(queries.source.item, question.candidates))
                     ids[number] = self.store.ask(question.kind, items, step, question.origins, suspect=question.suspect)
-                seen = self._seen[KINDS[question.kind].per_step]
-                answer = rater.answer(question.kind, values, float(seen.mean), float(seen.spread), rng)
                 self.store.record(f"{KEY}{number}", ids[number], rater.name, answer, revise=True)
         self.exhausted = not turns
         self._reveal()
@@ -188,10 +185,10 @@ class SimulatedTeacher(Teacher[Candidate]):
                 turns += [(question, self._asked, raters[n], rng) for n in rng.permutation(len(raters))[: 1 + twice]]
         return turns
 
-    def _scores(self, question: Question[Candidate], rater: SimulatedRater, rng: np.random.Generator) -> np.ndarray:
-        scores = self._true_scores(question, rater, rng)
-        self._seen[KINDS[question.kind].per_step].update(scores)
-        return scores
+    def _answer(self, question: Question[Candidate], rater: SimulatedRater, rng: np.random.Generator) -> Answer:
+        scores, seen = self._true_scores(question, rater, rng), self._seen[KINDS[question.kind].per_step]
+        seen.update(scores)
+        return rater.answer(question.kind, scores, seen, rng)
 
     def _reveal(self) -> None:
         self._ahead = {id: number for id, number in self._ahead.items() if number > self._asked}

@@ -30,7 +30,7 @@ from rather.control.video.camera import CameraSettings
 from rather.errors import RatherError, unknown
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import FIRST_WORTH, STEPS_A_LABEL, ScheduleSettings
-from rather.feedback.simulated import TEACHERS, SimulatedRater
+from rather.feedback.simulated import TEACHERS, SimulatedRater, simulated_raters
 from rather.loop.selectors import SELECTORS
 from rather.loop.settings import QuerySettings
 from rather.settings import merged, read_toml
@@ -47,7 +47,7 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
 
     teacher: str = Field(HUMAN, description="human, a simulated teacher, or module:function")
     raters: tuple[SimulatedRater, ...] = Field(
-        (), max_length=1000, description="simulated raters in place of the teacher's"
+        (), max_length=1000, description="simulated raters, or a teacher's name, to go by the teacher's scores"
     )
     answer: tuple[str, ...] = Field(
         ("choice",), min_length=1, max_length=1000, description="kinds of answer, asked in turn"
@@ -99,6 +99,13 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
     @classmethod
     def _split(cls, value: Any) -> Any:
         return [kind.strip() for kind in value.split(",")] if isinstance(value, str) else value
+
+    @field_validator("raters", mode="before")
+    @classmethod
+    def _named(cls, value: Any) -> Any:
+        if isinstance(value, str) and value not in TEACHERS:
+            raise ValueError(unknown("simulated teacher", value, TEACHERS))
+        return simulated_raters(value) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check(self) -> Self:
