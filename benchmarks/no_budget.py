@@ -24,8 +24,9 @@ GROWING = ["LunarLander-v3", "Reacher-v5", "Hopper-v5"]
 SOLVED = {"Pendulum-v1": -137, "CartPole-v1": 500, "LunarLander-v3": 200, "Reacher-v5": -4}
 DOUBTFUL = [  # environment, teacher, labels, seeds
     ("Pendulum-v1", "shuffled", 30, 10),
-    ("Pendulum-v1", "crowd", 50, 10),
-    ("Pendulum-v1", "oracle", 15, 5),
+    ("Pendulum-v1", "crowd", 50, 5),
+    ("Pendulum-v1", "crowd", 150, 3),
+    ("Pendulum-v1", "oracle", 15, 10),
     ("CartPole-v1", "crowd", 50, 5),
     ("LunarLander-v3", "oracle", 30, 6),
     ("Reacher-v5", "shuffled", 30, 4),

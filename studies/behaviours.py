@@ -34,9 +34,9 @@ def rock(clip):
 
 
 def twirl(clip):
-    """Acrobot: spin the outer link anticlockwise while the inner one hangs."""
+    """Acrobot: whirl the outer link, either way, while the inner one hangs."""
     seen = clip.next_observations
-    return (seen[:, 5] / 6 + seen[:, 0]).sum()
+    return (np.abs(seen[:, 5]) / 4 + seen[:, 0]).sum()
 
 
 def hover(clip):

@@ -15,7 +15,7 @@ import rather
 from rather.feedback.answers import ANSWER
 from rather.feedback.store import Store
 
-BRIEF = {"labels": 3, "steps": 400, "reward": {"updates": 2}, "clip_steps": 10}
+BRIEF = {"labels": 3, "steps": 400, "clip_steps": 10}
 SERVED = {"port": 0, "no_browser": True, "quiet": True}
 
 

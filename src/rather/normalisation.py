@@ -40,7 +40,11 @@ class RunningMeanStd:
     def load_state_dict(self, state: State) -> None:
         self.count, self.mean, self.variance = (state["count"], np.array(state["mean"]), np.array(state["variance"]))
         # What has never varied is left at its own scale.
-        self.spread = np.where(self.variance > self._noise, np.sqrt(self.variance), 1)
+        self.spread = np.where(self.varies, np.sqrt(self.variance), 1)
+
+    @property
+    def varies(self) -> np.ndarray:
+        return np.asarray(self.variance > self._noise)
 
     @property
     def _noise(self) -> np.ndarray:

@@ -117,7 +117,7 @@ def test_hints_are_quoted_for_the_platforms_shell(monkeypatch):
 
 def test_the_task_carries_over_with_the_labels_and_the_policy(tmp_path):
     task = {"env_kwargs": {"g": 3.0}, "gamma": 0.93, "ask": "Spin", "clip_steps": 10}
-    quick = {"teacher": "oracle", "steps": 400, "reward": {"updates": 1}, "quiet": True}
+    quick = {"teacher": "oracle", "steps": 400, "quiet": True}
     first = rather.teach("Pendulum-v1", labels=4, out=tmp_path / "first", **task, **quick)
 
     def settings(name, **given):

@@ -13,7 +13,7 @@ from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 from rather.runs.snapshots import MOST, thinned
 
-QUICK = {"quiet": True, "gamma": 0.9, "reward": {"updates": 20}}
+QUICK = {"quiet": True, "gamma": 0.9}
 PLACES = np.linspace(-0.8, 0.8, 5)[:, None]
 
 

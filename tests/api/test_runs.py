@@ -19,7 +19,7 @@ from rather.loop import recorder
 from rather.runs.folder import RunFolder
 from rather.runs.metrics import read_metrics
 
-SHORT = {"teacher": "oracle", "labels": 8, "steps": 3000, "reward": {"updates": 10}, "quiet": True}
+SHORT = {"teacher": "oracle", "labels": 8, "steps": 3000, "quiet": True}
 
 
 class Crash(Exception):

@@ -12,7 +12,7 @@ from rather.feedback.answers import Choice
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
 
-QUICK = {"steps": 1200, "quiet": True, "reward": {"updates": 30}}
+QUICK = {"steps": 1200, "quiet": True}
 INVERTED = [{"name": "careful"}, {"name": "wrong", "flip": 1}, {"name": "worse", "flip": 1}]
 
 

@@ -13,7 +13,7 @@ from toys import Counter, Slider
 
 import rather
 
-BRIEF = {"labels": 10, "steps": 200, "clip_steps": 4, "reward": {"updates": 2}}
+BRIEF = {"labels": 10, "steps": 200, "clip_steps": 4}
 PERSON = {"labels": 4, "port": 0, "no_browser": True}
 
 

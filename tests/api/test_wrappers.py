@@ -50,7 +50,7 @@ def test_it_passes_gymnasiums_checker(monkeypatch):
 
 
 def test_labels_fall_over_the_first_20000_steps_and_the_folder_outlives_it(tmp_path):
-    with rather.PreferenceWrapper(Slider(), teacher="oracle", labels=30, out=tmp_path, reward={"updates": 5}) as env:
+    with rather.PreferenceWrapper(Slider(), teacher="oracle", labels=30, out=tmp_path) as env:
         counts = [env.labels for _ in drive(env, 21_000)]
         step = ([0.1], [0], [0.1])
         assert rather.load_reward(tmp_path)(*step) == env.reward_model(*step)
@@ -71,7 +71,7 @@ def test_a_judge_gets_info_and_a_learner_gets_action_masks(tmp_path):
         return clip.actions.sum()
 
     clips, taxi = [], gym.wrappers.TimeLimit(Taxi(TaxiEnv()), 20)
-    settings = {"labels": 4, "steps": 200, "out": tmp_path, "reward": {"updates": 2}}
+    settings = {"labels": 4, "steps": 200, "out": tmp_path}
     with rather.PreferenceWrapper(taxi, teacher=judge, **settings) as env:
         assert any(list(drive(env, 200)))
     for clip in clips:

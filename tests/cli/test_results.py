@@ -22,7 +22,7 @@ CONTRARY = 7  # the step of a snapshot that does the opposite
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     """To go left, where there is no reward."""
-    settings = {"labels": 10, "steps": 3000, "env_kwargs": {"reward_scale": 0}, "reward": {"updates": 20}}
+    settings = {"labels": 10, "steps": 3000, "env_kwargs": {"reward_scale": 0}}
     return teach(ENV, teacher=prefers_left, out=tmp_path_factory.mktemp("left"), quiet=True, **settings)
 
 
@@ -47,7 +47,7 @@ def test_a_run_remembers_its_judge_and_any_other_can_score_it(taught):
 
 
 def test_the_terminal_shows_the_judges_score_and_how_to_get_it_again(rather, tmp_path):
-    (tmp_path / "c.toml").write_text("steps = 1500\nreward.updates = 2\nenv_kwargs.reward_scale = 0")
+    (tmp_path / "c.toml").write_text("steps = 1500\nenv_kwargs.reward_scale = 0")
     said = rather("teach", ENV, "--teacher", "toys:prefers_left", "--config", "c.toml", "--labels", 4, "--out", "a")[2]
     assert f"judge's score {judged('a')[-1]:.4g}" in said and "true return" not in said
     assert f"eval a --env {ENV} --teacher toys:prefers_left" in said
@@ -55,7 +55,7 @@ def test_the_terminal_shows_the_judges_score_and_how_to_get_it_again(rather, tmp
 
 def test_a_slow_judge_is_left_to_teach(taught, tmp_path, monkeypatch):
     monkeypatch.setattr("rather.control.training.monitor.SLOW_JUDGE", 0)
-    run = teach(ENV, teacher=prefers_left, steps=1500, reward={"updates": 2}, out=tmp_path, quiet=True)
+    run = teach(ENV, teacher=prefers_left, steps=1500, out=tmp_path, quiet=True)
     assert len(judged(run)) == 1 < len(judged(taught))
 
 

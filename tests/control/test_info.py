@@ -15,7 +15,7 @@ from rather.cli import results
 from rather.control.diagnostics.evaluation import evaluate
 from rather.runs.checkpoints import load_state
 
-TINY = {"labels": 12, "steps": 600, "envs": 2, "clip_steps": 5, "reward": {"updates": 2}, "quiet": True}
+TINY = {"labels": 12, "steps": 600, "envs": 2, "clip_steps": 5, "quiet": True}
 
 
 class Telling(gym.Wrapper):

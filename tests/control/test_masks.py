@@ -95,7 +95,7 @@ def test_a_shut_door_has_no_probability_entropy_or_gradient():
 
 
 def test_a_saved_policy_wants_its_mask_and_so_does_its_onnx(tmp_path):
-    settings = {"teacher": "oracle", "labels": 4, "steps": 300, "envs": 2, "reward": {"updates": 1}, "quiet": True}
+    settings = {"teacher": "oracle", "labels": 4, "steps": 300, "envs": 2, "quiet": True}
     rather.teach(Doors, out=tmp_path, learner="reinforce", **settings)
     run = rather.resume(tmp_path, env=Doors, steps=400, quiet=True)
     assert run.evaluate(3).lengths == [10] * 3

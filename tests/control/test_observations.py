@@ -22,7 +22,7 @@ from rather.formats.models import upgrade
 from rather.normalisation import RunningMeanStd
 from rather.runs.checkpoints import load_state
 
-TINY = {"labels": 4, "steps": 200, "envs": 2, "clip_steps": 4, "reward": {"updates": 2}, "quiet": True}
+TINY = {"labels": 4, "steps": 200, "envs": 2, "clip_steps": 4, "quiet": True}
 ORDERS = ["put the red ball by the blue box", "put the blue ball by the red box"]
 
 

@@ -29,7 +29,7 @@ def test_the_example_learns_from_preferences_and_not_from_inverted_ones(tmp_path
         return rather.teach("CartPole-v1", learner=Awr, out=tmp_path / name, **settings).evaluate(5).mean_return
 
     # With no reward at all its policy would be noise, which now and then balances the pole.
-    taught, misled = score("taught"), score("misled", raters=[{"name": "inverted", "flip": 1}], reward={"updates": 20})
+    taught, misled = score("taught"), score("misled", raters=[{"name": "inverted", "flip": 1}])
     assert taught > 80 > misled
 
 

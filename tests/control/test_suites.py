@@ -29,7 +29,7 @@ def test_a_suite_is_taught_and_scored(tmp_path, name, kwargs, rate):
     if package in IN_CI:
         require(package, find_spec(package))
     pytest.importorskip(package)
-    brief = {"labels": 2, "steps": 40, "envs": 2, "clip_steps": 5, "reward": {"updates": 2}}
+    brief = {"labels": 2, "steps": 40, "envs": 2, "clip_steps": 5}
     run = rather.teach(name, env_kwargs=kwargs, teacher="oracle", out=tmp_path, quiet=True, **brief)
     assert run.config.steps_per_second == pytest.approx(rate) and run.status()["labels"] == 2
     assert np.isfinite(run.evaluate(1).mean_return)

@@ -16,7 +16,7 @@ from rather import RatherError
 from rather.control.config.config import Config
 from rather.studies.control_runs import assess
 
-SHORT = {"teacher": "oracle", "labels": 2, "steps": 200, "quiet": True, "reward": {"updates": 2}}
+SHORT = {"teacher": "oracle", "labels": 2, "steps": 200, "quiet": True}
 
 
 class Altered(Slider):

@@ -31,7 +31,7 @@ def test_a_run_resumes(kind, env):
 
 @pytest.mark.parametrize("source", ["control", "wrapper", "export/labels.jsonl", "export/labels.csv"])
 def test_labels_start_a_new_run(source):
-    run = rather.teach(Slider, teacher="oracle", labels_from=source, steps=100, reward={"updates": 1}, quiet=True)
+    run = rather.teach(Slider, teacher="oracle", labels_from=source, steps=100, quiet=True)
     assert run.status()["labels"] == 10
 
 

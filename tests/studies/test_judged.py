@@ -20,7 +20,7 @@ from rather.studies.folder import StudyFolder
 from rather.studies.jobs import Scoring
 
 LEFT, RIGHT = "toys:prefers_left", "toys:prefers_right"
-BASE = 'seeds = 1\nepisodes = 3\nbase = { env = "toys:Slider-v0", labels = 10, steps = 3000, reward.updates = 10 }\n'
+BASE = 'seeds = 1\nepisodes = 3\nbase = { env = "toys:Slider-v0", labels = 10, steps = 3000 }\n'
 VARIANTS = f'variants.left.teacher = "{LEFT}"\nvariants.control.true_reward = true\n'  # which goes right
 
 
@@ -129,7 +129,7 @@ def test_early_means_the_same_steps_for_runs_with_no_budget(study, no_budget, ve
 
 
 def test_a_single_runs_report_goes_by_its_judge_or_says_that_it_does_not(study, tmp_path):
-    settings = {"labels": 10, "steps": 200, "env_kwargs": {"reward_scale": 0}, "reward": {"updates": 2}}
+    settings = {"labels": 10, "steps": 200, "env_kwargs": {"reward_scale": 0}}
     run = rather.teach(Slider, teacher=prefers_left, out=tmp_path / "run", quiet=True, **settings)
     report = rather.report(run, episodes=3)
     assert scores(report) == {"python:prefers_left": run.evaluate(3).mean_judge_score}
@@ -171,7 +171,7 @@ def test_a_judge_of_survival_has_no_epic_distance():
 def test_tuning_goes_by_the_judge(tmp_path, capsys):
     # The environment's reward, which is for going right, would favour the agent that cannot learn.
     (tmp_path / "space.toml").write_text('"sac.learning_rate" = { choices = [3e-3] }')
-    settings = {"labels": 10, "steps": 2000, "reward": {"updates": 10}, "sac": {"learning_rate": 1e-9}, "seeds": 1}
+    settings = {"labels": 10, "steps": 2000, "sac": {"learning_rate": 1e-9}, "seeds": 1}
     best = rather.tune(
         Slider, teacher=prefers_left, space=tmp_path / "space.toml", trials=2, out=tmp_path / "t", **settings
     )

@@ -52,7 +52,7 @@ def test_a_csv_travels_with_its_clips_and_films(run, apart):
         table, film = write_labels(store, apart)[1], f"films/{store.query(1).items[0]}.mp4"
     (apart / "films").mkdir()
     (apart / film).write_bytes(b"film")
-    base = f"env = 'Pendulum-v1', teacher = 'oracle', steps = 200, reward.updates = 1, labels_from = '{table}'"
+    base = f"env = 'Pendulum-v1', teacher = 'oracle', steps = 200, labels_from = '{table}'"
     folder = study(apart, f"seeds = 1\nepisodes = 1\nbase = {{ {base} }}")
     assert rather.Run(folder).status()["labels"] == 20 and (folder / film).read_bytes() == b"film"
     assert rather.Run(folder).config.labels_from == str(table)

@@ -102,7 +102,7 @@ class Collector(ExitStack):
 
     def step(self, copies: Sequence[int], actions: Sequence[Any], results: Sequence[tuple[Any, ...]]) -> np.ndarray:
         """Records a step of these copies, and returns its learned rewards."""
-        buffer, model = self.training.buffer, self.training.reward.ensemble
+        buffer, model = self.training.buffer, self.training.reward.model
         before = buffer.latest(copies)
         vectors = model.spaces.action.within_bounds(model.spaces.action.encode_each(actions))
         after, own, terminated, _ = buffer.record(copies, vectors, StepResults.of(results))

@@ -11,7 +11,7 @@ from rather.runs.checkpoints import State, load_state
 from rather.runs.folder import PathLike, RunFolder, split_snapshot
 
 if TYPE_CHECKING:
-    from rather.control.rewards.ensemble import RewardEnsemble
+    from rather.control.rewards.base import StepReward
     from rather.control.rewards.members import MakeNet
 
 T = TypeVar("T")
@@ -24,18 +24,24 @@ def load_policy(path: PathLike) -> Policy:
     return _load(Path(path), RunFolder(path).policy, "policy", Policy.from_state_dict)
 
 
-def load_reward(path: PathLike, *, reward_net: "str | MakeNet | None" = None) -> "RewardEnsemble":
+def load_reward(path: PathLike, *, reward_net: "str | MakeNet | None" = None) -> "StepReward":
     """`reward(observation, action, next_observation) -> float`, from a run, an export or their file.
 
     One that was trained with a `reward_net` needs it named again.
     """
     # These import PyTorch, which a policy does without.
-    from rather.control.rewards.classifier.ensemble import KIND, ClassifierEnsemble
+    from rather.control.rewards.classifier.ensemble import ClassifierEnsemble
     from rather.control.rewards.ensemble import RewardEnsemble
+    from rather.control.rewards.shaped import ShapedEnsemble
+    from rather.control.rewards.sparse.model import SparseReward
 
-    def build(state: State) -> RewardEnsemble:
+    def build(state: State) -> "StepReward":
+        if state["kind"] == SparseReward.KIND:
+            own_part("reward_net", "", reward_net)
+            return SparseReward.from_state_dict(state)
         make_net = own_part("reward_net", state["architecture"]["own_net"], reward_net)
-        return (ClassifierEnsemble if state["kind"] == KIND else RewardEnsemble).from_state_dict(state, make_net)
+        kinds = {each.KIND: each for each in (RewardEnsemble, ClassifierEnsemble, ShapedEnsemble)}
+        return kinds[state["kind"]].from_state_dict(state, make_net)
 
     return _load(Path(path), RunFolder(path).reward, "reward model", build)
 

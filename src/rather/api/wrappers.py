@@ -16,7 +16,7 @@ from rather.api.vectors import Infos, Unbatcher, autoreset_mode, info_of, mask_m
 from rather.control.envs.environments import Env, Environment
 from rather.control.envs.masks import METHOD
 from rather.control.envs.spaces import Spaces
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 from rather.control.rewards.members import MakeNet
 from rather.runs.folder import PathLike
 
@@ -27,9 +27,9 @@ class Learning:
     _collector: Collector
 
     @property
-    def reward_model(self) -> RewardEnsemble:
+    def reward_model(self) -> StepReward:
         """The reward as it stands now, for relabelling a replay buffer."""
-        return self._collector.training.reward.ensemble
+        return self._collector.training.reward.model
 
     @property
     def labels(self) -> int:

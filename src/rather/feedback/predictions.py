@@ -1,5 +1,6 @@
 """Checks a model against answers that it was not trained on."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -70,6 +71,11 @@ def tally(predictions: Sequence[Prediction]) -> dict[str, tuple[float, float]]:
 def accuracy(predictions: Sequence[Prediction]) -> float:
     right = [prediction.chance > 0.5 for prediction in predictions]
     return float(np.average(right, weights=[prediction.weight for prediction in predictions]))
+
+
+def evidence(predictions: Sequence[Prediction]) -> float:
+    """The log of how much likelier the answers are by the model than by the toss of a coin."""
+    return sum(each.weight * math.log(2 * max(each.chance, 1e-6)) for each in predictions)
 
 
 def calibration(predictions: Sequence[Prediction]) -> list[dict[str, float]]:

@@ -1,15 +1,13 @@
 """How much each rater and each answer should count, from how often they agree with held-out predictions."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rather.feedback.predictions import Prediction, accuracy, tally
+from rather.feedback.predictions import Prediction, tally
 from rather.feedback.records import Label
 
-CLEAN = 0.85  # after answers that a model predicts this well, a surprising one is news, not noise
 # Skill 1 is as careful as raters come, 0 is random and -1 is inverted. Most raters are careful.
 SKILLS = np.array([-1, -0.5, 0, 0.25, 0.5, 0.75, 1])
 PRIOR = np.array([0.04, 0.01, 0.1, 0.03, 0.05, 0.12, 0.65])
@@ -50,20 +48,10 @@ def distrusted(predictions: Sequence[Prediction]) -> list[str]:
     return [rater for rater, each in estimate(tally(predictions)).items() if each.weight < 0.5]
 
 
-def label_weights(
-    labels: Sequence[Label], predictions: Sequence[Prediction], weigh_raters: bool, least_chance: float
-) -> np.ndarray:
-    """Each answer's weight: its rater's, or 0 if the model gave it too small a chance (RIME, Cheng et al. 2024)."""
-    raters = estimate(tally(predictions)) if weigh_raters else {}
-    margins: dict[tuple[int, str], float] = defaultdict(float)
-    for prediction in predictions:
-        margins[prediction.query, prediction.rater] += prediction.weight * (prediction.chance - least_chance)
-    unlikely = np.array([margins.get((label.query.id, label.rater), 0) < 0 for label in labels])
-    weights = np.array([raters.get(label.rater, Reliability()).weight for label in labels])
-    first_half = set(list(margins)[: len(margins) // 2])
-    earlier = [prediction for prediction in predictions if (prediction.query, prediction.rater) in first_half]
-    noisy = earlier and accuracy(earlier) < CLEAN and not unlikely.all()  # if all are unlikely, the model is wrong
-    return weights * ~unlikely if noisy else weights
+def label_weights(labels: Sequence[Label], predictions: Sequence[Prediction]) -> np.ndarray:
+    """Each answer's weight, which is its rater's."""
+    raters = estimate(tally(predictions))
+    return np.array([raters.get(label.rater, Reliability()).weight for label in labels])
 
 
 def _flag(belief: np.ndarray) -> str | None:

@@ -16,18 +16,26 @@ def upgrade(state: dict[str, Any], version: int) -> dict[str, Any]:
 def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
     tutor = old["tutor"]
     (labels, revision, surveyed), fitted = tutor["counters"], tutor["optimiser"]["count"] > 0
+    # Nets that see images are slow to train, and so are kept. Any other reward is fitted again at once.
+    kept = tutor["model"]["eyes"] and tutor["model"]["kind"] != "shaped"
     trainer = {
         "labels": labels,
-        "revision": revision,
+        "revision": -1 if fitted and not kept else revision,
         "fingerprint": 0,
         "fits": labels if fitted else 0,  # at most
         # Its reward may hold answers that were taken back. One that never stood makes the next fit start afresh.
         "learned": np.array([0] if fitted else [], np.int64),
-        "model": {"ensemble": tutor["model"], "optimiser": tutor["optimiser"]},
+        "model": {"reward": tutor["model"], "optimiser": None} if kept else None,
     }
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
     checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "final": False, "tallies": [[], []]}
-    monitor = {"surveyed": surveyed, "levelled_off": None, "accuracy": None, "detector": tutor["watchdog"]}
+    monitor = {
+        "surveyed": surveyed,
+        "levelled_off": None,
+        "accuracy": None,
+        "evidence": 0,
+        "detector": tutor["watchdog"],
+    }
     for seen in tutor["teacher"].get("seen", []):
         seen["recent"] = np.zeros(0)
     return {

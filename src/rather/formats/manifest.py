@@ -12,14 +12,14 @@ ABSENT_IN_1: dict[str, Any] = {
     "selector": "disagreement",
     "reward_net": "",
     "screen": {"sketch": False},
-    "reward": {"impact": 0, "least_chance": 0, "full_at": 0},
     "schedule": {"checks": 0, "cap": 400},
     "sac": {"early_penalty": 1, "late_penalty": 1, "fast_gradients": True},
-    **{learner: {"first_action": [], "fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
-    "reinforce": {"first_action": []},
+    **{learner: {"first_action": [], "early_penalty": 1, "fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
+    "reinforce": {"first_action": [], "early_penalty": 1},
 }
 # Settings that it recorded but did not act on.
 IGNORED_IN_1 = {learner: {"gradient_norm": 0} for learner in ("trpo", "reinforce")}
+DROPPED_SINCE_1 = "effort_scale", "sparsity", "standing", "impact", "least_chance", "ending_every"
 
 
 def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -28,4 +28,18 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
         if manifest["kind"].startswith("text"):
             return text.manifest_from_1(manifest)
         manifest["config"] = merged(merged(ABSENT_IN_1, manifest["config"]), IGNORED_IN_1)
+        _reward_from_1(manifest["config"], manifest["spaces"]["observation"])
     return manifest
+
+
+def _reward_from_1(config: dict[str, Any], observation: dict[str, Any]) -> None:
+    """A run that had the default reward model goes on with today's."""
+    reward = {name: value for name, value in config["reward"].items() if name not in DROPPED_SINCE_1}
+    nets = config["preset"] or "returns" in config["answer"] or _has_images(observation)
+    config["reward"] = reward | {"model": "nets" if nets else "sparse"}
+
+
+def _has_images(space: dict[str, Any]) -> bool:
+    return "white" in space or any(
+        map(_has_images, space["dict"].values() if "dict" in space else space.get("tuple", []))
+    )

@@ -34,18 +34,29 @@ def _policy_from_1(policy: dict[str, Any]) -> None:
 
 
 def _reward_from_1(reward: dict[str, Any]) -> None:
-    reward |= {
-        "eyes": None,
-        "standing_scale": 0,
-        "impact": 0,
-        "kind": "ensemble",
-        "buffers": [],
-        "capacity": 1,
-    } | reward
-    (action, effort), shape = reward["scales"], {name: reward[name] for name in ("members", "hidden", "impact")}
-    reward["architecture"] = shape | {"action_scale": action, "effort_scale": effort, "own_net": ""}
-    reward["architecture"]["potential"] = reward["standing_scale"]
+    """Its parameters were the nets', the absorbing state's, any potential's, and gates on the nets' inputs."""
+    reward |= {"eyes": None, "standing_scale": 0, "impact": 0, "kind": "ensemble", "buffers": []} | reward
+    (action, effort), own = reward["scales"], 2 * len(reward["hidden"]) + 3
+    first, *rest, gates = reward["parameters"]
+    first, numbers = first * 10 * gates, len(reward["inputs"]["mean"])
+    place = numbers + _width(reward["spaces"]["action"])  # of the effort, which now comes after the other numbers
+    first[:, place : place + numbers + 1] = np.roll(first[:, place : place + numbers + 1], -1, axis=1)
+    if effort or reward["standing_scale"]:
+        weights = {"effort": effort, "potential": reward["standing_scale"], "impact": reward["impact"]}
+        nets = [rest[start : start + 4] for start in range(own - 1, len(rest), 4)]
+        reward |= {"kind": "shaped", "shaping": weights | {"nets": nets}}
+    else:
+        first = np.delete(first, place + numbers, axis=1)
+    reward["parameters"] = [first, *rest[: own - 1]]
+    reward["architecture"] = {name: reward[name] for name in ("members", "hidden")}
+    reward["architecture"] |= {"action_scale": action, "own_net": ""}
     _inputs_from_1(reward["inputs"])
+
+
+def _width(space: dict[str, Any]) -> int:
+    if "shape" in space:
+        return int(np.sum(space["counts"]) if "counts" in space else np.prod(space["shape"]))
+    return sum(map(_width, space["dict"].values() if "dict" in space else space["tuple"]))
 
 
 def _inputs_from_1(moments: dict[str, Any]) -> None:

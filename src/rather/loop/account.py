@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import comb
+from math import comb, log
 from typing import Literal, NamedTuple, TypeAlias
 
 from rather.feedback.records import Label, Query
@@ -16,6 +16,7 @@ LATEST = 12  # checks that count, since the agent changes
 OUTDATED = 0.25  # of the steps, before which a check was of another agent
 SETTLED, SURE = 0.98, 0.96  # chances that the agent wins most checks
 LEAST_CHECKS = 3  # before it is called no better
+SWAY = 4  # the odds, at most and either way, that the other answers add to those of the checks
 ERRATIC = 0.65  # a held-out accuracy that random answers can reach
 
 BETTER = {
@@ -56,11 +57,12 @@ class Tally(NamedTuple):
         """Enough to stop checking a finalist. To stop as soon as it is "yes" would flatter the agent."""
         return self.chance >= SETTLED
 
-    @property
-    def verdict(self) -> Verdict:
-        if self.chance >= SURE:
+    def verdict(self, evidence: float = 0) -> Verdict:
+        """`evidence` is the log of the odds that the answers follow a pattern, without which no agent can improve."""
+        support = self.chance * SWAY ** max(-1, min(1, evidence / log(SWAY)))
+        if (chance := support / (support + 1 - self.chance)) >= SURE:
             return "yes"
-        return "no" if self.wins <= self.losses and sum(self) >= LEAST_CHECKS else "unclear"
+        return "no" if min(chance, self.chance) <= 0.5 and sum(self) >= LEAST_CHECKS else "unclear"
 
 
 def tally(labels: Sequence[Label], start: str) -> Tally:
@@ -76,16 +78,22 @@ def tally(labels: Sequence[Label], start: str) -> Tally:
 
 
 def account(
-    checks: Tally, levelled_off: bool | None, informed: bool, accuracy: float, trained: bool, final: bool
+    checks: Tally,
+    levelled_off: bool | None,
+    informed: bool,
+    accuracy: float,
+    trained: bool,
+    final: bool,
+    evidence: float = 0,
 ) -> Account:
     """`levelled_off` is None where that is unclear, and `accuracy` is the reward model's on any held-out answers.
 
     Any agent begins by failing its checks, so it is called no better only once it is `trained`, and then by checks that
     are `final`, or by many.
     """
-    count = sum(checks)
+    count, verdict = sum(checks), checks.verdict(evidence)
     conclusive = trained and (final or count >= 2 * LEAST_CHECKS)
-    better: Verdict = checks.verdict if conclusive or checks.verdict == "yes" else "unclear"
+    better: Verdict = verdict if conclusive or verdict == "yes" else "unclear"
     more: Verdict = "unclear" if levelled_off is None else "no" if levelled_off else "yes"
     record = (
         f"Shown blind beside its starting self, it won {checks.wins} of {count} {'check' if count == 1 else 'checks'}"

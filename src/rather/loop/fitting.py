@@ -1,6 +1,6 @@
 """Fits the reward model to the answers that stand, with each weighed by its rater's reliability."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,21 +23,14 @@ class Fit:
     labels: Sequence[Label]
     loss: float | None = None
     predictions: list[Prediction] = field(default_factory=list)  # held out
-    left_out: int = 0  # answers that seemed too unlikely
 
 
 class PreferenceTrainer:
     """Estimates the reward and the raters' reliability in turn, each given the other."""
 
-    def __init__(
-        self,
-        model: RewardModel[Any],
-        teacher: Teacher[Any],
-        weigh_raters: bool = True,
-        least_chance: Callable[[], float] = float,
-    ) -> None:
+    def __init__(self, model: RewardModel[Any], teacher: Teacher[Any], weigh_raters: bool = True) -> None:
         self.model, self._teacher = model, teacher
-        self._weigh_raters, self._least_chance = weigh_raters, least_chance
+        self._weigh_raters = weigh_raters
         self.labels, self.revision, self.fingerprint = 0, 0, 0  # as they stood at the last fit
         self._fits, self._learned = 0, set[int]()  # behind the model: how many fits, and the ids of which answers
         self._checked = 0  # the revision at which those were last seen to stand
@@ -64,15 +57,13 @@ class PreferenceTrainer:
         return fit
 
     def _fit_once(self, labels: Sequence[Label]) -> Fit:
-        least_chance = self._least_chance()
-        weighs = self.model.informed and (self._weigh_raters or least_chance)
+        weighs = self.model.informed and self._weigh_raters and len({label.rater for label in labels}) > 1
         used = self.model.load([label for label in labels if label.answer.kind != "skip"])
         if not used:
             return Fit(labels)
-        predictions = self.model.predictions() if weighs else []
-        weights = reliability.label_weights(used, predictions, self._weigh_raters, least_chance)
+        weights = reliability.label_weights(used, self.model.predictions() if weighs else [])
         loss, self._fits = self.model.fit(weights), self._fits + 1
-        return Fit(labels, loss, self.model.predictions(), int((weights == 0).sum()))
+        return Fit(labels, loss, self.model.predictions())
 
     def state_dict(self) -> State:
         counts = {"labels": self.labels, "revision": self.revision, "fingerprint": self.fingerprint, "fits": self._fits}
@@ -81,4 +72,5 @@ class PreferenceTrainer:
     def load_state_dict(self, state: State) -> None:
         self.labels, self.revision, self._fits = state["labels"], state["revision"], state["fits"]
         self.fingerprint, self._learned = state["fingerprint"], set(state["learned"].tolist())
-        self.model.load_state_dict(state["model"])
+        if state["model"]:  # an upgrade may have left it to be fitted again
+            self.model.load_state_dict(state["model"])

@@ -20,7 +20,6 @@ class Offer(Generic[Candidate]):
     """Candidates for one query, any of which can be compared with each other."""
 
     candidates: Sequence[Candidate]
-    pinned: int = 0  # this many of the first must be in the query
     suspect: bool = False  # of reward hacking, so that it goes to the front of the queue
 
 

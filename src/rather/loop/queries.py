@@ -12,8 +12,6 @@ from rather.loop.protocols import Candidate, Offer, RewardModel, Selector, Sourc
 from rather.loop.selectors import Disagreement
 from rather.runs.checkpoints import Composite, Stateful
 
-PINNED_GROUPS = 20  # weighed up around a pinned candidate, if the selector knows nothing of pins
-
 
 @dataclass(frozen=True)
 class Question(Generic[Candidate]):
@@ -49,7 +47,7 @@ class QueryComposer(Composite, Generic[Candidate]):
         self._scored, asked = {}, set[int]()
         for kind, k, offer in zip(kinds, sizes, self.source.offers(first, sizes), strict=False):
             fresh = [each for each in offer.candidates if id(each) not in asked]
-            if not isinstance(self._selector, Disagreement) and not (offer.pinned or offer.suspect) and len(fresh) > k:
+            if not isinstance(self._selector, Disagreement) and not offer.suspect and len(fresh) > k:
                 offer = Offer(fresh)  # or one that draws nothing at random would ask the same all round
             chosen = [offer.candidates[index] for index in self._select(offer, k)]
             asked.update(map(id, chosen))
@@ -60,9 +58,6 @@ class QueryComposer(Composite, Generic[Candidate]):
         if count <= k:
             return list(range(count))
         scores = self._scores(offer.candidates)
-        if offer.pinned:
-            around = selector if isinstance(selector, Disagreement) else Disagreement(PINNED_GROUPS)
-            return list(around(scores, k, self._rng, offer.pinned))
         chosen = np.asarray(selector(scores, k, self._rng))
         if chosen.shape != (k,) or chosen.dtype.kind not in "iu" or len({*chosen} & {*range(count)}) < k:
             raise RatherError(f"The selector gave {chosen!r:.80}. It must give {k} different indices below {count}.")

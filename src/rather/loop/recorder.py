@@ -119,7 +119,6 @@ class Recorder:
         accuracy, raters = predictions.accuracy(held_out) if held_out else None, predictions.tally(held_out)
         self._insights = {
             "accuracy": accuracy,
-            "left_out": fit.left_out,
             "calibration": predictions.calibration(held_out),
             "raters": {name: asdict(each) for name, each in reliability.estimate(raters).items()},
         }

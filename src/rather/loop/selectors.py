@@ -26,9 +26,8 @@ class Disagreement:
 
     groups: int
 
-    def __call__(self, scores: np.ndarray, k: int, rng: np.random.Generator, pinned: int = 0) -> np.ndarray:
-        others = (pinned + rng.choice(scores.shape[1] - pinned, k - pinned, replace=False) for _ in range(self.groups))
-        groups = np.array([[*range(pinned), *each] for each in others])
+    def __call__(self, scores: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
+        groups = np.array([rng.choice(scores.shape[1], k, replace=False) for _ in range(self.groups)])
         return np.asarray(groups[disagreement(scores[:, groups]).argmax()])
 
 

@@ -162,7 +162,7 @@ def _storage(path: Path) -> Iterator[Any]:
 
 def _default_space(config: Config) -> dict[str, Any]:
     space = {f"{config.learner}.{key}": bounds for key, bounds in config.learner_settings.search_space.items()}
-    if config.learns_reward:
+    if config.learns_reward and config.reward.model == "nets":
         space |= {f"reward.{key}": bounds for key, bounds in REWARD_SPACE.items()}
     return space | {"gamma": {"low": 0.9, "high": 0.999}}
 

@@ -28,7 +28,7 @@ def dashboard_data(site: Site) -> dict[str, Any]:
     excluded = {rater.name for rater in raters if rater.excluded and rater.answered}
     stale = any(rater.excluded and rater.name in reliability for rater in raters)
     if stale:
-        model, reliability = model | {"accuracy": None, "calibration": [], "left_out": 0}, {}
+        model, reliability = model | {"accuracy": None, "calibration": []}, {}
     if excluded:  # a row does not say whom its fit counted, so only the last fit can be vouched for
         scored = [row for row in metrics if ACCURACY in row]
         for row in scored[:-1] if model.get("accuracy") is not None else scored:

@@ -126,6 +126,10 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
             raise ValueError("--env-weight mixes in the reward that --true-reward uses alone. Choose one.")
         if self.true_reward and (self.reward_net or self.selector != DISAGREEMENT):
             raise ValueError("--true-reward asks nothing and learns no reward. Leave reward_net and selector unset.")
+        if self.reward.model == "sparse" and (
+            self.reward_net or not all(KINDS[each].by_people for each in self.answer)
+        ):
+            raise ValueError("reward_net and --answer returns need a reward model of nets. Unset reward.model.")
         if self.k != 2 and all(KINDS[kind].fixed_k for kind in self.answer):
             raise ValueError(f"--k {self.k} needs --answer choice or ranking. The others fix their own k.")
         if self.raters and self.teacher == HUMAN:
@@ -174,7 +178,7 @@ class Config(LearnerChoice, QuerySettings, EnvSettings):
         return CameraSettings(self.steps_per_second, *lengths, self.reward.recent_clips, self.asks_people)
 
     def task(self, spaces: Spaces, rng: np.random.Generator) -> Task:
-        return Task(spaces, self.gamma, self.envs, rng, self.device, self.eyes, self.true_reward)
+        return Task(spaces, self.gamma, self.envs, rng, self.device, self.eyes)
 
     def pool_task(self) -> PoolTask | None:
         """Not for people, because EnvPool takes no seed for an episode, and filming replays from one.

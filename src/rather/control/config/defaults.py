@@ -11,7 +11,9 @@ from rather.control.envs.settings import UNLIMITED_STEPS
 from rather.control.envs.spaces import Layout
 from rather.control.envs.timing import DEFAULT_RATE
 from rather.control.learners import LEARNERS
-from rather.control.learners.settings import OnPolicySettings
+from rather.control.learners.settings import OnPolicySettings, SacSettings
+from rather.control.rewards.settings import NetSettings
+from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings
 from rather.settings import merged
 
@@ -22,15 +24,15 @@ COPIES = 16  # for which the learners' horizons are set
 # SAC then looks further ahead, and updates more.
 HIGH_RATE = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
-# What a published recipe lacks. The reward model grows into its share as the answers come.
-REFINEMENTS = {
+ON_POLICY = {name: table for name, table in LEARNERS.items() if isinstance(table, OnPolicySettings)}
+REFINEMENTS = {  # what a published recipe lacks
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
-    "reward": {"full_at": 300, "points": 50, "crop": 1, "action_scale": 1, "effort_scale": 6, "sparsity": 0.004}
-    | {"standing": 0.3, "impact": 3, "ending_every": 4, "least_chance": 0.2},
+    **{name: {"early_penalty": SacSettings().early_penalty} for name in ON_POLICY},
 }
+# It is fitted in a moment, so it learns from the first few answers on, and after every few.
+FOR_SPARSE = {"reward": {"model": "sparse", "members": 16}, "schedule": {"rounds": 45, "first_share": 0.1}}
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
-ON_POLICY = {name: table for name, table in LEARNERS.items() if isinstance(table, OnPolicySettings)}
 FOR_IMAGES = {
     "learner": "ppo",
     "schedule": {"rounds": 30},
@@ -67,7 +69,16 @@ def defaults_for(environment: Environment, given: dict[str, Any], stack: int) ->
         derived, {"schedule": {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * rate))}}
     )
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
-    return derived if given.get("preset") else merged(derived, REFINEMENTS)
+    derived = derived if given.get("preset") else merged(derived, REFINEMENTS)
+    return derived if _needs_nets(given) else merged(derived, FOR_SPARSE)
+
+
+def _needs_nets(given: dict[str, Any]) -> bool:
+    reward = given.get("reward", {})
+    if "model" in reward:
+        return bool(reward["model"] == "nets")
+    shaped = given.get("preset") or given.get("reward_net") or reward.keys() & NetSettings.model_fields
+    return bool(shaped) or not all(KINDS[kind].by_people for kind in given.get("answer", ()))
 
 
 def _clip_steps(rate: float) -> int:

@@ -17,8 +17,8 @@ MAX_ROLLOUT = 2**30  # numbers and pixels between two updates
 
 def check_reward_model(environment: Environment, reward: RewardSettings, cnn: RewardCnnSettings, learned: bool) -> None:
     observation = environment.spaces.observation
-    if reward.standing and not observation.width:
-        raise RatherError(f"reward.standing reads numbers, and {environment.name} gives only images. Leave it unset.")
+    if reward.model == "sparse" and observation.images:
+        raise RatherError(f"A sparse reward reads numbers, and {environment.name} gives images. Unset reward.model.")
     if reward.joint and not (observation.images and learned):
         raise RatherError("reward.joint needs images to share a CNN on, and a reward to learn. Leave it unset.")
     if reward.joint and cnn.before:

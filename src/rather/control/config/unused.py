@@ -7,6 +7,7 @@ from typing import Any
 from rather.control.config.config import Config
 from rather.control.envs.environments import Environment
 from rather.control.learners import LEARNERS
+from rather.control.rewards.settings import NetSettings
 from rather.errors import UnusedSetting
 from rather.feedback.simulated import simulated_raters
 
@@ -16,6 +17,7 @@ PAGE = "lease_seconds queue port host public_url keep_serving"
 ASKING = f"ask instructions answer k overlap raters selector schedule.first_share schedule.checks {PACING} {PAGE}"
 CNN = "eyes.convolutions eyes.features eyes.batch_norm eyes.dropout"
 REWARD_CNN = f"{CNN} eyes.bfloat16".replace("eyes", "reward_eyes")
+NETS = " ".join(f"reward.{name}" for name in NetSettings.model_fields)
 FIRST_ACTIONS = " ".join(["gentlest", *(f"{learner}.first_action" for learner in LEARNERS if learner != "sac")])
 
 
@@ -64,7 +66,7 @@ def _rules(
         (config.envpool and not pooled, "envpool", "this run cannot be stepped in EnvPool"),
         (config.threads > 1 and not (images or pooled), "threads", "this run has neither images nor EnvPool"),
         (config.true_reward, f"reward reward_eyes {ASKING}", "true_reward asks nothing and learns no reward"),
-        (config.true_reward, "learned_weight sac.late_penalty", "true_reward has no learned reward"),
+        (config.true_reward, "learned_weight", "true_reward has no learned reward"),
         (config.reward_from, f"reward reward_eyes teacher {ASKING}", borrowed),
         (config.reward_from and "steps" in given, "labels", borrowed),  # otherwise it sets the steps
         (simulated, PAGE, "a simulated teacher or a judge needs no page"),
@@ -79,10 +81,10 @@ def _rules(
         (schedule.first_share == 1, PACING, "schedule.first_share asks everything before training"),
         (schedule.half_rate, "schedule.slowdown", "schedule.half_rate takes its place"),
         (reward.joint, REWARD_CNN, "reward.joint uses the policy's CNN"),
-        (not reward.standing, "reward.impact", "reward.standing is 0"),
+        (reward.model == "sparse", NETS, "reward.model is sparse, and has no nets"),
         (reward.members == 1, "reward.candidates", "an ensemble of one has no disagreement to choose by"),
         (0 < reward.first_epochs < reward.epochs, "reward.first_epochs", "reward.epochs is more"),
-        (config.fall_penalty, "reward.ending_every sac.early_penalty sac.late_penalty", "fall_penalty ends no episode"),
+        (config.fall_penalty, f"{table}.early_penalty sac.late_penalty", "fall_penalty ends no episode"),
     ]
 
 

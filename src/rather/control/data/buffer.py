@@ -82,13 +82,13 @@ class EpisodeBuffer:
         episodes = [*self._played, *(episode for episode in self.playing.values() if not episode.over)]
         return sample_windows(episodes, count, self._settings.clip_steps, self._recent, rng)
 
-    def recent_ending(self, rng: np.random.Generator) -> Window | None:
-        """A clip in which an episode terminates, if one has of late."""
+    def recent_endings(self, count: int, rng: np.random.Generator) -> list[Window]:
+        """Clips in which an episode terminates, one for each of up to `count` that have of late."""
         ended, length = [each for each in self._played if each.terminated], self._settings.clip_steps
-        if not ended:
-            return None
-        episode = ended[rng.integers(len(ended))]
-        return Window.cut(episode, int(rng.choice(episode.starts(length, episode.began + len(episode)))), length)
+        return [
+            Window.cut(each, int(rng.choice(each.starts(length, each.began + len(each)))), length)
+            for each in map(ended.__getitem__, rng.permutation(len(ended))[:count])
+        ]
 
     def earlier_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
         episodes = self._archive or list(self.playing.values())

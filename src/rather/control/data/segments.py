@@ -43,9 +43,12 @@ class Segment:
         """For each step, whether the episode terminates there."""
         return np.asarray((np.arange(self.steps) == self.steps - 1) & self.terminated)
 
+    def part(self, start: int, stop: int) -> Self:
+        ends = self.terminated and stop == self.steps
+        return type(self)(self.observations[start : stop + 1], self.actions[start:stop], ends, 0)
+
     def single_step(self, step: int) -> Self:
-        last = step == self.steps - 1
-        return type(self)(self.observations[step : step + 2], self.actions[step, None], self.terminated and last, 0)
+        return self.part(step, step + 1)
 
     def to_clip(self, spaces: Spaces) -> Clip:
         before, after = map(spaces.observation.decode, (self.observations[:-1], self.observations[1:]))

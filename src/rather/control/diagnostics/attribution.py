@@ -6,15 +6,13 @@ Only what the members share counts, so the accidents of one net's training are l
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rather.control.data.segments import Segment
 from rather.control.diagnostics.probing import Input, Probe
-from rather.control.rewards.ensemble import RewardEnsemble
-from rather.control.rewards.trainer import RewardTrainer
+from rather.control.rewards.base import SegmentTrainer, StepReward, steps_of
 from rather.feedback.predictions import Prediction
 
 SHOWN = 8  # inputs at most
@@ -40,12 +38,12 @@ class Effect(NamedTuple):
     of: str = "value"  # or "change", if the curves are of what moving to a value earns
 
 
-def attribution(reward: RewardTrainer, held_out: Sequence[Prediction]) -> dict[str, Any] | None:
+def attribution(reward: SegmentTrainer, held_out: Sequence[Prediction]) -> dict[str, Any] | None:
     """Of the last fit, for the dashboard. Rewards are in standard deviations over the rated steps."""
-    model, ids = reward.ensemble, list(reward.outputs)
+    model, ids = reward.model, list(reward.outputs)
     if not (ids and model.informed):
         return None
-    clips, rows = (PICTURED_CLIPS, PICTURED_ROWS) if model.encoder else (CLIPS, ROWS)
+    clips, rows = (PICTURED_CLIPS, PICTURED_ROWS) if model.pictured else (CLIPS, ROWS)
     rng = np.random.default_rng(0)  # never the run's, whose results would then depend on being watched
     segments = [reward.segments[ids[n]] for n in rng.permutation(len(ids))[:clips]]
     probe = Probe(model, segments, rng)
@@ -56,7 +54,7 @@ def attribution(reward: RewardTrainer, held_out: Sequence[Prediction]) -> dict[s
     return {
         "inputs": sorted((each for each in entries if each["importance"] > least), key=lambda e: -e["importance"]),
         "total": len(probe.inputs),
-        "members": model.architecture.members,
+        "members": model.members,
         "ending": _ending(model, [each for each in segments if each.terminated]),
         "beats_chance": _beats_chance(held_out),
     }
@@ -159,14 +157,14 @@ def _direction(curve: np.ndarray) -> tuple[str, int]:
     return "higher" if top > bottom else "lower", top
 
 
-def _ending(model: RewardEnsemble, ended: Sequence[Segment]) -> dict[str, Any] | None:
+def _ending(model: StepReward, ended: Sequence[Segment]) -> dict[str, Any] | None:
     """What a step is worth once the episode has ended. What the ending itself earns is spread over a clip."""
     if not ended:
         return None
-    features = model.segment_features([each.single_step(each.steps - 1) for each in ended])
-    bonus = model.outputs(features) - model.outputs(replace(features, terminated=0 * features.terminated))
+    before, actions, after, ends = steps_of([each.single_step(each.steps - 1) for each in ended])
+    bonus = model.outputs(before, actions, after, ends) - model.outputs(before, actions, after, ~ends)
     lengths = np.array([each.steps + each.padding for each in ended])
-    worths = model.normalised(model.absorbing.numpy(force=True) + bonus / lengths)  # [members, endings]
+    worths = model.normalised(model.absorbing_outputs() + bonus / lengths)  # [members, endings]
     worth, (low, high) = float(worths.mean()), np.quantile(worths.mean(0), [0.05, 0.95]).tolist()
     return {"worth": worth, "low": low, "high": high, "agreeing": int((worths.mean(1) * worth > 0).sum())}
 

@@ -18,7 +18,7 @@ from rather.control.nets.mlp import Mlp
 from rather.control.nets.optimiser import Adam
 from rather.control.nets.tensors import computing
 from rather.control.policies.policy import Policy
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 from rather.normalisation import RunningMeanStd
 
 COPIES, TICKS = 12, 200  # of each policy
@@ -30,7 +30,7 @@ ADDITIVE = 0.99  # the correlation of clips' scores with their steps' totals, ab
 
 
 def diagnose(
-    model: RewardEnsemble,
+    model: StepReward,
     policy: Policy,
     environment: Environment,
     max_steps: int,
@@ -45,7 +45,7 @@ def diagnose(
     rng, blank = np.random.default_rng(0), deepcopy(policy)
     for array in (*blank.layers[-1], *([] if blank.log_std is None else [blank.log_std])):
         array[...] = 0
-    count, length = PICTURED_COPIES if model.encoder else COPIES, judge.clip_steps if judge else 1
+    count, length = PICTURED_COPIES if model.pictured else COPIES, judge.clip_steps if judge else 1
     count, ticks = (1, count * TICKS) if environment.exclusive else (count, TICKS)
     ticks, collected, windows = max(ticks, 2 * length), [], []
     for each in (policy, blank):
@@ -65,11 +65,11 @@ def diagnose(
 
 
 def _against_judge(
-    model: RewardEnsemble, judge: EpisodeJudge, windows: list[Window], gamma: float, rng: np.random.Generator
+    model: StepReward, judge: EpisodeJudge, windows: list[Window], gamma: float, rng: np.random.Generator
 ) -> dict[str, float]:
     segments, scores = [window.segment for window in windows], np.array(list(map(judge.clip, windows)))
     found = _correlation(np.array([model.verdict(each).mean() for each in model.step_outputs(segments)]), scores)
-    if not found or model.encoder:
+    if not found or model.pictured:
         return found
     by_step = [np.array([judge.step(w.episode, w.start + n) for n in range(w.segment.steps)], float) for w in windows]
     fits = (_correlation(np.array(list(map(total, by_step))), scores) for total in (np.sum, np.mean))
@@ -86,9 +86,9 @@ def _correlation(learned: np.ndarray, true: np.ndarray) -> dict[str, float]:
 
 
 def _epic(
-    model: RewardEnsemble, steps: tuple[np.ndarray, ...], true: np.ndarray, gamma: float, rng: np.random.Generator
+    model: StepReward, steps: tuple[np.ndarray, ...], true: np.ndarray, gamma: float, rng: np.random.Generator
 ) -> dict[str, float]:
-    if model.encoder or true.std() < 1e-9:
+    if model.pictured or true.std() < 1e-9:
         return {}
     before, actions, after, ends = steps
     # An environment cannot say what a step that never happened would earn, so a regression stands in there.

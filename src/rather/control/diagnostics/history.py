@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rather.control.data.episodes import Episode
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 from rather.runs.checkpoints import State
 
 STEPS, PICTURED_STEPS = 512, 24  # in a sample
@@ -36,16 +36,16 @@ class PlaySample:
                 rows.append((seen, episode.actions[step], step == last, weight / len(episodes)))
         return cls(*map(np.array, zip(*rows, strict=True)))
 
-    def returns(self, model: RewardEnsemble) -> np.ndarray:
+    def returns(self, model: StepReward) -> np.ndarray:
         """By each member, on the scale where an ended episode earns nothing more."""
-        features = model.features(self.observations[:, 0], self.actions, self.observations[:, 1], self.terminated)
-        return np.asarray((model.normalised(model.outputs(features)) - model.ending) @ self.weights)
+        outputs = model.outputs(self.observations[:, 0], self.actions, self.observations[:, 1], self.terminated)
+        return np.asarray((model.normalised(outputs) - model.ending) @ self.weights)
 
 
 class PlayHistory:
     """A sample of the agent's play at each of its snapshots."""
 
-    def __init__(self, model: RewardEnsemble) -> None:
+    def __init__(self, model: StepReward) -> None:
         self._model, self.samples, self._returns = model, dict[int, PlaySample](), dict[int, np.ndarray]()
 
     def retain(self, steps: Collection[int]) -> None:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 
 SHOWN = 4  # in each list
 
 
-def notable_clips(outputs: Mapping[str, np.ndarray], model: RewardEnsemble) -> dict[str, list[dict[str, Any]]]:
+def notable_clips(outputs: Mapping[str, np.ndarray], model: StepReward) -> dict[str, list[dict[str, Any]]]:
     """Only those that have been answered about appear, so nobody sees a prediction before they answer."""
     ids, rewards = list(outputs), list(map(model.normalised, outputs.values()))
     by_reward = np.argsort([-each.mean() for each in rewards])

@@ -10,7 +10,7 @@ import numpy as np
 
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import ArrayCodec, Layout, Path, TextCodec
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 
 STEPS = 512  # that stand for all the rated ones
 
@@ -34,7 +34,7 @@ class Probe:
     Numbers change as they do over the whole segment. Jitter cancels in a clip's score, but would swamp one step's.
     """
 
-    def __init__(self, model: RewardEnsemble, segments: Sequence[Segment], rng: np.random.Generator) -> None:
+    def __init__(self, model: StepReward, segments: Sequence[Segment], rng: np.random.Generator) -> None:
         self._model, layout, spaces = model, model.spaces.observation, model.spaces
         steps = [each.single_step(int(rng.integers(each.steps))) for each in islice(cycle(segments), STEPS)]
         seen = np.stack([each.observations for each in steps])
@@ -55,7 +55,9 @@ class Probe:
         before, after, actions, shown = np.split(flat, [layout.width, 2 * layout.width, -1], axis=1)
         frames = [each[shown[:, 0].astype(int)] for each in self._frames]
         before, after = (layout.rows(part, [each[:, n] for each in frames]) for n, part in enumerate((before, after)))
-        return model.normalised(model.outputs(model.features(before, actions, after))).reshape(-1, *rows.shape[:-1])
+        return model.normalised(model.outputs(before, actions, after, np.zeros(len(flat), bool))).reshape(
+            -1, *rows.shape[:-1]
+        )
 
 
 @lru_cache(maxsize=1)

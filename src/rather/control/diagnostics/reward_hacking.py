@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rather.control.data.segments import Segment
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 from rather.feedback.predictions import Prediction
 from rather.runs.checkpoints import State
 
@@ -38,7 +38,7 @@ class RewardHackingDetector:
             f"{CONTRADICTED if self._contradicted else DIVERGES}. Further queries will ask about those clips."
         )
 
-    def survey(self, model: RewardEnsemble, recent: Sequence[Segment]) -> None:
+    def survey(self, model: StepReward, recent: Sequence[Segment]) -> None:
         rewards = list(map(model.normalised, model.step_outputs(recent)))
         self.predicted = float(np.mean([clip.mean() for clip in rewards]))
         # Real steps only: members that all like an ending may still differ widely on how much.

@@ -32,7 +32,6 @@ class Task:
     rng: np.random.Generator  # the run's own. It is saved with the run, so draws from it resume exactly
     device: str = "cpu"
     cnn: CnnSettings = field(default_factory=CnnSettings)
-    true_reward: bool = False  # its rewards are the environment's, and not learned ones
 
 
 class Learner(Protocol):

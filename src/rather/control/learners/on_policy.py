@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from rather.control.data.rollout import Transitions
-from rather.control.learners import fast_gradients
+from rather.control.learners import endings, fast_gradients
 from rather.control.learners.actor_critic import ActorCritic, Batch
 from rather.control.learners.advantages import gae
 from rather.control.learners.base import Learner, Task, learning_rate_decay
@@ -62,7 +62,10 @@ class OnPolicy(Learner, Generic[Table]):
         next_values, last = np.roll(values, -1, axis=0), np.vstack([ended[:-1], np.ones_like(ended[:1])])
         next_values[last] = self.values(steps.next_observations[last])
         next_values[steps.terminated] = ending / (1 - self._gamma)
-        rewards = self._rewards + steps.mixed_in
+        practised = endings.practice(self.policy.inputs.count, remaining)
+        rewards = endings.spared(
+            self._rewards + steps.mixed_in, steps.terminated, self.settings.early_penalty, practised
+        )
         advantages = gae(rewards, values, next_values, ended, self._gamma, self.settings.gae_lambda)
         returns = values + advantages
         self._rescale(rewards, returns)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from rather.control.data.rollout import Transitions
-from rather.control.learners import fast_gradients
+from rather.control.learners import endings, fast_gradients
 from rather.control.learners.base import Learner, Rewards, Task, learning_rate_decay
 from rather.control.learners.distribution import NORMAL_ENTROPY
 from rather.control.learners.replay import ReplayBuffer
@@ -24,8 +24,6 @@ from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
-PRACTICE = 180_000, 420_000  # the steps between which a penalty for ending goes from light to heavy
-OUTSIZED = 3  # times the largest reward of a step that is no ending
 
 
 class Batch(NamedTuple):
@@ -58,7 +56,6 @@ class Sac(Learner):
         self._replay = ReplayBuffer(spaces, settings.buffer_megabytes, task.envs)
         self._fresh_steps = 0
         self._latest: Batch | None = None
-        self._penalties = settings.early_penalty, 1 if task.true_reward else settings.late_penalty
         self.policy = Policy(spaces, RunningMeanStd((observation,)), self.actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * settings.steps_per_update / task.envs)
 
@@ -120,10 +117,11 @@ class Sac(Learner):
         transitions = self._replay.sample(shape, self.settings.lookahead, self._gamma, self._rng)
         before, actions, after, rewards, discounts, terminated = transitions
         before, after = map(self.policy.inputs.standardise, (before, after))
-        rewards = rewards + terminated * discounts * (ending / (1 - self._gamma))
-        rewards = weigh_ending_penalty(
-            rewards, terminated, ending_weight(self._penalties, self._replay.added, remaining)
-        )
+        rewards = rewards - ending * (1 - discounts) / (1 - self._gamma)  # so that an ended episode earns nothing
+        practised = endings.practice(self.policy.inputs.count, remaining)
+        # Discounting hides from a good agent most of what it loses by a fall.
+        dread = practised * (self.settings.late_penalty - 1) * endings.forgone(rewards, discounts, terminated)
+        rewards = endings.spared(rewards, terminated, self.settings.early_penalty, practised) - dread
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
         return list(map(Batch, *map(self.actor.tensor, arrays)))
@@ -180,14 +178,3 @@ class Sac(Learner):
         self.policy.layers = self.actor.first_member()
         self.policy.inputs.load_state_dict(state["inputs"])
         self._replay.load_state_dict(state["replay"])
-
-
-def ending_weight(weights: tuple[float, float], steps: int, remaining: float) -> float:
-    """The first for a new agent, and the second once it is practised or the run is closing."""
-    return float(np.interp(max(float(np.interp(steps, PRACTICE, (0, 1))), 2 * (1 - remaining)), (0, 1), weights))
-
-
-def weigh_ending_penalty(rewards: np.ndarray, terminated: np.ndarray, weight: float) -> np.ndarray:
-    """Gives that weight to the outsized part of a penalty for ending."""
-    limit = OUTSIZED * np.abs(rewards * (1 - terminated)).max()
-    return np.asarray(rewards + (weight - 1) * terminated * np.minimum(rewards + limit, 0))

@@ -53,7 +53,9 @@ class SacSettings(FastPathSettings):
     early_penalty: float = Field(
         0.05, ge=0, description="the weight of an outsized penalty for ending, for a new agent"
     )
-    late_penalty: float = Field(3, ge=0, description="its weight for a practised one, if the reward is learned")
+    late_penalty: float = Field(
+        3, ge=0, description="for a practised one, the weight of the reward that ending forgoes"
+    )
     buffer_megabytes: int = Field(256, ge=1, le=1_048_576, description="the replay buffer's limit")
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:
@@ -72,6 +74,7 @@ class OnPolicySettings(LearnerSettings):
     horizon: int = Field(128, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
     entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
+    early_penalty: float = Field(1, ge=0, description="the weight of an outsized penalty for ending, for a new agent")
     gradient_norm: float = Field(0.5, ge=0, description="gradients are clipped to it, unless it is 0")
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:

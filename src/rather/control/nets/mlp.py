@@ -72,11 +72,10 @@ class Mlp:
     def __call__(self, inputs: Tensor) -> Tensor:
         return self.trace(inputs)[-1]
 
-    def trace(self, inputs: Tensor, gates: Tensor | None = None) -> list[Tensor]:
-        """The inputs, and what each layer makes of them. `gates` [members, in, 1] scale the inputs."""
+    def trace(self, inputs: Tensor) -> list[Tensor]:
+        """The inputs, and what each layer makes of them."""
         trace = [inputs.expand(self.members, -1, -1)]
-        layers = self.layers if gates is None else [(self.layers[0][0] * gates, self.layers[0][1]), *self.layers[1:]]
-        *hidden, (last, offsets) = layers
+        *hidden, (last, offsets) = self.layers
         for weights, biases in hidden:
             trace.append(self._activate(torch.baddbmm(biases, trace[-1], weights)))
         return [*trace, _product(trace[-1], last) + offsets]

@@ -13,8 +13,6 @@ from rather.control.rewards.settings import RewardSettings
 from rather.feedback.predictions import sample_counts
 from rather.feedback.records import Label
 
-FIRST_POINTS, FIRST_CROP = 12, 0.7  # with few answers, a blurred view of each clip keeps it from being memorised
-
 
 @dataclass(frozen=True)
 class Table:
@@ -57,19 +55,16 @@ class PreferenceDataset:
         """Scores [members, rows, k] from a few steps of a random crop, so that long clips cost no more."""
         first, real, padded = spans.transpose(2, 0, 1)[..., None]
         model, settings = self._model, self._settings
-        points = min(round(model.grown(min(FIRST_POINTS, settings.points), settings.points)), int(padded.max()))
+        points = min(settings.points, int(padded.max()))
         # The clips of a query share their crop, so that one that ended sooner still shows it.
-        kept = rng.uniform(model.grown(min(FIRST_CROP, settings.crop), settings.crop), 1, (len(spans), 1, 1))
+        kept = rng.uniform(settings.crop, 1, (len(spans), 1, 1))
         offset = rng.random(kept.shape) * (1 - kept)
         strata = (np.arange(points) + rng.random((len(spans), 1, points))) / points
         steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
         outputs = model.logits(self._gathered((first + np.minimum(steps, real - 1)).ravel()), training=True)[..., 0]
         outputs = outputs.where(model.tensor(steps < real).ravel(), model.absorbing)
         means = outputs.view(-1, *steps.shape).mean(-1)
-        if settings.standing:  # over the whole clip, since a crop might miss its ending
-            progress = model.progress(*(self._gathered(each.ravel()) for each in (first, first + real - 1)))
-            means = means + (progress / model.tensor(padded.ravel())).view_as(means)
-        return model.architecture.sharpness * means
+        return model.sharpness * means
 
     def _gathered(self, steps: np.ndarray) -> Features:
         """Vectors are laid out once. Images would not fit, so they are read from the store for each batch."""

@@ -20,9 +20,9 @@ class MlpMembers:
         self._mlp = Mlp(members, sizes, "leaky_relu", rng, device)
         self.parameters, self.buffers = self._mlp.parameters, list[Tensor]()
 
-    def __call__(self, inputs: Tensor, gates: Tensor, training: bool) -> Tensor:
-        """From [rows, width], scaled by `gates` [members, width, 1], to [members, rows, outputs]."""
-        return self._mlp.trace(inputs, gates)[-1]
+    def __call__(self, inputs: Tensor, training: bool) -> Tensor:
+        """From [rows, width] to [members, rows, outputs]."""
+        return self._mlp(inputs)
 
     def reorder(self, columns: np.ndarray) -> None:
         """From now on, input n is what input `columns[n]` was."""
@@ -54,9 +54,9 @@ class ModuleMembers:
         """All else that must be saved."""
         return [self._columns, *self._nets.buffers(), *(p for p in self._nets.parameters() if not p.requires_grad)]
 
-    def __call__(self, inputs: Tensor, gates: Tensor, training: bool) -> Tensor:
-        gated = (inputs * gates.mT)[..., self._columns]
-        return torch.stack([net(rows) for net, rows in zip(self._nets.train(training), gated, strict=True)])
+    def __call__(self, inputs: Tensor, training: bool) -> Tensor:
+        each = inputs[..., self._columns].expand(len(self._nets), -1, -1)
+        return torch.stack([net(rows.clone()) for net, rows in zip(self._nets.train(training), each, strict=True)])
 
     def reorder(self, columns: np.ndarray) -> None:
         places = np.concatenate([columns.argsort(), np.arange(len(columns), len(self._columns))])

@@ -1,27 +1,22 @@
 """The settings of the reward model."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from rather.control.nets.settings import MANY, Hidden
 from rather.settings import Settings
 
 
-class RewardSettings(Settings):
-    """The reward ensemble, how it is fitted, and where queries are drawn from."""
+class NetSettings(Settings):
+    """Those that only an ensemble of nets has."""
 
-    members: int = Field(5, ge=1, le=64, description="nets in the ensemble; one alone asks at random")
     hidden: Hidden = Field((64, 64), description="layer widths")
     learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
     weight_decay: float = Field(1.0, ge=0, description="decoupled, as in AdamW")
     l2: float = Field(0, ge=0, description="the first weight of an L2 penalty that adapts to the validation loss")
     bootstrap: bool = Field(False, description="each member trains on a sample drawn with replacement")
     summed: bool = Field(False, description="a clip's score is the sum of its rewards, not 10 times their mean")
-    candidates: int = Field(20, ge=1, le=1000, description="groups of clips drawn for each query; 1 asks at random")
-    ending_every: int = Field(0, ge=0, le=MANY, description="if set, one query in this many shows a recent termination")
-    recent_clips: int = Field(
-        160, ge=1, le=MANY, description="how far back queries reach, in clip lengths over all copies"
-    )
-    window: int = Field(0, ge=0, le=MANY, description="if set, only this many of the latest answers are trained on")
     epochs: float = Field(
         4, ge=0, le=10_000, description="passes over the answers in a fit; below 1, it takes only some"
     )
@@ -31,14 +26,18 @@ class RewardSettings(Settings):
     points: int = Field(12, ge=1, le=MANY, description="steps sampled from a clip in a gradient step")
     crop: float = Field(0.7, gt=0, le=1, description="the least share of a clip that a random crop keeps")
     action_scale: float = Field(0.3, ge=0, description="the size of the actions among the net's inputs")
-    effort_scale: float = Field(0, ge=0, description="the size among them of the actions' mean square")
-    sparsity: float = Field(0, ge=0, description="the L1 cost of gates through which the net learns to ignore inputs")
-    standing: float = Field(
-        0, ge=0, description="the weight of a learned potential, which scores where a clip gets to and how it ends"
+    joint: float = Field(0, ge=0, description="if set, it uses the policy's CNN, and trains it with this weight")
+
+
+class RewardSettings(NetSettings):
+    """The reward model, how it is fitted, and where queries are drawn from."""
+
+    model: Literal["sparse", "nets"] = Field("nets", description="sparse, unless the run needs or shapes nets")
+    members: int = Field(5, ge=1, le=64, description="nets, or draws from the posterior; one alone asks at random")
+    candidates: int = Field(20, ge=1, le=1000, description="groups of clips drawn for each query; 1 asks at random")
+    recent_clips: int = Field(
+        160, ge=1, le=MANY, description="how far back queries reach, in clip lengths over all copies"
     )
-    impact: float = Field(0, ge=0, description="the weight, within that, of a net that scores how hard an ending comes")
-    full_at: int = Field(0, ge=0, le=MANY, description="if set, its capacity grows until this many trusted answers")
+    window: int = Field(0, ge=0, le=MANY, description="if set, only this many of the latest answers are trained on")
     rater_error: float = Field(0.1, ge=0, lt=1, description="the share of answers assumed to be random")
     weigh_raters: bool = Field(True, description="let an unreliable rater count for less")
-    least_chance: float = Field(0, ge=0, le=0.5, description="a fit leaves out answers that seem less likely than this")
-    joint: float = Field(0, ge=0, description="if set, it uses the policy's CNN, and trains it with this weight")

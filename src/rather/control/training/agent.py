@@ -11,7 +11,7 @@ from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout
 from rather.control.learners.base import Learner
 from rather.control.policies.policy import Policy
-from rather.control.rewards.ensemble import RewardEnsemble
+from rather.control.rewards.base import StepReward
 from rather.errors import RatherError
 from rather.loop.loop import NoLearner
 from rather.runs.checkpoints import State
@@ -36,7 +36,7 @@ class Agent:
 
     learner: Learner
     rollout: Rollout
-    model: RewardEnsemble
+    model: StepReward
     mix: RewardMix
     start_steps: int  # of this stretch of training
     held_steps: int

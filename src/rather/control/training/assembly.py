@@ -1,9 +1,6 @@
 """Builds the loop for a control run. It alone takes the whole plan, and hands each part its own few settings."""
 
-from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
@@ -16,10 +13,9 @@ from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.envs.spaces import Spaces
 from rather.control.envs.vector.base import VectorEnv
 from rather.control.learners.on_policy import OnPolicy
-from rather.control.nets.cnn import CnnEncoder
 from rather.control.nets.tensors import computing
 from rather.control.policies.policy import Policy
-from rather.control.rewards.ensemble import SHARPNESS, Architecture, RewardEnsemble
+from rather.control.rewards.base import FixedReward, StepReward
 from rather.control.rewards.trainer import RewardTrainer
 from rather.control.training.agent import Agent, OutsideAgent, RewardMix
 from rather.control.training.checks import Checks
@@ -29,6 +25,7 @@ from rather.control.training.keeper import Keeper
 from rather.control.training.monitor import ControlMonitor
 from rather.control.training.parts import OwnParts
 from rather.control.training.randomness import Randomness
+from rather.control.training.rewarding import make_trainer
 from rather.control.training.source import EpisodeSource
 from rather.control.video.camera import Camera
 from rather.feedback.simulated import simulated_raters
@@ -60,14 +57,14 @@ class Training:
         own: OwnParts,
         envs: VectorEnv | None = None,
         camera: Camera | None = None,
-        reward: RewardEnsemble | None = None,
+        reward: StepReward | None = None,
         policy: Policy | None = None,
     ) -> None:
         self._plan, self._own, self._spaces = plan, own, Spaces.from_description(plan.spaces)
         self._threads, self._randomness = plan.threads, Randomness(plan.config.seed)
         with self._randomness.in_use():
             self._build(plan.config, folder, store, envs, camera, reward)
-        models: dict[Path, Stateful] = {} if plan.config.true_reward else {folder.reward: self.reward.ensemble}
+        models: dict[Path, Stateful] = {} if plan.config.true_reward else {folder.reward: self.reward.model}
         if not isinstance(agent := self.loop.learner, Agent):
             self._recorder = Recorder(folder, self.loop, self.monitor, models)
             return
@@ -80,7 +77,7 @@ class Training:
         with computing(self._threads), self._randomness.in_use():
             if not self._recorder.resumed:
                 agent.play(plan.warm_up_ticks, 1 if policy else plan.config.gentlest)
-            elif self.reward.informed and plan.config.reward.joint:
+            elif self.reward.informed and plan.config.reward.joint and isinstance(self.reward, RewardTrainer):
                 self.reward.load_joint(self.loop.teacher.labels())
             self._tend()
 
@@ -126,7 +123,7 @@ class Training:
         store: Store,
         envs: VectorEnv | None,
         camera: Camera | None,
-        given: RewardEnsemble | None,
+        given: StepReward | None,
     ) -> None:
         plan, spaces, rng, settings = self._plan, self._spaces, self._randomness.rng, config.reward
         learner = config.make_learner(config.task(spaces, rng), self._own.learner) if envs else None
@@ -136,18 +133,21 @@ class Training:
         self._filmer = Filmer(camera, folder, spaces, self.policy, *timing)
 
         shared = self.policy.encoder if self.policy and settings.joint else None
-        build = partial(_ensemble, config, spaces, self._own, rng, shared)
-        self.reward = RewardTrainer(given or build(), build, SegmentCache(store, spaces), settings, rng)
-        if settings.joint and isinstance(learner, OnPolicy):
+        self.reward = (
+            FixedReward(given)
+            if given
+            else make_trainer(config, spaces, self._own.reward_net, SegmentCache(store, spaces), rng, shared)
+        )
+        if settings.joint and isinstance(learner, OnPolicy) and isinstance(self.reward, RewardTrainer):
             learner.joint_gradients = self.reward.joint_gradients
         agent = None
         if learner and envs:
             rollout = Rollout(envs, self.buffer, rng, config.env_weight)
             mix = RewardMix(config.learned_weight, config.env_weight, config.true_reward, config.explores)
-            agent = Agent(learner, rollout, self.reward.ensemble, mix, plan.schedule.start_steps, plan.held_steps)
+            agent = Agent(learner, rollout, self.reward.model, mix, plan.schedule.start_steps, plan.held_steps)
             agent.before_replay, agent.has_skill = self._filmer.rehearse, bool(config.policy_from)
 
-        records = PlayHistory(self.reward.ensemble), Checks(self.reward, rng), self._filmer
+        records = PlayHistory(self.reward.model), Checks(self.reward, rng), self._filmer
         checking = config.learns_reward and config.schedule.checks > 0
         self.keeper = Keeper(folder.snapshots, self.buffer, agent, *records, rng, config.max_episode_steps, checking)
         metrics = learner.metrics if learner else dict
@@ -157,12 +157,12 @@ class Training:
         if self._own.teacher is not None:
             self.monitor.judge = EpisodeJudge(self._own.teacher, spaces, config.clip_steps, config.max_episode_steps)
 
-        asking = config.k, len(config.answer), settings.ending_every
+        asking = config.k, len(config.answer)
         source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, self.keeper, rng, *asking)
         selector = make_selector(config.selector, settings.candidates, self._own.selector)
         queries = QueryComposer(source, selector, self.reward, config.answer, config.k, rng)
         teacher = self._teacher(config, store)
-        trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters, self.reward.least_chance)
+        trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters)
         self.loop = FeedbackLoop(queries, teacher, trainer, agent or OutsideAgent(self.buffer), plan.schedule)
 
     def _teacher(self, config: Config, store: Store) -> Teacher[Window]:
@@ -183,25 +183,4 @@ def try_parts(plan: Plan, own: OwnParts, policy: Policy | None) -> None:
         if policy:
             learner.adopt(policy)
         if config.learns_reward:
-            _ensemble(config, spaces, own, randomness.rng, None)
-
-
-def _ensemble(
-    config: Config, spaces: Spaces, own: OwnParts, rng: np.random.Generator, encoder: CnnEncoder | None
-) -> RewardEnsemble:
-    """`encoder` is the policy's, which the joint loss shares."""
-    settings, layout = config.reward, spaces.observation
-    if layout.images and encoder is None and config.learns_reward:
-        views = 1 + config.reward_eyes.before
-        encoder = CnnEncoder(layout, config.reward_eyes, rng, settings.members, views, config.device)
-    architecture = Architecture(
-        settings.members,
-        settings.hidden,
-        float(settings.action_scale),
-        float(settings.effort_scale),
-        impact=float(settings.impact),
-        potential=float(settings.standing * config.clip_steps),
-        sharpness=config.clip_steps if settings.summed else SHARPNESS,
-        own_net=config.reward_net,
-    )
-    return RewardEnsemble(spaces, architecture, rng, config.device, encoder, own.reward_net)
+            make_trainer(config, spaces, own.reward_net, {}, randomness.rng)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rather.control.data.episodes import Episode, Window
 from rather.control.diagnostics.history import PlaySample
-from rather.control.rewards.trainer import RewardTrainer
+from rather.control.rewards.base import SegmentTrainer
 from rather.feedback.records import Label
 from rather.loop.account import LEAST_CHECKS, SNAPSHOT, START, Tally, tally
 from rather.loop.protocols import Offer
@@ -43,7 +43,7 @@ class Showing:
 class Checks:
     """Holds the clips of the starting agent and of the finalists, and what the answers have made of them."""
 
-    def __init__(self, model: RewardTrainer, rng: np.random.Generator) -> None:
+    def __init__(self, model: SegmentTrainer, rng: np.random.Generator) -> None:
         self._model, self._rng = model, rng
         self.start: Showing | None = None
         self.finalists: list[Showing] = []  # the favourite first
@@ -73,7 +73,7 @@ class Checks:
         self.finalists.sort(key=lambda each: (losses[each.step], -gains[each.step]))
         self._own = own(self.finalists[0].origin) if self.finalists else Tally()
         pooled = tally(labels, start)  # neighbours speak for a favourite with few checks, but cannot condemn a winner
-        acquitted = pooled.verdict == "no" and self._own.wins > self._own.losses
+        acquitted = pooled.verdict() == "no" and self._own.wins > self._own.losses
         self.tally = self._own if self._own.settled or acquitted else pooled
         self.final = any(sum(own(each.origin)) for each in self.finalists)
 
@@ -89,7 +89,7 @@ class Checks:
             chosen = self._check(fresh, k)
             favourite.checked += [n for n, each in enumerate(favourite.windows) if any(each is c for c in chosen)]
             return Offer(chosen)
-        every = SELDOM if self.tally.verdict == "yes" else OFTEN
+        every = SELDOM if self.tally.verdict() == "yes" else OFTEN
         return Offer(self._check(recent[:CLIPS], k)) if 1 < k <= len(recent) and turn % every == 0 else None
 
     def showing_of(self, window: Window) -> Showing | None:
@@ -105,7 +105,7 @@ class Checks:
         if not self.finalists:
             return {}
         steps, clip = [each.step for each in self.finalists], max(each.length for each in self.finalists[0].windows)
-        returns = np.array([each.sample.returns(self._model.ensemble) for each in self.finalists])
+        returns = np.array([each.sample.returns(self._model.model) for each in self.finalists])
         lengths = np.array([[each.sample.weights.sum() + clip] for each in self.finalists])
         values, last = np.stack([returns, returns / lengths]), int(np.argmax(steps))  # [2, finalists, members]
         gains = values - values[:, last, None]

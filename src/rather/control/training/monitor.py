@@ -13,10 +13,10 @@ from rather.control.diagnostics.history import PlaySample
 from rather.control.diagnostics.insights import notable_clips
 from rather.control.diagnostics.judging import JUDGE_SCORE, EpisodeJudge
 from rather.control.diagnostics.reward_hacking import RewardHackingDetector
-from rather.control.rewards.trainer import RewardTrainer
+from rather.control.rewards.base import SegmentTrainer
 from rather.control.training.keeper import Keeper
 from rather.feedback import reliability
-from rather.feedback.predictions import accuracy
+from rather.feedback.predictions import accuracy, evidence
 from rather.loop.account import account
 from rather.loop.fitting import Fit
 from rather.loop.recorder import Monitor
@@ -34,17 +34,18 @@ class ControlMonitor(Monitor):
     def __init__(
         self,
         keeper: Keeper,
-        reward: RewardTrainer,
+        reward: SegmentTrainer,
         earlier: int,
         learner_metrics: Callable[[], Mapping[str, float]],
         rng: np.random.Generator,
     ) -> None:
         self.detector, self._keeper, self._buffer = RewardHackingDetector(), keeper, keeper.buffer
-        self._reward, self._model, self._earlier = reward, reward.ensemble, earlier
+        self._reward, self._model, self._earlier = reward, reward.model, earlier
         self._learner_metrics, self._rng = learner_metrics, rng
         self._surveyed, self._clips = 0, dict[str, Any]()
         self.levelled_off: bool | None = None
         self._accuracy: float | None = None  # once there has been a fit
+        self._evidence = 0.0
         self.judge: EpisodeJudge | None = None
 
     @property
@@ -58,6 +59,7 @@ class ControlMonitor(Monitor):
         checks.distrusted = reliability.distrusted(fit.predictions)
         checks.review(fit.labels)
         self._accuracy = accuracy(fit.predictions) if fit.predictions else 0.0
+        self._evidence = evidence([each for each in fit.predictions if each.rater not in checks.distrusted])
         if not (checks.finalists and self.levelled_off):  # or the checks might gainsay why teaching stopped
             taught = [
                 each
@@ -100,6 +102,7 @@ class ControlMonitor(Monitor):
                 self._accuracy,
                 trained,
                 keeper.checks.final,
+                self._evidence,
             )
             if keeper.checking and self._accuracy is not None
             else None
@@ -108,10 +111,11 @@ class ControlMonitor(Monitor):
 
     def state_dict(self) -> State:
         own = {"surveyed": self._surveyed, "levelled_off": self.levelled_off, "accuracy": self._accuracy}
-        return own | {"detector": self.detector.state_dict()}
+        return own | {"evidence": self._evidence, "detector": self.detector.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self._surveyed, self.levelled_off, self._accuracy = state["surveyed"], state["levelled_off"], state["accuracy"]
+        self._evidence = state["evidence"]
         self.detector.load_state_dict(state["detector"])
 
     def _episode_metrics(self) -> dict[str, float]:
@@ -119,7 +123,7 @@ class ControlMonitor(Monitor):
             return {}
         series: dict[str, Any] = {"true_return": [each.true_return for each in episodes]}
         series["length"] = list(map(len, episodes))
-        if self._model.informed and not self._model.encoder:
+        if self._model.informed and not self._model.pictured:
             series["predicted_return"] = PlaySample.of(episodes, pictured=False).returns(self._model)
         return {f"episode/{name}": float(np.mean(values)) for name, values in series.items()} | self._judged(episodes)
 

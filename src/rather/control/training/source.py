@@ -17,6 +17,7 @@ from rather.loop.protocols import Offer, RewardModel
 from rather.runs.checkpoints import State
 
 POOL = 48  # segments offered, and a few more for each query
+ENDINGS = 8  # offered besides, since a rare ending may be what matters most
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,12 @@ class EpisodeSource:
     rng: np.random.Generator
     k: int
     kinds: int  # of answer, which are asked in turn
-    ending_every: int
 
     def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Window]]:
-        pool, every = self.buffer.recent_windows(POOL + 4 * self.k * len(sizes), self.rng), self.ending_every
-        suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)).tolist() if self.detector.warning else [])
-        checks = self.keeper.checks
+        pool, checks = self.buffer.recent_windows(POOL + 4 * self.k * len(sizes), self.rng), self.keeper.checks
         taught = [each for each in pool if checks.start and self.buffer.step_of(each) >= checks.start.step]
+        pool += self.buffer.recent_endings(ENDINGS, self.rng)
+        suspects = iter(np.argsort(-self.model.scores(pool).mean(axis=0)).tolist() if self.detector.warning else [])
         for number, k in enumerate(sizes, first):
             turn = number // self.kinds
             if check := checks.offer(turn, k, taught):
@@ -45,9 +45,6 @@ class EpisodeSource:
             elif self.detector.warning and turn % 2 == 0:
                 # Beside earlier behaviour, since two segments of one exploit would look equal.
                 yield Offer([pool[next(suspects)], *self.buffer.earlier_windows(k - 1, self.rng)], suspect=True)
-            elif every and turn % every == every - 1 and (ending := self.buffer.recent_ending(self.rng)):
-                # Members that have seen only bad endings agree that a good one is bad too, and would never ask.
-                yield Offer([ending, *pool], pinned=1)
             else:
                 yield Offer(pool)
 

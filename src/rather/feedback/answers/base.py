@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 LETTERS = "ABCDEF"
+TIE = 1.0  # the gap in score within which items look equal
 
 
 class Target(NamedTuple):
@@ -48,6 +49,11 @@ class BaseAnswer(BaseModel):
     def verdicts(self, k: int) -> dict[tuple[int, ...], float]:
         """From -1 to 1 for each pair, item or step judged, so that two raters can be compared."""
         raise NotImplementedError
+
+    @staticmethod
+    def bounds(verdict: float) -> tuple[float, float]:
+        """Between which the score, or the gap between two, was seen to lie."""
+        return (-TIE, TIE) if not verdict else (0, np.inf) if verdict > 0 else (-np.inf, 0)
 
     @classmethod
     def from_scores(cls, scores: np.ndarray, margin: float) -> Self:
@@ -89,6 +95,11 @@ def ordinal(score: Tensor, cuts: Sequence[float]) -> Tensor:
     zero = score.new_zeros(())
     # σ(s − low) − σ(s − high) as a product, which keeps its precision far out in the tails.
     return (low - high).expm1().neg().log() - (low - score).logaddexp(zero) - (score - high).logaddexp(zero)
+
+
+def between(cuts: Sequence[float], outcome: int) -> tuple[float, float]:
+    edges = -np.inf, *cuts, np.inf
+    return edges[outcome], edges[outcome + 1]
 
 
 def spread_over(outcomes: Sequence[int], count: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from rather.feedback.answers.base import BaseAnswer, Target, ordinal, spread_over
+from rather.feedback.answers.base import TIE, BaseAnswer, Target, between, ordinal, spread_over
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -36,6 +36,10 @@ class Graded(BaseAnswer):
 
     def verdicts(self, k: int) -> dict[tuple[int, ...], float]:
         return {(0, 1): self.grade / 2}
+
+    @staticmethod
+    def bounds(verdict: float) -> tuple[float, float]:
+        return between([-MUCH, 0, MUCH], *OUTCOMES[round(2 * verdict)]) if verdict else (-TIE, TIE)
 
     @classmethod
     def from_scores(cls, scores: np.ndarray, margin: float) -> Self:

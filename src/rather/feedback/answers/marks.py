@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from rather.feedback.answers.base import BaseAnswer, Target, ordinal, spread_over
+from rather.feedback.answers.base import BaseAnswer, Target, between, ordinal, spread_over
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -42,6 +42,10 @@ class Marks(BaseAnswer):
 
     def verdicts(self, k: int) -> dict[tuple[int, ...], float]:
         return {(step,): mark for step, mark in enumerate(self.marks)}
+
+    @staticmethod
+    def bounds(verdict: float) -> tuple[float, float]:
+        return between(CUTS, round(verdict) + 1)
 
     @classmethod
     def from_scores(cls, scores: np.ndarray, margin: float) -> Self:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from rather.feedback.answers.base import BaseAnswer, Target, ordinal, spread_over
+from rather.feedback.answers.base import BaseAnswer, Target, between, ordinal, spread_over
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -33,6 +33,10 @@ class Rating(BaseAnswer):
 
     def verdicts(self, k: int) -> dict[tuple[int, ...], float]:
         return {(0,): (self.rating - 3) / 2}
+
+    @staticmethod
+    def bounds(verdict: float) -> tuple[float, float]:
+        return between(CUTS, round(2 * verdict) + 2)
 
     @classmethod
     def from_scores(cls, scores: np.ndarray, margin: float) -> Self:

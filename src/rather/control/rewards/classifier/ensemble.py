@@ -9,13 +9,12 @@ from torch import Tensor
 from rather.control.rewards.ensemble import Features, RewardEnsemble
 
 CLASSES = ("bad", "plain", "good")  # worth -1, 0 and 1
-KIND = "committee"
 
 
 class ClassifierEnsemble(RewardEnsemble):
     """Each member calls a step bad, plain or good, and the majority gives the reward."""
 
-    KIND = KIND
+    KIND = "committee"
     OUTPUTS = len(CLASSES)
 
     @property

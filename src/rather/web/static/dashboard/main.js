@@ -100,8 +100,7 @@ function draw() {
   const done = progress.steps.toLocaleString("en");
   const end = openEnded(progress) ? "" : ` of ${progress.total_steps.toLocaleString("en")}`;
   const steps = !subject.agent ? "" : `, ${done}${end} steps, ${trainerState(connection)}`;
-  const unlikely = data.model?.left_out ? ` (the last fit left out ${data.model.left_out} as unlikely)` : "";
-  showText($("summary"), `${counted(progress.labels, "answer")}${unlikely}${steps}`);
+  showText($("summary"), `${counted(progress.labels, "answer")}${steps}`);
   const remedy = connection.up && progress.training ? "" : ` ${subject.text ? "Run rather text label on the folder" : "Resume the run"} to refit it.`;
   showText($("refit"), data.awaits_refit ? `The last fit counted a rater who is now excluded, so accuracy, calibration and weights await a refit.${remedy}` : "");
   showOutstanding(data, progress);

@@ -1,0 +1,1 @@
+"""A Bayesian reward model: a sum of a few simple terms, out of thousands."""

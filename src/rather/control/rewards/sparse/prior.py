@@ -1,0 +1,158 @@
+"""The terms that a reward might be made of, and how likely each is before any answer."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from rather.control.data.segments import Segment
+from rather.control.envs.spaces import Spaces
+from rather.control.rewards.base import batches, steps_of
+from rather.control.rewards.sparse.basis import Basis
+from rather.control.rewards.sparse.terms import LONGEST, Curve, Inputs, Quantity, Terms, measure
+from rather.normalisation import RunningMeanStd
+
+# Terms of one form: how many of them a reward is expected to have, the size of their weights, and the terms.
+Family: TypeAlias = tuple[float, float, list[Terms]]
+
+SAMPLE = 2000  # rated steps, by which curves are placed
+KNOTS = -1, -0.5, 0, 0.5, 1  # in standard deviations from the mean
+PEAKS = -1.5, -1, -0.5, 0, 0.5, 1, 1.5
+PEAK_WIDTH, NEAR = 0.7, 0.2  # in standard deviations
+MOST_COLUMNS, MOST_PAIRS = 256, 400  # that a family draws on, beyond plain values
+OUTSIZED = 3  # times the usual weight
+# The chances and sizes of three more weights: for any ending, for the absorbing state, and the origin of ratings.
+CONSTANTS = np.array([[0.5, 0.5, 1], [OUTSIZED, 1.5, OUTSIZED]])
+PAIRED = 128  # columns among which pairs are sought
+
+
+class Prior:
+    """Scaled to the rated segments. `chances` are those that each term of `basis` matters, and `sizes` by how much."""
+
+    def __init__(self, spaces: Spaces, segments: Sequence[Segment]) -> None:
+        width, actions = spaces.observation.width, spaces.action.width
+        seen, done = RunningMeanStd((width,)), RunningMeanStd((actions,))
+        rows, every = [], -(-sum(each.steps for each in segments) // SAMPLE)
+        for some in batches(segments):
+            seen.update(np.concatenate([each.observations for each in some]))
+            done.update(np.concatenate([each.actions for each in some]))
+            rows.append([each[::every].copy() for each in steps_of(some)[:3]])
+        mean, spread = (
+            np.r_[getattr(seen, name), getattr(done, name), getattr(seen, name)] for name in ("mean", "spread")
+        )
+        inputs = Inputs(
+            mean.astype(np.float32),
+            spread.astype(np.float32),
+            width,
+            np.arange(len(mean)),
+            np.zeros(len(mean), np.float32),
+        )
+        self._inputs, self.sample = inputs, inputs(*map(np.concatenate, zip(*rows, strict=True)))
+        self._continuous = np.isin(np.arange(width), spaces.observation.continuous)
+        self._seen, self._done = np.flatnonzero(seen.varies), width + np.flatnonzero(done.varies)
+        self._numbers = _thinned(self._seen[self._continuous[self._seen]], MOST_COLUMNS)
+        self._forces = _thinned(
+            np.intersect1d(self._done, width + np.array(spaces.action.continuous, int)), MOST_COLUMNS
+        )
+
+        sets = self._of_steps(), self._of_progress(), self._of_endings()
+        families = [(expected, size, sum(map(len, parts))) for each in sets for expected, size, parts in each]
+        self.basis = Basis(inputs, *(Terms.joined([part for *_, parts in each for part in parts]) for each in sets))
+        self.chances = np.concatenate([np.full(count, expected / max(count, 1)) for expected, _, count in families])
+        self.sizes = np.concatenate([np.full(count, size) for _, size, count in families])
+
+    def _of_steps(self) -> list[Family]:
+        """More or less of a number, a level to hold it at, a place to be near, and effort."""
+        numbers, inputs, norms, distances = self._numbers, self._inputs, self._norms(), self._distances()
+        products = _thinned(_pairs(_thinned(self._seen, PAIRED)), MOST_PAIRS)
+        responses = np.stack(np.meshgrid(self._seen + inputs.before, _thinned(self._done, PAIRED)), -1).reshape(-1, 2)
+        return [
+            (1.5, 1, [self._values(self._seen, knot=0)]),
+            (0.7, 1, [self._values(numbers, Curve.VEE)]),
+            (0.4, 1, [self._values(numbers, Curve.SQUARE)]),
+            (0.5, 1, [self._values(numbers, Curve.VEE, knot) for knot in KNOTS]),
+            (0.2, 1, [self._values(numbers, Curve.BUMP, peak, PEAK_WIDTH) for peak in PEAKS]),
+            (0.4, 1, [self._terms(*each) for each in norms]),
+            (0.2, 1, [self._terms(*each, Curve.LOG, width=NEAR) for each in norms]),
+            (0.3, 1, [self._terms(*each) for each in distances]),
+            (0.2, 1, [self._terms(*each, Curve.LOG, width=NEAR) for each in distances]),
+            (0.3, 1, [self._terms(Quantity.PRODUCT, products)]),
+            (0.3, 1, [self._terms(Quantity.PRODUCT, _thinned(responses, 2 * MOST_PAIRS))]),
+            (0.1, 1, [self._values(self._done)]),
+            (0.3, 1, [self._values(self._forces, Curve.SQUARE)]),
+            (0.6, 1, [self._values([inputs.effort])]),
+            (0.05, 1, [self._values([inputs.jolt])]),
+        ]
+
+    def _of_progress(self) -> list[Family]:
+        return [
+            (0.2, 1, [self._values(self._seen, knot=0)]),
+            (0.3, 1, [self._values(self._numbers, Curve.VEE)]),
+            (0.2, 1, [self._terms(*each) for each in self._norms()]),
+            (0.1, 1, [self._terms(*each) for each in self._distances()]),
+        ]
+
+    def _of_endings(self) -> list[Family]:
+        inputs, numbers = self._inputs, self._numbers
+        return [
+            (0.3, OUTSIZED, [self._values([inputs.jolt])]),
+            (0.2, 1, [self._values(self._seen, knot=0)]),
+            (0.2, 1, [self._values(numbers, Curve.VEE)]),
+            (
+                0.1,
+                1,
+                [self._terms(Quantity.GAP, np.stack([numbers, numbers + inputs.before], -1), Curve.LOG, width=NEAR)],
+            ),
+        ]
+
+    def _points(self, size: int) -> np.ndarray:
+        """The columns at which that many numbers begin, one of which varies."""
+        starts = np.arange(self._inputs.width - size + 1)
+        columns = starts[:, None] + np.arange(size)
+        return np.asarray(starts[self._continuous[columns].all(1) & np.isin(columns, self._numbers).any(1)])
+
+    def _norms(self) -> list[tuple[Quantity, np.ndarray]]:
+        points = {Quantity(size): self._points(size) for size in range(2, LONGEST + 1)}
+        return [(size, np.stack([each, 0 * each + self._inputs.origin], -1)) for size, each in points.items()]
+
+    def _distances(self) -> list[tuple[Quantity, np.ndarray]]:
+        """Between the points that come nearest each other for how far they roam, as a hand and its target do."""
+        mean, variance, found = self.sample.mean(1), self.sample.var(1) + 1e-12, []
+        for size in range(1, LONGEST + 1):
+            pairs = _pairs(_thinned(self._points(size), PAIRED))
+            pairs = pairs[pairs[:, 1] - pairs[:, 0] >= size]
+            columns = pairs[..., None] + np.arange(size)
+            roaming = variance[columns].sum(-1)
+            apart = np.square(np.diff(mean[columns], axis=1)).sum((1, 2)) / roaming.sum(1)
+            unlike = np.log1p(apart) + np.ptp(np.log(roaming), axis=1)
+            found.append((Quantity(size), pairs[np.argsort(unlike, kind="stable")[: MOST_PAIRS // 2]]))
+        return found
+
+    def _values(
+        self, places: Sequence[int] | np.ndarray, curve: Curve = Curve.LINE, knot: float | None = None, width: float = 1
+    ) -> Terms:
+        return self._terms(Quantity.VALUE, np.array([places, places], int).T, curve, knot, width)
+
+    def _terms(
+        self,
+        quantity: Quantity,
+        pairs: np.ndarray,
+        curve: Curve = Curve.LINE,
+        knot: float | None = None,
+        width: float = 1,
+    ) -> Terms:
+        """With no `knot`, the curve is centred on the quantity's own zero."""
+        values = measure(quantity, pairs[:, 0], pairs[:, 1], self._inputs, self.sample)
+        mean, spread = values.mean(1, dtype=float), values.std(1, dtype=float)
+        spread[spread < 1e-6 * np.abs(mean) + 1e-30] = 1
+        codes = np.hstack([np.tile([curve, quantity], (len(pairs), 1)), pairs])
+        centres = 0 * mean if knot is None else mean + knot * spread
+        return Terms(codes, np.stack([centres, width * spread], -1).astype(np.float32))
+
+
+def _pairs(places: np.ndarray) -> np.ndarray:
+    return np.stack([places[each] for each in np.triu_indices(len(places), 1)], -1)
+
+
+def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows if len(rows) <= most else rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
