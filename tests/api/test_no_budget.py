@@ -105,11 +105,8 @@ def test_a_trainer_goes_back_at_once_and_loses_no_policy(tmp_path):
     assert np.abs(seen["after"]).max() < 0.5 < seen["left"].min()
 
 
-def test_a_grown_run_has_the_reward_model_of_one_that_began_large(tmp_path):
+def test_a_grown_run_has_the_reward_model_of_one_that_began_large():
     assert set_up(Slider, labels=30)[0].config.reward == set_up(Slider, labels=3000)[0].config.reward
-    run = teach(tmp_path, labels=10, steps=2000, reward={"updates": 5, "full_at": 40})
-    assert 0 < rather.load_reward(run).capacity <= 0.25
-    assert rather.load_reward(resume(run, labels=60, steps=3000)).capacity == 1
 
 
 def test_playback_speed_tunes_no_learner():

@@ -43,7 +43,7 @@ def change(store):
 @pytest.mark.parametrize("retract", [exclude, undo, change])
 def test_what_is_taken_back_leaves_no_trace_in_the_reward(tmp_path, retract):
     # With so slight a fit, training on from the old weights would leave the reward upside down.
-    reward = {"updates": 10, "epochs": 0, "weigh_raters": False, "least_chance": 0}
+    reward = {"updates": 10, "epochs": 0, "weigh_raters": False}
     settings = QUICK | {"labels": 45, "overlap": 0, "reward": reward, "steps": 9000}
     settings["schedule"] = {"rounds": 30, "checks": 0}
     run = rather.teach(Slider, teacher="oracle", raters=INVERTED, out=tmp_path, **settings)

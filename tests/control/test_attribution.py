@@ -48,15 +48,14 @@ def explain(formula, observation, action=BOX, terminated=False, absorbing=0, jit
 
     def make_net(_):
         member = next(numbers)
-        return Formula(
-            lambda rows: formula(rows[:, :width].T, rows[:, width : -width - 1].T, rows[:, -width:].T, member)
-        )
+        return Formula(lambda rows: formula(rows[:, :width].T, rows[:, width:-width].T, rows[:, -width:].T, member))
 
     model = RewardEnsemble(both, Architecture(5, ()), np.random.default_rng(0), make_net=make_net)
     outputs = model.step_outputs(segments)
     model.absorbing += absorbing
-    model.normalise(np.hstack([each[:, :10] for each in outputs]), terminated)
-    fit = SimpleNamespace(ensemble=model, outputs=dict(enumerate(20 * outputs)), segments=20 * segments)
+    real = np.hstack([each[:, :10] for each in outputs])
+    model.normalise(real.mean(1, keepdims=True), real.std(1, keepdims=True) + 1e-3)
+    fit = SimpleNamespace(model=model, outputs=dict(enumerate(20 * outputs)), segments=20 * segments)
     return attribution(fit, [])
 
 

@@ -9,8 +9,9 @@ import rather
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import gae
 from rather.control.learners.base import learning_rate_decay
+from rather.control.learners.endings import practice, staged
 from rather.control.learners.replay import ReplayBuffer
-from rather.control.learners.sac import ending_weight, weigh_ending_penalty
+from rather.control.learners.settings import EndingSettings
 from rather.control.nets.tensors import computing
 
 
@@ -59,13 +60,17 @@ def test_truncation_bootstraps_and_termination_earns_the_absorbing_state(name, t
 
 
 @pytest.mark.parametrize(
-    ("steps", "remaining", "fall"),
-    [(1000, 1, -14), (300_000, 1, -70), (10**6, 1, -126), (1000, 0.75, -70), (1000, 0, -126)],
+    ("steps", "remaining", "practised"),
+    [(1000, 1, 0), (150_000, 1, 0.5), (10**6, 1, 1), (1000, 0.75, 0.5), (1000, 0, 1)],
 )
-def test_only_an_outsized_penalty_for_ending_is_light_at_first_and_heavy_at_last(steps, remaining, fall):
-    rewards, terminated = np.float32([[1, -2, -46, -5, 100], [0, 0, 1, 1, 1]])
-    weight = ending_weight((0.2, 3), steps, remaining)
-    assert weigh_ending_penalty(rewards, terminated, weight) == pytest.approx([1, -2, fall, -5, 100])
+def test_a_fall_costs_little_at_first_and_much_at_last_but_a_prize_stays_whole(steps, remaining, practised):
+    rewards, terminated = np.float32([[2] * 9 + [-46, 1, 100], [0] * 9 + [1, 1, 1]])
+    settings = EndingSettings(early_penalty=0.25, late_penalty=3)
+    added = staged(rewards, 0.9, terminated, settings, practice(steps, remaining))
+    outsized, forgone = 46 - 3 * 3**0.5, 0.9 * 2 / (1 - 0.9)
+    late = -2 * practised * forgone
+    assert added == pytest.approx([0] * 9 + [0.75 * (1 - practised) * outsized + late, late, 0], abs=1e-3)
+    assert not staged(rewards, 0.9, terminated, EndingSettings(), practice(steps, remaining)).any()
 
 
 def test_sac_relabels_its_whole_buffer_even_after_it_wraps():

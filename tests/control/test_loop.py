@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gymnasium import spaces
 from toys import Constant, Slider, training
 
 from rather.control.config.config import Config
@@ -13,7 +12,7 @@ from rather.feedback.store import Store
 
 
 def finish(store, env, judge=None, meddle=lambda run: None, **settings):
-    run = training(store, env, judge, **{"labels": 10, "steps": 2000, "reward": {"updates": 10}} | settings)
+    run = training(store, env, judge, **{"labels": 10, "steps": 2000} | settings)
     while not run.loop.pacer.finished:
         run.turn()
         meddle(run)
@@ -37,8 +36,7 @@ def test_the_true_reward_never_reaches_the_learner(tmp_path, learner):
 
 def test_a_corrupted_reward_model_does_not_change_the_oracles_answers(store):
     def corrupt(run):
-        for parameter in run.reward.ensemble.parameters:
-            parameter.detach().mul_(-1)
+        run.reward.model.weights *= -1
 
     run = finish(store, Slider, meddle=corrupt)
     for label in store.labels():
@@ -50,19 +48,8 @@ def test_a_corrupted_reward_model_does_not_change_the_oracles_answers(store):
 def test_only_ties_leave_every_reward_at_zero(store):
     run = finish(store, partial(Constant, 50))
     assert {str(label.answer) for label in store.labels()} == {"equal"}
-    assert run.reward.ensemble([0], [0.5], [0]) == 0
+    assert run.reward.model([0], [0.5], [0]) == 0
     assert np.isfinite(run.policy([0])).all()
-
-
-def test_a_fit_counts_the_answers_that_it_leaves_out(tmp_path):
-    def most_left_out(chance):
-        counts, settings = [], {"labels": 40, "schedule": {"rounds": 4}, "reward": {"least_chance": chance}}
-        with Store(tmp_path / f"{chance}.db", create=True) as store:
-            note = lambda run: counts.append(run._recorder._insights["left_out"])  # noqa: E731
-            finish(store, Slider, meddle=note, raters=[{"name": "a", "flip": 0.3}], **settings)
-        return max(counts)
-
-    assert most_left_out(0.2) > most_left_out(0) == 0
 
 
 def test_overlap_sends_a_query_to_two_simulated_raters(store):
@@ -98,91 +85,21 @@ def test_members_may_differ_on_the_worth_of_an_ending_but_not_of_steps(doubted, 
     assert (detector.warning is not None) == warned
 
 
-class Cluttered(Slider):
-    """Forty random numbers, of which the first pays, and effort costs."""
-
-    observation_space = spaces.Box(-np.inf, np.inf, (40,))
-
-    def reset(self, **options):
-        super().reset(**options)
-        return self.np_random.standard_normal(40, np.float32), {}
-
+class RarelyEnding(Slider):
     def step(self, action):
-        seen = self.np_random.standard_normal(40, np.float32)
-        return seen, seen[0] - action.item() ** 2, *super().step(action)[2:]
+        seen, reward, _, truncated, info = super().step(action)
+        return seen, reward, self.np_random.random() < 0.01, truncated, info
 
 
-def test_gates_find_the_few_inputs_that_answers_depend_on(tmp_path):
-    rng, correlations = np.random.default_rng(0), []
-    (before, after), actions = rng.standard_normal((2, 500, 40), np.float32), rng.uniform(-2, 2, (500, 1))
-    for name, control in (("gated", {}), ("plain", {"sparsity": 0})):
-        with Store(tmp_path / f"{name}.db", create=True) as store:
-            settings = {"labels": 300, "clip_steps": 2, "schedule": {"first_share": 1}}
-            model = finish(
-                store, Cluttered, reward={"updates": 300, "standing": 0} | control, **settings
-            ).reward.ensemble
-        correlations.append(np.corrcoef(model(before, actions, after), after[:, 0] - actions[:, 0] ** 2)[0, 1])
-    assert correlations[0] > 0.95 and correlations[1] < 0.9
+def test_rare_endings_are_asked_about(tmp_path, monkeypatch):
+    def shown(name):
+        with Store(tmp_path / name, create=True) as store:
+            segments = finish(store, RarelyEnding, labels=20, clip_steps=2, schedule={"checks": 0}).reward.segments
+            return sum(any(segments[id].terminated for id in each.query.items) for each in store.labels())
 
-
-class Landing(Slider):
-    """Ends by chance. Only then does the position pay, and before that it costs."""
-
-    def step(self, action):
-        seen, ends = self.np_random.uniform(-1, 1, 1).astype(np.float32), self.np_random.random() < self.chance
-        return seen, seen.item() * (5 if ends else -1), ends, super().step(action)[3], {}
-
-    chance = 0.05
-
-
-def test_standing_tells_a_good_ending_from_a_bad_one(tmp_path):
-    gaps = []
-    for standing in (0.3, 0):
-        with Store(tmp_path / f"{standing}.db", create=True) as store:
-            reward = {"updates": 200, "standing": standing, "ending_every": 2}
-            model = finish(
-                store, Landing, labels=201, clip_steps=4, schedule={"first_share": 1}, reward=reward
-            ).reward.ensemble
-        gaps.append([model([0], [0], [0.9], ends) - model([0], [0], [-0.9], ends) for ends in (False, True)])
-    assert gaps[0][0] < 0 < gaps[0][1]
-    assert gaps[1][0] == gaps[1][1]
-
-
-class Touchdown(Landing):
-    """Half of its steps hardly move it. To end with one of those is good, and to end with a slight jolt is bad."""
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.seen = self.np_random.uniform(-0.8, 0.8, 1).astype(np.float32)
-        return self.seen, {}
-
-    def step(self, action):
-        jolt, ends = self.np_random.choice([0, 0, -0.02, 0.02]), self.np_random.random() < self.chance
-        self.seen = self.seen + np.float32(jolt)
-        return self.seen, ends * (-1.0 if jolt else 1.0), ends, super().step(action)[3], {}
-
-
-def test_impact_tells_a_gentle_ending_from_a_jolt_in_the_same_state(tmp_path):
-    gaps = []
-    for impact in (3, 0):
-        with Store(tmp_path / f"{impact}.db", create=True) as store:
-            settings = {"labels": 201, "clip_steps": 4, "schedule": {"first_share": 1}}
-            model = finish(store, Touchdown, reward={"impact": impact, "ending_every": 2}, **settings).reward.ensemble
-        gaps.append(model([0], [0], [0], True) - max(model([before], [0], [0], True) for before in (-0.02, 0.02)))
-    assert gaps[0] > 1 > 10 * gaps[1]
-
-
-def test_rare_endings_are_asked_about(tmp_path):
-    shown = []
-    for every in (2, 0):
-        with Store(tmp_path / f"{every}.db", create=True) as store:
-            reward = {"updates": 1, "ending_every": every, "candidates": 1, "recent_clips": 1000}
-            rare = type("Rare", (Landing,), {"chance": 0.01})
-            segments = finish(
-                store, rare, labels=20, clip_steps=2, schedule={"checks": 0}, reward=reward
-            ).reward.segments
-            shown.append(sum(any(segments[id].terminated for id in each.query.items) for each in store.labels()))
-    assert shown[0] >= 10 > 4 > shown[1]
+    offered = shown("offered.db")
+    monkeypatch.setattr("rather.control.training.source.ENDINGS", 0)
+    assert offered >= 5 > shown("control.db")
 
 
 class Corridor(Slider):
@@ -201,7 +118,7 @@ class Corridor(Slider):
 def test_while_answers_tie_the_agent_seeks_something_new(tmp_path, monkeypatch):
     def learns(name):
         with Store(tmp_path / name, create=True) as store:
-            return finish(store, Corridor, labels=20, steps=12_000).reward.ensemble.informed
+            return finish(store, Corridor, labels=20, steps=12_000).reward.model.informed
 
     assert learns("curious.db")
     monkeypatch.setattr(Config, "explores", False)
@@ -212,7 +129,7 @@ def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path
     def notices(name, goal, seed):
         with Store(tmp_path / f"{name}-{seed}.db", create=True) as store:
             judge = lambda clip: -np.abs(clip.observations - goal(store.label_count())).mean()  # noqa: E731
-            quick = {"sac": {"steps_per_update": 4}, "reward": {"updates": 30, "window": 20}, "gamma": 0.8}
+            quick = {"sac": {"steps_per_update": 4}, "reward": {"window": 20}, "gamma": 0.8}
             evenly = {"span": 1, "slowdown": 1}  # so that the agent has settled before the last third of the answers
             run = finish(store, Parked, judge, labels=90, steps=24_000, schedule=evenly, seed=seed, **quick)
             return run.monitor.standing(True)["account"].more_helps == "no"

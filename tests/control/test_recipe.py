@@ -69,4 +69,4 @@ def test_no_person_is_asked_for_returns():
 def test_a_preset_takes_none_of_the_refinements(preset):
     few, many = (set_up(Slider, preset=preset, labels=labels)[0].config for labels in (100, 700))
     assert few.reward == many.reward
-    assert (many.gentlest, many.reward.standing, many.reward.impact, few.reward.least_chance) == (1, 0, 0, 0)
+    assert (many.gentlest, many.reward.model, many.trpo.early_penalty, many.ppo.late_penalty) == (1, "nets", 1, 1)

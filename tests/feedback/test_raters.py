@@ -8,7 +8,7 @@ from rather.feedback.agreement import Share, krippendorff_alpha, overall_alpha, 
 from rather.feedback.answers import KINDS, Choice, Graded, Marks, Ranking, Rating, Skip
 from rather.feedback.predictions import Prediction, accuracy, calibration, held_out_predictions, sample_counts
 from rather.feedback.records import OWNER
-from rather.feedback.reliability import Reliability, estimate, label_weights
+from rather.feedback.reliability import Reliability, estimate
 from rather.feedback.simulated import ScoreHistory, simulated_raters
 
 
@@ -111,18 +111,6 @@ def test_nobody_is_condemned_on_little_evidence_or_alone():
     assert not any(each.flag for each in estimate({"a": (2, 1), "b": (1, 2)}).values())
     assert not any(each.flag for each in estimate({"a": (16, 14), "b": (14, 16), "c": (15, 15)}).values())
     assert estimate({"alone": (5, 25)}) == {"alone": Reliability(1, None)}
-
-
-@pytest.mark.parametrize(
-    ("chances", "weights"),
-    [([0.9, 0.4, 0.1, 0.9], [1, 1, 0, 1]), ([0.9, 0.4, 0.3, 0.9], [1, 1, 1, 1]), ([0.9, 0.9, 0.1, 0.1], [1, 1, 1, 1])],
-    ids=["noise", "likely enough", "a change of mind"],
-)
-def test_an_unlikely_answer_is_left_out_unless_the_earlier_ones_were_clean(store, chances, weights):
-    for query in (ask(store) for _ in chances):
-        store.record(f"{query}", query, "a", Choice(best=0))
-    calls = [Prediction(label.query.id, "a", chance, 1) for label, chance in zip(store.labels(), chances, strict=True)]
-    assert label_weights(store.labels(), calls, weigh_raters=False, least_chance=0.2).tolist() == weights
 
 
 def test_calls_come_from_the_member_that_was_held_out(store):

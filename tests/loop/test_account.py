@@ -40,6 +40,14 @@ def test_an_agent_is_condemned_only_on_enough_evidence(checks, trained, final, b
     assert told.better == better and (STALE in told.sentences) == (trained and not final)
 
 
+@pytest.mark.parametrize(
+    ("checks", "verdicts"),
+    [((3, 0), ("unclear", "unclear", "yes")), ((5, 3), ("no", "unclear", "unclear")), ((0, 4), ("no", "no", "no"))],
+)
+def test_the_other_answers_sway_the_checks_but_never_overrule_them(checks, verdicts):
+    assert tuple(Tally(*checks).verdict(evidence) for evidence in (-50, 0, 50)) == verdicts
+
+
 @pytest.mark.parametrize(("caught_up", "labels", "end"), [(True, 30, 60_000), (False, 30, 80_000), (True, 31, 80_000)])
 def test_coming_back_and_adding_nothing_trains_nothing(caught_up, labels, end):
     assert OpenEnded(ScheduleSettings(), 30, 60_000, False, caught_up=caught_up).end(labels) == end

@@ -98,7 +98,7 @@ def test_a_brief_fit_reads_only_the_latest_answers_and_some_others(store):
 
 @pytest.mark.parametrize("raters", [["one"], ["one", "two"]])
 def test_a_brief_fit_loses_no_rater_preference_or_ending(raters):
-    plan, environment = set_up(Slider, reward={"updates": 1, "batch": 4, "epochs": 0, "first_epochs": 1, "standing": 0})
+    plan, environment = set_up(Slider, reward={"updates": 1, "batch": 4, "epochs": 0, "first_epochs": 1})
     rng, spaces = np.random.default_rng(0), environment.spaces
     observations, actions = rng.random((3, 2, spaces.observation.width), np.float32), np.zeros((1, 1), np.float32)
     segments = {
@@ -136,7 +136,7 @@ def test_labels_about_images_travel_through_an_export(marked, tmp_path):
         (Spot, {"screen": {"hide": [[0, 0, 16, 24]]}}, "is empty"),
         (Spot, {"screen": {"hide": [[99, 100, 0, 9]]}}, "outside the picture"),
         (Slider, {"reward": {"joint": 1}}, "needs images"),
-        (Spot, {"reward": {"standing": 0.3}}, "gives only images"),
+        (Spot, {"reward": {"model": "sparse"}}, "gives images"),
         (Slider, {"screen": {"stack": 2}}, "one grey or RGB picture"),
         ("ALE/Pong-v5", {"env_kwargs": {"frameskip": 4}}, "screen.repeat"),
         ("CarRacing-v3", {"ppo": {"first_action": [0, 1]}}, "each continuous action: 3"),

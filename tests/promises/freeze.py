@@ -54,9 +54,7 @@ def outputs(kind):
 
 def freeze_control():
     kinds = {"teacher": "crowd", "answer": "choice,ranking,graded,rating,marks"}
-    run = rather.teach(
-        Slider, sac={"hidden": [4]}, out="control", **SMALL | kinds | {"reward": SMALL["reward"] | {"standing": 0.3}}
-    )
+    run = rather.teach(Slider, sac={"hidden": [4]}, out="control", **SMALL | kinds)
     run.export("export")
     eyes = {"eyes": EYES | {"bfloat16": False}, "reward_eyes": EYES | {"bfloat16": False}}
     rather.teach(Spot, teacher="oracle", out="pixels", **SMALL, **eyes)

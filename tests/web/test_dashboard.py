@@ -16,9 +16,7 @@ LONG = "Maximiliana Wolfeschlegelsteinhausenbergerdorff of Llanfairp"
 def fitted(run, *raters, **more):
     weights = {name: {"weight": 0.5, "flag": None} for name in raters}
     calibration = [{"confidence": 0.8, "accuracy": 0.7}]
-    write_json(
-        run.folder.insights, {"accuracy": 0.7, "left_out": 0, "calibration": calibration, "raters": weights} | more
-    )
+    write_json(run.folder.insights, {"accuracy": 0.7, "calibration": calibration, "raters": weights} | more)
 
 
 def test_an_exclusion_leaves_nothing_that_counted_the_excluded(stage):

@@ -13,9 +13,9 @@ ABSENT_IN_1: dict[str, Any] = {
     "reward_net": "",
     "screen": {"sketch": False},
     "schedule": {"checks": 0, "cap": 400},
-    "sac": {"early_penalty": 1, "late_penalty": 1, "fast_gradients": True},
-    **{learner: {"first_action": [], "early_penalty": 1, "fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
-    "reinforce": {"first_action": [], "early_penalty": 1},
+    "sac": {"fast_gradients": True},
+    **{learner: {"first_action": [], "fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
+    "reinforce": {"first_action": []},
 }
 # Settings that it recorded but did not act on.
 IGNORED_IN_1 = {learner: {"gradient_norm": 0} for learner in ("trpo", "reinforce")}

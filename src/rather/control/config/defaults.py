@@ -11,7 +11,7 @@ from rather.control.envs.settings import UNLIMITED_STEPS
 from rather.control.envs.spaces import Layout
 from rather.control.envs.timing import DEFAULT_RATE
 from rather.control.learners import LEARNERS
-from rather.control.learners.settings import OnPolicySettings, SacSettings
+from rather.control.learners.settings import OnPolicySettings
 from rather.control.rewards.settings import NetSettings
 from rather.feedback.answers import KINDS
 from rather.feedback.schedule import ScheduleSettings
@@ -25,9 +25,11 @@ COPIES = 16  # for which the learners' horizons are set
 HIGH_RATE = 50
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 ON_POLICY = {name: table for name, table in LEARNERS.items() if isinstance(table, OnPolicySettings)}
+CURRICULUM = {"early_penalty": 0.05, "late_penalty": 3}
 REFINEMENTS = {  # what a published recipe lacks
     "gentlest": 0.1,  # or all first clips are equally violent, and no answer says what effort costs
-    **{name: {"early_penalty": SacSettings().early_penalty} for name in ON_POLICY},
+    **dict.fromkeys(LEARNERS, CURRICULUM),
+    "ppo": CURRICULUM | {"learning_rate": 2e-3},
 }
 # It is fitted in a moment, so it learns from the first few answers on, and after every few.
 FOR_SPARSE = {"reward": {"model": "sparse", "members": 16}, "schedule": {"rounds": 45, "first_share": 0.1}}

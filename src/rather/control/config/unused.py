@@ -84,7 +84,7 @@ def _rules(
         (reward.model == "sparse", NETS, "reward.model is sparse, and has no nets"),
         (reward.members == 1, "reward.candidates", "an ensemble of one has no disagreement to choose by"),
         (0 < reward.first_epochs < reward.epochs, "reward.first_epochs", "reward.epochs is more"),
-        (config.fall_penalty, f"{table}.early_penalty sac.late_penalty", "fall_penalty ends no episode"),
+        (config.fall_penalty, f"{table}.early_penalty {table}.late_penalty", "fall_penalty ends no episode"),
     ]
 
 

@@ -1,6 +1,12 @@
-"""A curriculum for endings. Fear of them teaches a new agent to stand still, or to hover."""
+"""A curriculum for endings.
+
+Fear of them teaches a new agent to stand still, or to hover. Yet discounting hides from a good one most of what a
+fall costs it.
+"""
 
 import numpy as np
+
+from rather.control.learners.settings import EndingSettings
 
 PRACTICE = 50_000, 250_000  # the steps between which an agent goes from new to practised
 OUTSIZED = 3  # times the root mean square of the rewards that come with no ending
@@ -11,15 +17,17 @@ def practice(steps: int, remaining: float) -> float:
     return min(1, max(float(np.interp(steps, PRACTICE, (0, 1))), 2 * (1 - remaining)))
 
 
-def spared(rewards: np.ndarray, terminated: np.ndarray, early_penalty: float, practised: float) -> np.ndarray:
-    """With less of the outsized part of a penalty for ending: `early_penalty` of it at first, and in the end all."""
-    limit = OUTSIZED * np.sqrt(np.square(rewards * (1 - terminated)).mean())
-    outsized = terminated * np.minimum(rewards + limit, 0)
-    return np.asarray(rewards - (1 - practised) * (1 - early_penalty) * outsized, np.float32)
-
-
-def forgone(rewards: np.ndarray, discounts: np.ndarray, terminated: np.ndarray) -> np.ndarray:
-    """What each of some n-step transitions would have gone on to earn, at the usual rate, had it not ended."""
+def staged(
+    rewards: np.ndarray,
+    discounts: np.ndarray | float,
+    terminated: np.ndarray,
+    settings: EndingSettings,
+    practised: float,
+) -> np.ndarray:
+    """What to add to the rewards of some transitions, on whose scale an ended episode earns nothing more."""
     going = 1 - terminated
-    usual_value = (rewards * going).sum() / (((1 - discounts) * going).sum() + 1e-9)
-    return np.asarray(terminated * discounts * max(0, usual_value), np.float32)
+    limit = OUTSIZED * np.sqrt(np.square(rewards * going).mean())
+    spared = (1 - practised) * (1 - settings.early_penalty) * np.maximum(-rewards - limit, 0)
+    usual_value = max(0, (rewards * going).sum() / (((1 - discounts) * going).sum() + 1e-9))
+    forgone = discounts * usual_value * (rewards <= limit)  # an ending that earns a prize is no fall
+    return np.asarray(terminated * (spared - practised * (settings.late_penalty - 1) * forgone), np.float32)

@@ -63,9 +63,8 @@ class OnPolicy(Learner, Generic[Table]):
         next_values[last] = self.values(steps.next_observations[last])
         next_values[steps.terminated] = ending / (1 - self._gamma)
         practised = endings.practice(self.policy.inputs.count, remaining)
-        rewards = endings.spared(
-            self._rewards + steps.mixed_in, steps.terminated, self.settings.early_penalty, practised
-        )
+        rewards = self._rewards + steps.mixed_in
+        rewards = rewards + endings.staged(rewards - ending, self._gamma, steps.terminated, self.settings, practised)
         advantages = gae(rewards, values, next_values, ended, self._gamma, self.settings.gae_lambda)
         returns = values + advantages
         self._rescale(rewards, returns)

@@ -119,9 +119,7 @@ class Sac(Learner):
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards - ending * (1 - discounts) / (1 - self._gamma)  # so that an ended episode earns nothing
         practised = endings.practice(self.policy.inputs.count, remaining)
-        # Discounting hides from a good agent most of what it loses by a fall.
-        dread = practised * (self.settings.late_penalty - 1) * endings.forgone(rewards, discounts, terminated)
-        rewards = endings.spared(rewards, terminated, self.settings.early_penalty, practised) - dread
+        rewards += endings.staged(rewards, discounts, terminated, self.settings, practised)
         noise = self._rng.standard_normal((2, *actions.shape), np.float32)
         arrays = (before, np.concatenate([before, actions], -1), rewards, discounts * (1 - terminated), after, *noise)
         return list(map(Batch, *map(self.actor.tensor, arrays)))

@@ -32,13 +32,22 @@ class LearnerSettings(Settings):
             raise RatherError(f"{name} takes no images, which {env} gives. Use --learner ppo.")
 
 
+class EndingSettings(LearnerSettings):
+    """Of a learner that follows the curriculum in endings.py. At 1 there is none."""
+
+    early_penalty: float = Field(1, ge=0, description="the weight of an outsized penalty for ending, for a new agent")
+    late_penalty: float = Field(
+        1, ge=0, description="the weight of the reward that a fall forgoes, for a practised one"
+    )
+
+
 class FastPathSettings(LearnerSettings):
     """Of a learner that has a fast path in fast_gradients.py."""
 
     fast_gradients: bool = Field(True, description="use hand-written gradients in place of autograd")
 
 
-class SacSettings(FastPathSettings):
+class SacSettings(FastPathSettings, EndingSettings):
     """`[sac]`"""
 
     takes_images = False
@@ -50,12 +59,6 @@ class SacSettings(FastPathSettings):
     steps_per_update: int = Field(16, ge=1, le=MANY, description="environment steps for each update")
     lookahead: int = Field(1, ge=1, le=100, description="the n of n-step returns: steps of reward in a critic's target")
     tau: float = Field(0.03, gt=0, le=1, description="how fast the target critics follow")
-    early_penalty: float = Field(
-        0.05, ge=0, description="the weight of an outsized penalty for ending, for a new agent"
-    )
-    late_penalty: float = Field(
-        3, ge=0, description="for a practised one, the weight of the reward that ending forgoes"
-    )
     buffer_megabytes: int = Field(256, ge=1, le=1_048_576, description="the replay buffer's limit")
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:
@@ -64,7 +67,7 @@ class SacSettings(FastPathSettings):
         super().check(name, env, spaces)
 
 
-class OnPolicySettings(LearnerSettings):
+class OnPolicySettings(EndingSettings):
     """What the tables of the policy-gradient learners share."""
 
     hidden: Hidden = Field((64, 64), description="the policy's layer widths; [] makes it linear")
@@ -74,7 +77,6 @@ class OnPolicySettings(LearnerSettings):
     horizon: int = Field(128, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
     entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
-    early_penalty: float = Field(1, ge=0, description="the weight of an outsized penalty for ending, for a new agent")
     gradient_norm: float = Field(0.5, ge=0, description="gradients are clipped to it, unless it is 0")
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:
