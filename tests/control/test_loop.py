@@ -24,7 +24,9 @@ def test_the_true_reward_never_reaches_the_learner(tmp_path, learner):
     def actions(name, scale, sign=1, **settings):
         with Store(tmp_path / f"{name}.db", create=True) as store:
             env, judge = partial(Slider, reward_scale=scale), lambda clip: sign * clip.actions.sum()
-            policy = finish(store, env, judge, learner=learner, labels=30, **settings).policy
+            policy = finish(
+                store, env, judge, learner=learner, labels=30, schedule={"first_share": 1}, **settings
+            ).policy
         return policy(np.linspace(-1, 1, 5)[:, None])
 
     taught = actions("taught", 1)

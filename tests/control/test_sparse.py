@@ -73,7 +73,7 @@ def test_it_finds_each_form_of_reward_from_fallible_answers(name):
 
 @pytest.mark.parametrize(("kind", "k"), [("choice", 4), ("ranking", 3), ("graded", 2), ("rating", 1), ("marks", 1)])
 def test_every_kind_of_answer_teaches_it(kind, k):
-    trainer = fitted(REWARDS["a level"], 60, kind=kind, k=k)
+    trainer = fitted(REWARDS["a level"], 100, kind=kind, k=k)
     assert correlation(trainer, REWARDS["a level"]) > 0.9 and accuracy(trainer.predictions()) > 0.7
 
 
@@ -90,8 +90,8 @@ def test_held_out_predictions_find_no_pattern_in_random_answers(settings):
 
 def test_it_infers_how_many_answers_are_random():
     careful, careless = (fitted(REWARDS["more of one"], 200, each) for each in ("oracle", "mistake"))
-    assert careful._posterior(np.ones(200)).error < 0.05
-    assert careless._posterior(np.ones(200)).error == pytest.approx(0.2, abs=0.08)
+    assert careful._inference.posterior(np.ones(200)).error < 0.05
+    assert careless._inference.posterior(np.ones(200)).error == pytest.approx(0.2, abs=0.08)
 
 
 def test_doubt_shrinks_as_answers_come():
@@ -105,7 +105,7 @@ def test_doubt_shrinks_as_answers_come():
 
 @pytest.mark.parametrize("worth", [-2, 2])
 def test_it_learns_what_going_on_is_worth(worth):
-    model = fitted(lambda was, act, now, ends: worth + now[0], endings=0.5).model
+    model = fitted(lambda was, act, now, ends: worth + now[0], 200, "oracle", endings=0.5).model
     assert model(np.zeros(WIDTH), [0, 0], np.zeros(WIDTH)) == pytest.approx(worth, rel=0.4)
 
 

@@ -28,13 +28,7 @@ def set_up(env, given):
         (Slider, ORACLE, {"reward_from": "run"}, TRUE | {"labels": 9}, "reward_from"),
         (Slider, {"queue": 9}, ORACLE, {}, "no page"),
         (Slider, {"overlap": 0.5}, ORACLE, {"teacher": "crowd"}, "only one simulated rater"),
-        (
-            Slider,
-            {"reward": {"batch": 2}},
-            {"reward": {"model": "sparse"}},
-            {"reward": {"model": "nets"}},
-            "has no nets",
-        ),
+        (Slider, {"sac": {"late_penalty": 2}}, {"fall_penalty": 1}, {}, "fall_penalty"),
         (Slider, {"schedule": {"slowdown": 2}}, {"preset": "christiano2017"}, {"labels": 9}, "half_rate"),
         (Slider, {"schedule": {"rounds": 2}}, {}, {"labels": 9}, "this run has none"),
         (Slider, {"gentlest": 0.5}, {"policy_from": "run"}, {}, "policy_from"),
@@ -45,6 +39,12 @@ def test_a_setting_is_named_only_where_it_has_no_effect(env, setting, idle, acti
     (sentence,) = unused_settings(setting, *set_up(env, idle | setting))
     assert why in sentence and next(iter(setting)) in sentence
     assert unused_settings(active | setting, *set_up(env, active | setting)) == []
+
+
+def test_a_setting_of_the_nets_brings_them_in_unless_the_sparse_model_is_named():
+    assert [set_up(Slider, reward=each)[0].config.reward.model for each in ({}, {"batch": 2})] == ["sparse", "nets"]
+    given = {"reward": {"batch": 2, "model": "sparse"}}
+    assert "has no nets" in unused_settings(given, *set_up(Slider, given))[0]
 
 
 def test_each_setting_gets_one_sentence_and_none_comes_from_a_preset():

@@ -20,7 +20,10 @@ class Design(NamedTuple):
 
     features: np.ndarray  # [segments, terms]
     offsets: np.ndarray
-    units: np.ndarray
+    units: np.ndarray  # infinite for a term that never varies
+
+    def of(self, terms: np.ndarray) -> "Design":
+        return Design(*(each[..., terms] for each in self))
 
 
 @dataclass(frozen=True)

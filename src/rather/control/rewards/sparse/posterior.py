@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
     bounds: np.ndarray  # [rows, 2]
     guesses: np.ndarray  # the chance that a random answer says so
     trust: np.ndarray  # from 0 to 1, in its rater
-    powers: np.ndarray  # below 1 for rows that partly repeat each other
+    powers: np.ndarray  # below 1 for rows that partly repeat each other, and 0 for those held out
 
 
 class Normal(NamedTuple):
@@ -70,17 +70,10 @@ class Posterior:
         chances = self._chances(self.evidence.rows @ self.mean, self._doubts, self.noise, self.error)[0]
         return float(-np.log(chances).mean())
 
-    def held_out(self, groups: np.ndarray) -> np.ndarray:
-        """The chance that each row's sum is seen to be above 0, by the rows outside its group."""
-        (mean, variance), root, order = self._cavities(), self.root(), np.argsort(groups, kind="stable")
-        for group in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-            if len(group) > 1:
-                rows, (precision, shift) = self.evidence.rows[group], (each[group] for each in self._sites)
-                doubts = (whitened := rows @ root.T) @ whitened.T
-                undone = np.linalg.pinv(np.eye(len(group)) - doubts * precision)
-                mean[group], variance[group] = undone @ (rows @ self.mean - doubts @ shift), np.diag(undone @ doubts)
-        above = ndtr(mean / np.sqrt(variance.clip(0) + np.square(self.noise * self.coarseness)))
-        return np.asarray(self.error / 2 + (1 - self.error) * above)
+    def chances_above(self) -> np.ndarray:
+        """That each row's sum is seen to be above 0."""
+        spread = np.sqrt(self._doubts + np.square(self.noise * self.coarseness))
+        return np.asarray(self.error / 2 + (1 - self.error) * ndtr(self.evidence.rows @ self.mean / spread))
 
     def root(self) -> np.ndarray:
         """R, where RᵀR is the covariance of the weights."""
@@ -140,7 +133,7 @@ class Posterior:
         bend = slope**2 + (high * at_high - low * at_low) / spread**2
         precision = (bend / (1 - bend * variance).clip(1e-6)).clip(FAINT)
         shift = precision * (mean + variance * slope) + slope
-        return Normal(self.evidence.powers * precision, self.evidence.powers * shift)
+        return Normal((self.evidence.powers * precision).clip(FAINT), self.evidence.powers * shift)
 
     def _matched_priors(self) -> Normal:
         variance = self.variance.clip(1e-12)

@@ -27,7 +27,7 @@ PAIRED = 128  # columns among which pairs are sought
 
 
 class Prior:
-    """Scaled to the rated segments. `chances` are those that each term of `basis` matters, and `sizes` by how much."""
+    """For each term of `basis`, which suits the rated segments, `weights` has its chance to matter and its size."""
 
     def __init__(self, spaces: Spaces, segments: Sequence[Segment]) -> None:
         width, actions = spaces.observation.width, spaces.action.width
@@ -58,8 +58,7 @@ class Prior:
         sets = self._of_steps(), self._of_progress(), self._of_endings()
         families = [(expected, size, sum(map(len, parts))) for each in sets for expected, size, parts in each]
         self.basis = Basis(inputs, *(Terms.joined([part for *_, parts in each for part in parts]) for each in sets))
-        self.chances = np.concatenate([np.full(count, expected / max(count, 1)) for expected, _, count in families])
-        self.sizes = np.concatenate([np.full(count, size) for _, size, count in families])
+        self.weights = np.hstack([np.tile([[expected / max(n, 1)], [size]], n) for expected, size, n in families])
 
     def _of_steps(self) -> list[Family]:
         """More or less of a number, a level to hold it at, a place to be near, and effort."""

@@ -31,8 +31,8 @@ class Statements:
         self.places = np.array([each.place for each in self.each])
         self.pairs = np.array([(each.first, each.second) for each in self.each])
 
-    def evidence(self, features: np.ndarray, trust: np.ndarray) -> Evidence:
-        """From each segment's features and each answer's weight. A last weight is the origin of absolute answers."""
+    def evidence(self, features: np.ndarray, trust: np.ndarray, used: np.ndarray) -> Evidence:
+        """`trust` and `used` are for each answer. A last column is added, for the origin of absolute ones."""
         first, second = self.pairs.T
         alone, answers = (first == second)[:, None], [self.labels[place].answer for place in self.places]
         rows = np.hstack([features[first] - ~alone * features[second], alone], dtype=float)
@@ -44,7 +44,7 @@ class Statements:
         # The pairs within a ranking of k say no more than k − 1 others would.
         items = np.array([len(label.query.items) for label in self.labels])
         powers = np.where(items > 1, (items - 1) / np.bincount(self.places, minlength=len(items)).clip(1), 1)
-        return Evidence(rows, bounds, guesses, trust[self.places], powers[self.places])
+        return Evidence(rows, bounds, guesses, trust[self.places], (powers * used)[self.places])
 
     def _of(self, place: int, label: Label) -> Iterator[Statement]:
         items, verdicts, start = label.query.items, label.verdicts(), 0
