@@ -76,7 +76,7 @@ def growing(run_all):
 
 
 def stopping(run_all):
-    runs = run_all([("Pendulum-v1", "oracle", (None,), seed) for seed in range(30, 40)])
+    runs = run_all([("Pendulum-v1", "oracle", (None,), seed) for seed in range(40, 50)])
     print(f"Pendulum-v1, no budget: {listed(runs, 'kept')}; answers {listed(runs, 'labels')}")
 
 
