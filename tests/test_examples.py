@@ -58,7 +58,7 @@ def test_entropy_sampling_chooses_the_queries(run_example):
 
     names, (mean_return,) = run_example("own_selector.py")
     run, choose = names["run"], names["entropy_sampling"]
-    assert heights(run)[:5].tolist() == first_round(choose, "own") != first_round("disagreement", "default")
+    assert heights(run)[:6].tolist() == first_round(choose, "own") != first_round("disagreement", "default")
     assert mean_return > -1100  # random actions get -1,200
 
     # Every member calls the last two a toss-up, so query by committee would not ask.

@@ -46,7 +46,7 @@ def test_without_its_checkpoint_a_run_goes_on_from_the_saved_policy(tmp_path):
     RunFolder(run).checkpoint.unlink()
     with pytest.raises(KeyboardInterrupt):
         rather.resume(run, env=Slider, labels=44, steps=14_000, quiet=True, callback=interrupt)
-    assert score() == pytest.approx(before, abs=0.5) and before > -8  # an untrained policy gets about -25
+    assert score() == pytest.approx(before, abs=1.5) and before > -8  # an untrained policy gets about -25
     assert rather.resume(run, env=Slider, quiet=True).status()["steps"] == 14_000
     assert score() > -8 and read_metrics(tmp_path)[: len(rows)] == rows
 

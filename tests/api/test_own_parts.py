@@ -155,7 +155,7 @@ def test_a_reward_net_teaches_from_images_and_pays_in_other_runs(tmp_path):
         rather.load_reward(first, reward_net=lambda width: nn.Linear(width, 1))
 
 
-SHARED = nn.Linear(4, 1)
+SHARED = nn.Linear(3, 1)
 
 
 @pytest.mark.parametrize(

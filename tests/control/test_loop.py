@@ -131,7 +131,7 @@ def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path
     def notices(name, goal, seed):
         with Store(tmp_path / f"{name}-{seed}.db", create=True) as store:
             judge = lambda clip: -np.abs(clip.observations - goal(store.label_count())).mean()  # noqa: E731
-            quick = {"sac": {"steps_per_update": 4}, "reward": {"window": 20}, "gamma": 0.8}
+            quick = {"sac": {"steps_per_update": 4}, "gamma": 0.8}
             evenly = {"span": 1, "slowdown": 1}  # so that the agent has settled before the last third of the answers
             run = finish(store, Parked, judge, labels=90, steps=24_000, schedule=evenly, seed=seed, **quick)
             return run.monitor.standing(True)["account"].more_helps == "no"

@@ -42,7 +42,7 @@ def test_a_setting_is_named_only_where_it_has_no_effect(env, setting, idle, acti
 
 
 def test_a_setting_of_the_nets_brings_them_in_unless_the_sparse_model_is_named():
-    assert [set_up(Slider, reward=each)[0].config.reward.model for each in ({}, {"batch": 2})] == ["sparse", "nets"]
+    assert [set_up(Slider, {"reward": each})[0].reward.model for each in ({}, {"batch": 2})] == ["sparse", "nets"]
     given = {"reward": {"batch": 2, "model": "sparse"}}
     assert "has no nets" in unused_settings(given, *set_up(Slider, given))[0]
 

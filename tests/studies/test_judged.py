@@ -151,7 +151,7 @@ def test_a_single_runs_report_goes_by_its_judge_or_says_that_it_does_not(study, 
 def test_diagnostics_go_by_the_judge(judge, expected):
     _, environment = set_up(Slider)
     model = RewardEnsemble(environment.spaces, Architecture(1, []), np.random.default_rng(0))
-    model.outputs, model.verdict = (lambda features: features.numbers[None, :, 1].numpy()), (lambda outputs: outputs[0])
+    model.outputs, model.verdict = (lambda before, actions, *_: actions.T), (lambda outputs: outputs[0])
     found = diagnose(
         model, start(Slider)[0].policy, environment, 40, 0.9, EpisodeJudge(judge, environment.spaces, 10, 40)
     )
@@ -161,7 +161,7 @@ def test_diagnostics_go_by_the_judge(judge, expected):
 def test_a_judge_of_survival_has_no_epic_distance():
     _, environment = set_up("CartPole-v1")
     model = RewardEnsemble(environment.spaces, Architecture(1, []), np.random.default_rng(0))
-    model.outputs, model.verdict = (lambda features: np.ones((1, len(features.numbers)))), (lambda outputs: outputs[0])
+    model.outputs, model.verdict = (lambda before, *_: np.ones((1, len(before)))), (lambda outputs: outputs[0])
     judge = EpisodeJudge(lambda clip: len(clip.actions), environment.spaces, 10, 500)  # every step scores the same
     assert diagnose(model, start("CartPole-v1")[0].policy, environment, 500, 0.9, judge) == {
         "correlation": pytest.approx(1)

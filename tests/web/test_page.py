@@ -120,6 +120,8 @@ def test_a_missing_film_gives_a_message_and_the_next_query(teach, visit, tmp_pat
     served = teach()
     with served.client() as client:
         first = until(lambda: client.post("/leases").json())[0]
+    with Store(tmp_path / "run/labels.db") as store:  # a later query that shares the clip would film it again
+        until(lambda: store.query_count() == 4)
     (tmp_path / f"run{first['items'][0]['film']}").unlink()
     page = visit(served.url)
     expect(page.locator("#message")).to_contain_text("file is missing")

@@ -12,8 +12,8 @@ STEPS_A_LABEL = 2000
 FIRST_WORTH, LEAST_WORTH = 30, 10  # labels' worth of steps that a run gets at the least, and that an extension gets
 CHECKED_ONE_IN = 5  # of the labels, at most, are held back to check the trained agent
 FINAL_ROUND = 2  # of those, between fits
+FIRST_LABELS = 6  # about the untrained agent, at the least, since a reward from fewer can set it off the wrong way
 # With no budget:
-FIRST_LABELS = 6  # about the untrained agent
 THIN = 20  # labels, at which each has released half of the steps that it would in a long run
 GROWTH = 12  # a round adds one part in this many
 
@@ -53,7 +53,8 @@ class Budget:
     @property
     def first_labels(self) -> int:
         """How many labels there must be before training starts."""
-        return self.start_labels + math.ceil(self.settings.first_share * (self._taught - self.start_labels))
+        asked = math.ceil(self.settings.first_share * (self._taught - self.start_labels))
+        return max(self.start_labels + asked, min(FIRST_LABELS, self._taught // 2) if asked else 0)
 
     def round_size(self, labels: int) -> int:
         if labels >= self._taught and self.final_labels:
