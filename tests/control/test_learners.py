@@ -12,6 +12,7 @@ from rather.control.learners.base import learning_rate_decay
 from rather.control.learners.endings import practice, staged
 from rather.control.learners.replay import ReplayBuffer
 from rather.control.learners.settings import EndingSettings
+from rather.control.nets.mlp import Mlp
 from rather.control.nets.tensors import computing
 
 
@@ -246,3 +247,19 @@ def test_each_setting_changes_what_is_learned(name):
     usual = learned()
     assert learned() == usual
     assert [key for key in fields if OTHER[key] is not None and learned(**{key: OTHER[key]}) == usual] == []
+
+
+def test_dead_units_are_revived_and_no_output_changes():
+    rng, inputs = np.random.default_rng(0), torch.randn(200, 3, generator=torch.Generator().manual_seed(0))
+    net, target = (Mlp(2, [3, 16, 16, 1], "relu", np.random.default_rng(1)) for _ in range(2))
+    for each in (net, target):
+        for _, biases in each.layers[:2]:
+            biases[0, :, :8] = -100
+
+    def awake():
+        return sum(int((outputs.amax(1) > 0).sum()) for outputs in net.trace(inputs)[1:-1])
+
+    outputs, before = net(inputs), awake()
+    net.revive(inputs, rng, target)
+    assert before <= 48 and awake() >= 60
+    torch.testing.assert_close((net(inputs), target(inputs)), (outputs, outputs))

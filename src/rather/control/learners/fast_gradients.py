@@ -20,7 +20,7 @@ from rather.control.policies.policy import LOG_STD_RANGE
 
 # The losses that these gradients were derived from, as a checksum of their source for each learner.
 DERIVED_FROM: dict[type, int] = {
-    SacSettings: 0x2CFBAD49,
+    SacSettings: 0xA8265440,
     PpoSettings: 0xF8377911,
     A2cSettings: 0xBC06A2D5,
     TrpoSettings: 0x9288945D,
@@ -66,7 +66,9 @@ def actor_critic(nets: ActorCritic, batch: Batch, clip: float, entropy_weight: f
 
 
 @torch.inference_mode()
-def sac_actor(actor: Mlp, critics: Mlp, log_temperature: Tensor, observations: Tensor, noise: Tensor) -> list[Tensor]:
+def sac_actor(
+    actor: Mlp, critics: Mlp, log_temperature: Tensor, observations: Tensor, noise: Tensor, target_entropy: float
+) -> list[Tensor]:
     """Of SAC's actor loss, and then of its temperature loss."""
     trace = actor.trace(observations)
     mean, free_log_std = trace[-1][0].chunk(2, -1)
@@ -74,15 +76,15 @@ def sac_actor(actor: Mlp, critics: Mlp, log_temperature: Tensor, observations: T
     offsets = log_std.exp().mul_(noise)
     actions = (mean + offsets).tanh_()
     critic_trace = critics.trace(torch.cat([observations, actions], -1))
-    lower = (critic_trace[-1] == critic_trace[-1].amin(0)).float()
-    grad_actions = critics.grad_input(critic_trace, lower, slice(observations.shape[-1], None))
+    shares = torch.full_like(critic_trace[-1], 1 / critics.members)
+    grad_actions = critics.grad_input(critic_trace, shares, slice(observations.shape[-1], None))
 
     jacobian, temperature = 1 - actions.square(), math.exp(log_temperature.item())
     grad_mean = (2 * temperature * actions).sub_(grad_actions * jacobian)
     grad_log_std = (grad_mean * offsets).sub_(temperature).mul_(log_std == free_log_std)
     grad_output = torch.cat([grad_mean, grad_log_std], -1).div_(len(noise))
     entropy = (log_std + (jacobian + 1e-6).log_()).mean() + NORMAL_ENTROPY
-    return [*actor.gradients(trace, grad_output[None]), entropy + 1]
+    return [*actor.gradients(trace, grad_output[None]), entropy - target_entropy]
 
 
 def _regression(net: Mlp, inputs: Tensor, targets: Tensor) -> tuple[list[Tensor], Tensor]:

@@ -24,6 +24,7 @@ from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
+REVIVAL = 500  # updates between searches for dead units
 
 
 class Batch(NamedTuple):
@@ -54,7 +55,7 @@ class Sac(Learner):
         self._critic_optimiser = Adam(self.critics.parameters, settings.learning_rate)
         self._target_weights = flatten(self.target_critics.parameters).copy_(self._critic_optimiser.weights)
         self._replay = ReplayBuffer(spaces, settings.buffer_megabytes, task.envs)
-        self._fresh_steps = 0
+        self._fresh_steps, self.target_entropy = 0, 0.0
         self._latest: Batch | None = None
         self.policy = Policy(spaces, RunningMeanStd((observation,)), self.actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * settings.steps_per_update / task.envs)
@@ -65,14 +66,13 @@ class Sac(Learner):
 
     def actor_loss(self, batch: Batch) -> Tensor:
         draws, log_std = self.draw(batch.observations, batch.noise)
-        values = self.critics(torch.cat([batch.observations, draws.tanh()], -1)).amin(0)
+        values = self.critics(torch.cat([batch.observations, draws.tanh()], -1))
         log_jacobian = 2 * (math.log(2) - draws - softplus(-2 * draws))  # log(1 − tanh²), without its rounding
         entropy = (NORMAL_ENTROPY + log_std + log_jacobian).sum(-1)
         return -values.mean() - self.log_temperature[0].detach().exp() * entropy.mean()
 
     def temperature_loss(self, batch: Batch) -> Tensor:
-        target_entropy = -1
-        return self.log_temperature[0] * (self.entropy(batch) - target_entropy)
+        return self.log_temperature[0] * (self.entropy(batch) - self.target_entropy)
 
     @torch.no_grad()
     def td_targets(self, batch: Batch) -> Tensor:
@@ -103,13 +103,22 @@ class Sac(Learner):
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         rate = self.settings.learning_rate * learning_rate_decay(self._critic_optimiser.count, remaining)
         self._actor_optimiser.learning_rate = self._critic_optimiser.learning_rate = rate
+        self.target_entropy = remaining - 1  # for each action: it explores widely, and settles as the run closes
+        batches = self._sample(ending, remaining)
+        if self._critic_optimiser.count % REVIVAL + len(batches) >= REVIVAL and not critic_only:
+            self._revive(batches)
         with torch.inference_mode(self._fast):
-            for index, batch in enumerate(self._sample(ending, remaining)):
+            for index, batch in enumerate(batches):
                 self._critic_optimiser.step(self._critic_gradients(batch))
                 self._target_weights.lerp_(self._critic_optimiser.weights, self.settings.tau)
                 if index % 2 == 0 and not critic_only:
                     self._actor_optimiser.step(self._actor_gradients(batch))
         self._latest, self.policy.layers = batch, self.actor.first_member()
+
+    def _revive(self, batches: list[Batch]) -> None:
+        """Over half of the units would die as the values grow, and the agent be left with the first gait it found."""
+        self.critics.revive(torch.cat([each.critic_inputs for each in batches]), self._rng, self.target_critics)
+        self.actor.revive(torch.cat([each.observations for each in batches]), self._rng)
 
     def _sample(self, ending: float, remaining: float) -> list[Batch]:
         """A batch for each update that the fresh steps have earned."""
@@ -132,7 +141,7 @@ class Sac(Learner):
     def _actor_gradients(self, batch: Batch) -> list[Tensor]:
         if self._fast:
             nets = self.actor, self.critics, self.log_temperature
-            return fast_gradients.sac_actor(*nets, batch.observations, batch.noise)
+            return fast_gradients.sac_actor(*nets, batch.observations, batch.noise, self.target_entropy)
         return self._actor_optimiser.gradients(self.actor_loss(batch) + self.temperature_loss(batch))
 
     @cached_property

@@ -96,6 +96,19 @@ class Mlp:
             found.append(BACKWARD[self._activation](_product(found[-1], weights.mT), outputs))
         return found[::-1]
 
+    @torch.no_grad()
+    def revive(self, inputs: Tensor, rng: np.random.Generator, *copies: "Mlp") -> None:
+        """Redraws the ReLUs that none of these inputs wakes, with no say in the output (Sokar et al. 2023)."""
+        silent = [outputs.amax(1, keepdim=True) <= 0 for outputs in self.trace(inputs)[1:-1]]
+        for depth, dead in enumerate(silent):
+            weights = self.layers[depth][0]
+            drawn = self.tensor((rng.uniform(-1, 1, weights.shape) / weights.shape[1] ** 0.5).astype(np.float32))
+            for net in (self, *copies):
+                (weights, biases), (onward, _) = net.layers[depth : depth + 2]
+                weights.copy_(drawn.where(dead, weights))
+                biases.masked_fill_(dead, 0)
+                onward.masked_fill_(dead.mT, 0)
+
     def tensor(self, values: np.ndarray) -> Tensor:
         """On the net's device."""
         return torch.from_numpy(values).to(self._device)
