@@ -140,6 +140,12 @@ def test_it_says_when_answers_stop_helping_but_not_while_the_goal_moves(tmp_path
     assert not notices("moving", lambda answers: 0.5 if answers < 62 else -0.5, 0)
 
 
+def test_finalists_are_tried_over_whole_episodes_even_in_a_short_run(tmp_path):
+    with Store(tmp_path / "labels.db", create=True) as store:
+        finalists = finish(store, Slider, labels=10, steps=3000).keeper.checks.finalists
+    assert finalists and [each.sample.weights.sum() for each in finalists] == pytest.approx([40] * len(finalists))
+
+
 class Parked(Slider):
     """Always starts in one place, so that a few episodes say how good the agent is."""
 

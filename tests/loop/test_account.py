@@ -51,3 +51,11 @@ def test_the_other_answers_sway_the_checks_but_never_overrule_them(checks, verdi
 @pytest.mark.parametrize(("caught_up", "labels", "end"), [(True, 30, 60_000), (False, 30, 80_000), (True, 31, 80_000)])
 def test_coming_back_and_adding_nothing_trains_nothing(caught_up, labels, end):
     assert OpenEnded(ScheduleSettings(), 30, 60_000, False, caught_up=caught_up).end(labels) == end
+
+
+def test_a_gain_in_clips_comes_with_a_caution_if_episodes_have_lengthened():
+    def cautions(checks, lengthened):
+        told = account(checks, None, True, 0.8, True, True, lengthened=lengthened)
+        return any("times as long" in each for each in told.sentences)
+
+    assert cautions(Tally(6, 0), 5) and not cautions(Tally(6, 0), 1.2) and not cautions(Tally(0, 6), 5)

@@ -29,6 +29,10 @@ UNCHECKED = (
     "The answers do not show whether the agent is any better, since none has compared it with its starting self."
 )
 STALE = "Training went on after the last check. To be sure of the result, compare it with its first snapshot."
+LONGER = (
+    "That is clip for clip. Its episodes also last {:.0f} times as long: if that may be bad, compare it with its first "
+    "snapshot, which goes by episodes."
+)
 UNINFORMED = "The agent has learned nothing, since no answer that counts prefers one thing to another."
 MORE = {
     "yes": "More answers are likely to help: it is still gaining, by the reward that they taught.",
@@ -85,11 +89,12 @@ def account(
     trained: bool,
     final: bool,
     evidence: float = 0,
+    lengthened: float = 1,
 ) -> Account:
     """`levelled_off` is None where that is unclear, and `accuracy` is the reward model's on any held-out answers.
 
     Any agent begins by failing its checks, so it is called no better only once it is `trained`, and then by checks that
-    are `final`, or by many.
+    are `final`, or by many. Its episodes have `lengthened` by some factor.
     """
     count, verdict = sum(checks), checks.verdict(evidence)
     conclusive = trained and (final or count >= 2 * LEAST_CHECKS)
@@ -104,6 +109,7 @@ def account(
         MORE[more],
     ]
     sentences += [STALE] if trained and count and not final else []
+    sentences += [LONGER.format(lengthened)] if better == "yes" and lengthened >= 2 else []
     if not informed:
         better, more, sentences = "no", "unclear", [UNINFORMED]
     elif better != "yes" and count >= LEAST_CHECKS and accuracy and not levelled_off:

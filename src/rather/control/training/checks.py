@@ -92,6 +92,13 @@ class Checks:
         every = SELDOM if self.tally.verdict() == "yes" else OFTEN
         return Offer(self._check(recent[:CLIPS], k)) if 1 < k <= len(recent) and turn % every == 0 else None
 
+    @property
+    def lengthened(self) -> float:
+        """The length of the favourite's episodes, over that of the starting agent's."""
+        if not (self.start and self.finalists):
+            return 1
+        return float(self.finalists[0].sample.weights.sum() / self.start.sample.weights.sum())
+
     def showing_of(self, window: Window) -> Showing | None:
         showings = filter(None, [self.start, *self.finalists])
         return next((each for each in showings if any(window.episode is w.episode for w in each.windows)), None)

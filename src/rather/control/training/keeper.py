@@ -21,7 +21,8 @@ from rather.runs.snapshots import Snapshots, thinned
 TAKEN = 25  # over a run whose end is known
 STAGES = 0.2, 0.5, 0.8, 1  # of the run, each with a finalist, since neighbours share their flaws
 TRIAL_EPISODES = 16
-TRIAL_SHARE = 0.05  # of the run's steps, at most, for each finalist
+TRIAL_SHARES = 0.05, 1 / 3  # of the run's steps, for each finalist: as a rule, and at most
+WHOLE_EPISODE = 1000  # steps that each copy is allowed within those, since an agent may go wrong only late in one
 
 
 @dataclass
@@ -74,8 +75,10 @@ class Keeper:
         promising = {max(stage, key=returns.__getitem__) for stage in stages}
         promising |= {step for step in returns if step in (self.kept, max(returns))}
         seed, length = int(self.rng.integers(2**63)), self.buffer.clip_steps
+        usual, most = (int(share * steps) for share in TRIAL_SHARES)
+        allowed = max(usual, min(most, WHOLE_EPISODE * len(self.buffer.playing)))
         for step in sorted(promising):
-            episodes = agent.rollout.trial(self.policy(step), TRIAL_EPISODES, int(TRIAL_SHARE * steps), seed)
+            episodes = agent.rollout.trial(self.policy(step), TRIAL_EPISODES, allowed, seed)
             windows = sample_windows(episodes, CLIPS, length, 0, self.rng)
             self.filmer.preserve(self.checks.enter(step, windows, PlaySample.of(episodes, self._pictured)).windows)
         return True

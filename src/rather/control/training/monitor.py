@@ -103,6 +103,7 @@ class ControlMonitor(Monitor):
                 trained,
                 keeper.checks.final,
                 self._evidence,
+                keeper.checks.lengthened,
             )
             if keeper.checking and self._accuracy is not None
             else None
