@@ -197,7 +197,7 @@ def test_a_wrapper_takes_a_callback_a_reward_net_and_a_selector(tmp_path):
     assert [each.metrics for each in heard if each.metrics] == [
         {name: value for name, value in row.items() if name != "step"} for row in read_metrics(Path(tmp_path))
     ]
-    assert heard[-1].finished and selector.calls == 12 - 2  # checks are not its to choose
+    assert heard[-1].finished and selector.calls == 12 - 1  # checks are not its to choose
 
 
 def test_each_clip_is_stored_and_exported_with_the_step_that_it_was_played_at(run, tmp_path):

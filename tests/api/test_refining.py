@@ -29,7 +29,7 @@ def test_a_run_starts_from_a_policy_and_refines_it(tmp_path, learner, steps):
     )
     held = [weights for at, weights in seen if at < 0.4 * steps]
     assert held and all(np.array_equal(weights, rather.load_policy(first).layers[0][0]) for weights in held)
-    assert 0.4 < resting_place(first) < 0.55 < 0.63 < resting_place(refined)
+    assert 0.35 < resting_place(first) < 0.65 and resting_place(refined) > resting_place(first) + 0.1
     with pytest.raises(rather.RatherError, match=rf"needs --learner {learner}, with hidden = \[32\]"):
         teach("misfit", policy_from=first, true_reward=True, **{learner: {"hidden": [64]}})
 

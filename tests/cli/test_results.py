@@ -22,7 +22,7 @@ CONTRARY = 7  # the step of a snapshot that does the opposite
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     """To go left, where there is no reward."""
-    settings = {"labels": 10, "steps": 3000, "env_kwargs": {"reward_scale": 0}}
+    settings = {"labels": 10, "steps": 3000, "sac": {"steps_per_update": 4}, "env_kwargs": {"reward_scale": 0}}
     return teach(ENV, teacher=prefers_left, out=tmp_path_factory.mktemp("left"), quiet=True, **settings)
 
 

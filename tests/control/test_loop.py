@@ -64,7 +64,7 @@ def test_after_a_warning_it_asks_about_the_suspect_clips(store):
         run.monitor.detector.predicted, run.monitor.detector._diverging = 9, 9
 
     finish(store, Slider, meddle=alarm, schedule={"checks": 0})
-    assert [label.query.suspect for label in store.labels()] == [False, False, *[True, False] * 4]
+    assert [label.query.suspect for label in store.labels()] == [False] * 6 + [True, False] * 2
 
 
 @pytest.mark.parametrize(

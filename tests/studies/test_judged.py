@@ -20,7 +20,9 @@ from rather.studies.folder import StudyFolder
 from rather.studies.jobs import Scoring
 
 LEFT, RIGHT = "toys:prefers_left", "toys:prefers_right"
-BASE = 'seeds = 1\nepisodes = 3\nbase = { env = "toys:Slider-v0", labels = 10, steps = 3000 }\n'
+BASE = (
+    'seeds = 1\nepisodes = 3\nbase = { env = "toys:Slider-v0", labels = 10, steps = 3000, sac.steps_per_update = 4 }\n'
+)
 VARIANTS = f'variants.left.teacher = "{LEFT}"\nvariants.control.true_reward = true\n'  # which goes right
 
 

@@ -174,7 +174,7 @@ def test_each_kind_of_answer_from_two_raters_at_once(teach, visit, stored, k, ke
 
 
 def test_history_gold_and_the_owners_controls(teach, visit, stored):
-    served = teach("--labels", 10, "--instructions", MARKUP)
+    served = teach("--labels", 5, "--instructions", MARKUP)
     page = visit(served.url)
     first = press(page, "ArrowLeft")
     press(page, "ArrowLeft")
