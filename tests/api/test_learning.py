@@ -29,7 +29,7 @@ def test_pendulum_from_thirty_labels(teach):
 
 
 def test_cartpole_balances_or_falls_as_the_judge_prefers(teach):
-    balancing = teach("CartPole-v1", teacher="oracle", labels=40, steps=60_000)
+    balancing = teach("CartPole-v1", teacher="oracle", labels=80, steps=120_000)
     falling = teach("CartPole-v1", teacher=lambda clip: -len(clip.actions), labels=40, steps=30_000)
     assert balancing.evaluate(10).mean_length > 300
     assert falling.evaluate(10).mean_length < 20
