@@ -36,6 +36,11 @@ class PlaySample:
                 rows.append((seen, episode.actions[step], step == last, weight / len(episodes)))
         return cls(*map(np.array, zip(*rows, strict=True)))
 
+    @property
+    def length(self) -> float:
+        """Of an episode, on average."""
+        return float(self.weights.sum())
+
     def returns(self, model: StepReward) -> np.ndarray:
         """By each member, on the scale where an ended episode earns nothing more."""
         outputs = model.outputs(self.observations[:, 0], self.actions, self.observations[:, 1], self.terminated)
@@ -65,8 +70,7 @@ class PlayHistory:
     def forfeited(self, limit: int) -> float:
         """What the agent now loses, at its present rate, by episodes that end before the time limit."""
         step, sample = max(self.samples.items())
-        length = float(sample.weights.sum())
-        return max(0, self.returns()[step]) * (limit - length) / length * bool(sample.terminated.any())
+        return max(0, self.returns()[step]) * (limit - sample.length) / sample.length * bool(sample.terminated.any())
 
     def curve(self) -> list[list[float]]:
         """For each sample: its step, its predicted return, and the ensemble's spread."""

@@ -62,10 +62,7 @@ class Mlp:
         self.layers: list[tuple[Tensor, Tensor]] = []
         for inputs, outputs in pairwise(sizes):
             gain = last_gain if len(self.layers) == len(sizes) - 2 else 1
-            weights, biases = (
-                self.tensor((rng.uniform(-gain, gain, (members, rows, outputs)) / inputs**0.5).astype(np.float32))
-                for rows in (inputs, 1)
-            )
+            weights, biases = (self._drawn((members, rows, outputs), inputs, rng, gain) for rows in (inputs, 1))
             self.layers.append((weights, biases))
         self.parameters = [tensor for layer in self.layers for tensor in layer]
 
@@ -102,12 +99,16 @@ class Mlp:
         silent = [outputs.amax(1, keepdim=True) <= 0 for outputs in self.trace(inputs)[1:-1]]
         for depth, dead in enumerate(silent):
             weights = self.layers[depth][0]
-            drawn = self.tensor((rng.uniform(-1, 1, weights.shape) / weights.shape[1] ** 0.5).astype(np.float32))
+            drawn = self._drawn(weights.shape, weights.shape[1], rng)
             for net in (self, *copies):
                 (weights, biases), (onward, _) = net.layers[depth : depth + 2]
                 weights.copy_(drawn.where(dead, weights))
                 biases.masked_fill_(dead, 0)
                 onward.masked_fill_(dead.mT, 0)
+
+    def _drawn(self, shape: Sequence[int], inputs: int, rng: np.random.Generator, gain: float = 1) -> Tensor:
+        """First values for a layer with that many inputs."""
+        return self.tensor((rng.uniform(-gain, gain, shape) / inputs**0.5).astype(np.float32))
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """On the net's device."""

@@ -97,7 +97,7 @@ class Checks:
         """The length of the favourite's episodes, over that of the starting agent's."""
         if not (self.start and self.finalists):
             return 1
-        return float(self.finalists[0].sample.weights.sum() / self.start.sample.weights.sum())
+        return self.finalists[0].sample.length / self.start.sample.length
 
     def showing_of(self, window: Window) -> Showing | None:
         showings = filter(None, [self.start, *self.finalists])
@@ -113,7 +113,7 @@ class Checks:
             return {}
         steps, clip = [each.step for each in self.finalists], max(each.length for each in self.finalists[0].windows)
         returns = np.array([each.sample.returns(self._model.model) for each in self.finalists])
-        lengths = np.array([[each.sample.weights.sum() + clip] for each in self.finalists])
+        lengths = np.array([[each.sample.length + clip] for each in self.finalists])
         values, last = np.stack([returns, returns / lengths]), int(np.argmax(steps))  # [2, finalists, members]
         gains = values - values[:, last, None]
         shares = (gains.mean(2) - gains.std(2)) / (np.ptp(values.mean(2), axis=1, keepdims=True) + 1e-9)
