@@ -61,7 +61,7 @@ class Basis:
         endings = lasts[ended[:, 0]] if ended.any() else np.zeros_like(lasts[:1])
         usual, variety = endings.mean(0), np.sqrt(endings.var(0) + LEAST_ENDING_VARIANCE) / lengths.max()
 
-        offsets, units = np.concatenate([mean, 0 * pace, usual]), np.concatenate([spread, pace, variety])
+        offsets, units = np.concatenate([mean, np.zeros_like(pace), usual]), np.concatenate([spread, pace, variety])
         totals = np.hstack([sums - played * mean, changes, ended * (lasts - usual)])
         return Design(totals / lengths / units, offsets, units)
 
