@@ -42,7 +42,7 @@ def test_an_adapter_is_a_policy_and_can_start_a_reward(language, tmp_path):
         folder = train(language["pairs"], model=tmp_path / "lora", reward=lengths, steps=steps, out=tmp_path / "run")
         return (hf.AutoModelForCausalLM.from_pretrained(folder)(tokens).logits - adapted(tokens).logits).abs().max()
 
-    assert distance(0) < 1e-5 < distance(1) < 3e-2
+    assert distance(0) < 1e-5 < distance(1) < 1e-2
     assert rather.Run(fit(language["pairs"], model=tmp_path / "lora", out=tmp_path / "reward")).status()["finished"]
     with pytest.raises(rather.RatherError, match="no trained classifier"):
         rather.text.load_reward(tmp_path / "lora")
