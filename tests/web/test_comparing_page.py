@@ -56,6 +56,8 @@ def test_a_person_finds_the_better_one_blind_over_two_sittings(visit, tmp_path):
         page.keyboard.press("u")  # seven wins are not enough
         expect(page.locator("#commands")).to_be_hidden()
         choose(page, 1)
+        with Store(tmp_path / "out" / "labels.db") as store:  # the page goes on before its answer has been sent
+            until(lambda: store.label_count() == 8)
         expect(page.locator("#commands")).to_contain_text("is better than")
         served.process.send_signal(signal.SIGINT)
         printed = json.loads(served.process.stdout.read())

@@ -54,9 +54,9 @@ class ComparisonSession:
         with self.display:
             while not (contest.over or interrupted.is_set()):
                 self.display.update(contest.turn())
+            result = contest.result()  # first, since an answer given just before Ctrl-C may settle it
             if over := contest.over:
                 self._given_up, store.done = store.done, True  # the page asks no more
-            result = contest.result()
             write_report(result, self.settings)
             commands = self.commands(result if over else None)
             if self.site:
