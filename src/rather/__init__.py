@@ -7,8 +7,10 @@ from rather.lazy import exports
 
 if TYPE_CHECKING:
     from rather.api.comparing.compare import compare
+    from rather.api.demonstrate import demonstrate
     from rather.api.label import label
     from rather.api.loading import load_policy, load_reward
+    from rather.api.recordings.score import score
     from rather.api.resume import resume
     from rather.api.run import Run
     from rather.api.teach import teach
@@ -37,11 +39,13 @@ __all__ = [
     "VectorPreferenceWrapper",
     "classify",
     "compare",
+    "demonstrate",
     "label",
     "load_policy",
     "load_reward",
     "report",
     "resume",
+    "score",
     "study",
     "teach",
     "text",
@@ -51,8 +55,10 @@ __getattr__, __dir__ = exports(
     __name__,
     {
         "api.comparing.compare": ["compare"],
+        "api.demonstrate": ["demonstrate"],
         "api.label": ["label"],
         "api.loading": ["load_policy", "load_reward"],
+        "api.recordings.score": ["score"],
         "api.resume": ["resume"],
         "api.run": ["Run"],
         "api.teach": ["teach"],

@@ -39,6 +39,13 @@ class Display:
     def say(self, message: str) -> None:
         self._console.print(message, soft_wrap=True)
 
+    def count(self, what: str, done: int) -> None:
+        """Of things whose number is not known beforehand."""
+        self._bars.update(self._tasks[0], description=what, total=None, note=f"{done:,}", visible=True)
+        if self._bars.disable and time.monotonic() >= self._line_at:
+            self.say(f"{what}: {done:,}")
+            self._line_at = time.monotonic() + LINE_SECONDS
+
     def update(self, progress: Progress) -> None:
         for notice in progress.notices:
             if notice not in self._notices:

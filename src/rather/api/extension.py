@@ -3,7 +3,9 @@
 import warnings
 
 from rather.control.config.config import Config
+from rather.control.config.feedback import FeedbackSettings
 from rather.control.config.plan import MAX_HELD_STEPS, WRAPPER, Plan, Start
+from rather.control.config.recordings import read_plan
 from rather.errors import RatherError
 from rather.feedback.records import fingerprint
 from rather.feedback.schedule import LEAST_WORTH, STEPS_A_LABEL
@@ -12,7 +14,7 @@ from rather.loop.teachers import ALL_EXCLUDED
 from rather.runs.folder import Progress, RunFolder
 
 
-def has_unlearned_answers(config: Config, progress: Progress, store: Store) -> bool:
+def has_unlearned_answers(config: FeedbackSettings, progress: Progress, store: Store) -> bool:
     changed = config.learns_reward and store.revision != progress.revision
     return changed and fingerprint(store.counted_ids()) != progress.fingerprint
 
@@ -21,7 +23,7 @@ def staleness(folder: RunFolder, store: Store) -> list[str]:
     """A notice, if the saved reward is not that of the answers that stand, and no trainer is seeing to it."""
     if folder.holds_text_run or not folder.reward.exists():
         return []
-    plan = Plan.read(folder)
+    plan = read_plan(folder)
     if not has_unlearned_answers(plan.config, folder.read_progress(), store) or folder.in_training:
         return []
     remedy = "start a run with --labels-from" if plan.kind == WRAPPER else "resume the run"
@@ -33,6 +35,13 @@ def warn_if_stale(folder: RunFolder) -> None:
         with Store(folder.store) as store:
             for notice in staleness(folder, store):
                 warnings.warn(f"{folder.path}: {notice}", stacklevel=3)
+
+
+def check_total(labels: int | None, planned: int | None, answered: int) -> None:
+    if labels is not None and labels < answered and labels != planned:
+        raise RatherError(
+            f"--labels is a total, and this run has {answered}. For {labels} more, use --labels {answered + labels}."
+        )
 
 
 def extended(
@@ -50,10 +59,7 @@ def extended(
     config, answered = plan.config, store.label_count()
     if labels is not None and not config.learns_reward:
         raise RatherError("This run learns no reward, so it takes no labels. Use --steps to train it further.")
-    if labels is not None and labels < answered and labels != config.labels:
-        raise RatherError(
-            f"--labels is a total, and this run has {answered}. For {labels} more, use --labels {answered + labels}."
-        )
+    check_total(labels, config.labels, answered)
     if steps is not None and steps <= progress.steps and steps != config.steps:
         raise RatherError(f"--steps is a total, and this run has made {progress.steps}. Give a larger number.")
     if (raters := store.roster.all()) and all(rater.excluded for rater in raters) and store.labels():
@@ -93,7 +99,7 @@ def _from_now(plan: Plan, progress: Progress, store: Store, labels: int | None, 
 def from_saved_policy(plan: Plan, folder: RunFolder, store: Store) -> Plan:
     """For a run that has lost its checkpoint. Its policy is left as it is until new critics have caught up."""
     steps = folder.read_progress().steps
-    if folder.checkpoint.exists() or not folder.policy.exists() or (plan.config.policy_from and not steps):
+    if folder.checkpoint.exists() or not folder.policy.exists() or (plan.config.starts_skilled and not steps):
         return plan
     end = plan.config.steps or steps + STEPS_A_LABEL * LEAST_WORTH
     held = min(end // 5, (end - steps) // 2, MAX_HELD_STEPS)

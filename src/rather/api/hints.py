@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from socket import socket
 
 from rather.control.config.config import Config
+from rather.control.config.feedback import FeedbackSettings
 from rather.control.training.parts import OwnParts
 from rather.runs.folder import RunFolder
 from rather.web.address import DEFAULT_PORT, Address
@@ -16,11 +17,11 @@ FROM_PYTHON = "python:"
 MORE_LABELS = 20
 
 
-def command(name: str, folder: RunFolder, config: Config, **options: int | str) -> str:
+def command(name: str, folder: RunFolder, config: FeedbackSettings, **options: int | str) -> str:
     """It names again whatever came from code, and is a line of Python if only Python can do that."""
     needed = {"label": [], "resume": ["env", *OwnParts._fields]}.get(name, ["env"])
     needed += ["teacher"] if name == "eval" and config.has_judge else []
-    code = {key: value for key in needed if ":" in (value := getattr(config, key))}
+    code = {key: value for key in needed if ":" in (value := getattr(config, key, ""))}
     if any(value.startswith(FROM_PYTHON) for value in code.values()):
         keywords = [*(f"{key}=..." for key in code), *(f"{key}={value!r}" for key, value in options.items())]
         if name == "resume":
@@ -49,7 +50,7 @@ def next_steps(
     return (hints if trained else {}) | (more if config.learns_reward else {}) | (again if config.asks_people else {})
 
 
-def more_to_do(config: Config, labels: int, steps: int) -> dict[str, int]:
+def more_to_do(config: FeedbackSettings, labels: int, steps: int) -> dict[str, int]:
     """The option with which a finished run goes on for long enough to tell. A person with no budget needs none."""
     if not config.learns_reward:
         return {"steps": 2 * steps}

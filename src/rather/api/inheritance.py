@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rather.control.config.plan import WRAPPER, Plan
-from rather.runs.folder import RunFolder, split_snapshot
+from rather.runs.folder import RECORDINGS, RunFolder, split_snapshot
 
 TASK = {"env_kwargs", "screen", "hide_score", "action_masks", "gamma"}
 # Answers also hold only for the goal that was asked about, and for clips like those that were shown.
@@ -26,7 +26,7 @@ def with_inherited(values: Mapping[str, Any]) -> dict[str, Any]:
     inherited: dict[str, Any] = {}
     for source, names in SOURCES.items():
         named = isinstance(values.get(source), str) and values[source]
-        if not (named and (folder := RunFolder(split_snapshot(named)[0])).holds_run):
+        if not (named and (folder := RunFolder(split_snapshot(named)[0])).holds_run) or folder.kind == RECORDINGS:
             continue
         plan = Plan.read(folder)
         if plan.config.env.rpartition(":")[2] == str(values.get("env")).rpartition(":")[2]:

@@ -7,6 +7,7 @@ from rather.api.display import Display
 from rather.api.hints import command, compare_command, page_options, shell
 from rather.api.interrupts import deferred_interrupt
 from rather.control.config.plan import WRAPPER, Plan
+from rather.control.config.recordings import read_plan
 from rather.errors import RatherError
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
@@ -59,7 +60,7 @@ def _training(folder: RunFolder, kind: str, page: dict[str, int | str]) -> str:
         return f"the same `rather compare`, with --out {folder.path}"
     if folder.holds_text_run:
         return shell(["rather", "text", "reward", str(folder.path)])
-    config = Plan.read(folder).config
+    config = read_plan(folder).config
     if kind == WRAPPER:
         return shell(["rather", "teach", config.env, "--labels-from", str(folder.path)])
     return command("resume", folder, config, **page if config.asks_people else {})

@@ -1,6 +1,7 @@
 """Carries labels, with their clips, between runs and files."""
 
 import math
+import tempfile
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Iterable
@@ -10,14 +11,14 @@ from typing import Any
 
 from safetensors.numpy import load
 
-from rather.control.config.plan import Plan
+from rather.control.config.recordings import read_plan
 from rather.control.data.segments import Segment
 from rather.control.envs.images import FRAMES
 from rather.control.envs.spaces import Spaces
 from rather.errors import RatherError
 from rather.feedback.exchange import jsonl, spreadsheet
 from rather.feedback.exchange.overwriting import would_lose
-from rather.feedback.exchange.rows import Row, rows_of
+from rather.feedback.exchange.rows import Row, add_rows, rows_of
 from rather.feedback.records import Item
 from rather.feedback.store import Store
 from rather.runs.files import replacing, write_bytes
@@ -75,6 +76,20 @@ def read_labels(source: Path, spaces: Spaces) -> tuple[list[Row], dict[str, Item
     return rows, items
 
 
+def budget_with(labels: int | None, rows: list[Row], items: dict[str, Item]) -> int:
+    """Tries the import on a scratch store, so that a bad file leaves no half-made run."""
+    with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "labels.db"), create=True) as store:
+        add_rows(store, rows, items)
+        imported = store.label_count()
+    if not imported and labels is None:
+        raise RatherError("Every one of those labels is from an excluded rater. Include one, or give --labels.")
+    if labels is not None and labels < imported:
+        raise RatherError(
+            f"--labels counts the {imported} imported labels too. For {labels} more, use --labels {imported + labels}."
+        )
+    return imported if labels is None else labels
+
+
 def copy_films(source: Path, target: RunFolder, rows: Iterable[Row]) -> None:
     """From a run, an export or beside its file, so that the answers can be reviewed."""
     folder = RunFolder(source.parent if source.is_file() else source)
@@ -111,7 +126,7 @@ def _clips_beside(table: Path, wanted: set[str], to_item: Callable[[dict[str, An
 
 
 def _from_run(folder: RunFolder, spaces: Spaces) -> tuple[list[Row], dict[str, Item]]:
-    spaces.matching(Plan.read(folder).spaces, folder.path)
+    spaces.matching(read_plan(folder).spaces, folder.path)
     with Store(folder.store) as store:
         rows = list(rows_of(store))
         return rows, {id: store.item(id) for row in rows for id in row.items}

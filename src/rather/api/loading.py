@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rather.api.naming import own_part
 from rather.control.policies.policy import Policy
+from rather.control.rewards.sight import Sight
 from rather.errors import RatherError
 from rather.runs.checkpoints import State, load_state
 from rather.runs.folder import PathLike, RunFolder, split_snapshot
@@ -36,6 +37,11 @@ def load_reward(path: PathLike, *, reward_net: "str | MakeNet | None" = None) ->
     from rather.control.rewards.sparse.model import SparseReward
 
     def build(state: State) -> "StepReward":
+        reward = model_of(state)
+        reward.sight = state["sight"] and Sight.from_state_dict(state["sight"])
+        return reward
+
+    def model_of(state: State) -> "StepReward":
         if state["kind"] == SparseReward.KIND:
             own_part("reward_net", "", reward_net)
             return SparseReward.from_state_dict(state)
@@ -48,6 +54,8 @@ def load_reward(path: PathLike, *, reward_net: "str | MakeNet | None" = None) ->
 
 def _load(path: Path, inside: Path, what: str, build: Callable[[State], T]) -> T:
     file = path if path.is_file() else inside
+    if file.suffix.lower() in (".zip", ".onnx"):
+        raise RatherError(f"{file} is not a {what} of Rather's own. To start a run from it, use --policy-from.")
     if not file.is_file() and RunFolder(path).checkpoint.exists() and what == "policy":
         raise RatherError(f"{file} is missing. `rather resume` writes it again from the checkpoint.")
     if not file.is_file():

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from rather.control.config.config import Config
+from rather.control.config.feedback import FeedbackSettings
 from rather.control.config.plan import WRAPPER, Plan
 from rather.control.diagnostics.judging import EpisodeJudge, Judge
 from rather.control.envs.environments import Environment, EnvLike
@@ -31,9 +32,9 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
     return replace(environment, spaces=environment.spaces.matching(plan.spaces, "this run"))
 
 
-def own_parts(config: Config, **given: Any) -> OwnParts:
+def own_parts(config: FeedbackSettings, **given: Any) -> OwnParts:
     """Each part that the config takes from code must be `given`, as itself or as module:name."""
-    names = OwnParts._fields if config.learns_reward else OwnParts._fields[1:]
+    names = [name for name in OwnParts._fields[0 if config.learns_reward else 1 :] if hasattr(config, name)]
     _require({name: code for name in names if ":" in (code := getattr(config, name)) and not _is_code(given.get(name))})
     return OwnParts(**{name: own_part(name, getattr(config, name), given.get(name)) for name in names})
 
@@ -63,7 +64,7 @@ def _require(missing: dict[str, str]) -> None:
         )
 
 
-def new_parts(config: Config, **given: Any) -> OwnParts:
+def new_parts(config: FeedbackSettings, **given: Any) -> OwnParts:
     """For a new run, whose config is the caller's own and so may name code."""
     return own_parts(config, **config.model_dump(include=set(OwnParts._fields)) | stated(given))
 
@@ -87,12 +88,13 @@ def check_parts(plan: Plan, own: OwnParts, policy: Policy | None = None) -> None
         try_parts(plan, own, policy)
 
 
-def find_function(name: str) -> Callable[..., Any]:
+def find_function(name: str, or_else: str = "__call__") -> Callable[..., Any]:
+    """Or an object with the method `or_else`."""
     module, _, attribute = name.partition(":")
     try:
         function: Callable[..., Any] = getattr(import_module(module), attribute)
     except (ImportError, AttributeError, ValueError) as error:
         raise RatherError(f"Cannot find {name}: {error}. Name a function or a class as module:name.") from error
-    if not callable(function):
+    if not (callable(function) or hasattr(function, or_else)):
         raise RatherError(f"{name} is not a function. Name one as module:function.")
     return function

@@ -1,5 +1,6 @@
 """Goes on with a run, or gives a finished one more to do."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from rather.api.display import Display
 from rather.api.extension import extended, from_saved_policy
 from rather.api.hints import command, more_to_do
 from rather.api.naming import environment_of, own_parts
+from rather.api.recordings.teach import resume_recordings
 from rather.api.run import Run
 from rather.api.session import Callback, Session
 from rather.control.config.config import Config
@@ -20,7 +22,8 @@ from rather.feedback.store import Store
 from rather.loop.protocols import Selector
 from rather.runs.checkpoints import load_state
 from rather.runs.files import Damaged
-from rather.runs.folder import PathLike, RunFolder
+from rather.runs.folder import RECORDINGS, PathLike, RunFolder
+from rather.settings import stated
 from rather.web.address import Address
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ def resume(
     learner: str | Callable[[Task], Learner] | None = None,
     labels: int | None = None,
     steps: int | None = None,
+    recordings: PathLike | None = None,
     port: int | None = None,
     host: str | None = None,
     public_url: str | None = None,
@@ -50,17 +54,27 @@ def resume(
     """Trains on from the last checkpoint. `labels` and `steps` are new totals. With no budget, a person teaches on.
 
     Whatever came from code must be named again: `env`, `teacher`, `reward_net`, `selector` and `learner`.
+    `recordings` says where those of a run on recordings have been moved to.
     """
     folder, display = RunFolder(path), Display(quiet)
+    address = Address(host, port, public_url, not no_browser)
+    given = {"teacher": teacher, "reward_net": reward_net, "selector": selector, "learner": learner}
+    if folder.kind == RECORDINGS:
+        if steps is not None:
+            raise RatherError(f"{path} is a run on recordings, which takes no steps. Use --labels to teach it more.")
+        changes = stated({"labels": labels, "device": device, "recordings": recordings and os.fspath(recordings)})
+        resume_recordings(folder, changes, env, given, address, display, callback, keep_serving)
+        return Run(path)
+    if recordings is not None:
+        raise RatherError(f"{path} is not a run on recordings. Start one with `rather teach --recordings`.")
     if Plan.read(folder).kind == WRAPPER:
         raise RatherError(f"{path} was trained by an outside learner. Use it with --labels-from or --reward-from.")
-    with Session(Address(host, port, public_url, not no_browser), ray) as session:
+    with Session(address, ray) as session:
         session.hold(folder)
         store = session.enter_context(Store(folder.store))
         plan, progress = Plan.read(folder), folder.read_progress()
         if ":" not in plan.config.env and env not in (None, plan.config.env):
             raise RatherError(f"This run is in {plan.config.env}. For another, start a run with --policy-from.")
-        given = {"teacher": teacher, "reward_net": reward_net, "selector": selector, "learner": learner}
         environment, own = environment_of(plan, env, training=True), own_parts(plan.config, **given)
         longer = extended(plan, progress, store, labels, steps, reopens=True)
         if progress.finished and not longer and _is_whole(folder, plan.config):

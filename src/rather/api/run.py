@@ -8,10 +8,11 @@ from typing import Any
 
 from rather.api.extension import staleness, warn_if_stale
 from rather.api.labels import copy_films, read_labels, write_labels
-from rather.api.loading import load_policy
+from rather.api.loading import load_policy, load_reward
 from rather.api.naming import environment_of, episode_judge
 from rather.control.config.config import Config
 from rather.control.config.plan import WRAPPER, Plan
+from rather.control.config.recordings import read_plan
 from rather.control.diagnostics.evaluation import Evaluation, evaluate
 from rather.control.diagnostics.judging import Judge
 from rather.control.envs.environments import Env, EnvLike
@@ -23,7 +24,7 @@ from rather.feedback.exchange.rows import add_rows, rows_of
 from rather.feedback.store import Store
 from rather.runs import keeping
 from rather.runs.files import write_bytes
-from rather.runs.folder import PathLike, RunFolder
+from rather.runs.folder import DEMONSTRATIONS, RECORDINGS, PathLike, RunFolder, slug
 
 UNJUDGED = (
     "This run was taught by a judge ({}), which a run folder never loads, so it is scored by the environment's reward. "
@@ -70,6 +71,8 @@ class Run:
                 "total_labels": progress.total_labels,
                 "total_steps": progress.total_steps,
             }
+        elif folder.kind in (RECORDINGS, DEMONSTRATIONS):
+            about = {"kind": folder.kind, "total_labels": progress.total_labels or None, "total_steps": 0}
         else:
             config = self.config
             about = {"env": config.env, "teacher": config.teacher if config.learns_reward else None}
@@ -129,8 +132,11 @@ class Run:
             write_bytes(Path(path), camera.film_agent(policy, seed, seconds))
         return Path(path)
 
-    def export(self, out: PathLike | None = None, *, env: EnvLike | None = None) -> list[Path]:
-        """Writes the labels, the policy, the reward model and a film, and warns if it cannot film."""
+    def export(self, out: PathLike | None = None, *, env: EnvLike | None = None, episodes: int = 0) -> list[Path]:
+        """Writes the labels, the policy, the reward model and a film, and warns if it cannot film.
+
+        With `episodes`, the agent plays that many into a Minari data set.
+        """
         if self._folder.holds_text_run:
             raise RatherError(f"{self.path} is a text run. To export its labels, use `rather text convert`.")
         if self._folder.holds_comparison:
@@ -138,14 +144,19 @@ class Run:
         target = RunFolder(self.path / "export" if out is None else out)
         if target.holds_run:
             raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")
+        if episodes < 0:
+            raise RatherError("--episodes must be at least 0.")
         warn_if_stale(self._folder)
+        written = [self._record(target.path / "minari", episodes, env)] if episodes else []
         with Store(self._folder.store) as store:
-            written = write_labels(store, target.path)
+            written += write_labels(store, target.path)
             copy_films(self.path, target, rows_of(store))
         for model, copy in ((self._folder.policy, target.policy), (self._folder.reward, target.reward)):
             if model.exists():
                 write_bytes(copy, model.read_bytes())
                 written.append(copy)
+        if self._folder.kind == RECORDINGS:
+            return written
         if self._folder.policy.exists():
             from rather.control.policies.onnx_export import to_onnx  # slow to import
 
@@ -161,11 +172,26 @@ class Run:
 
     def import_labels(self, source: PathLike) -> int:
         """Adds the labels of a run or an export, and returns how many were new or changed."""
-        rows, items = read_labels(Path(source), Spaces.from_description(self._plan.spaces))
+        rows, items = read_labels(Path(source), Spaces.from_description(read_plan(self._folder).spaces))
         with Store(self._folder.store) as store:
             added = add_rows(store, rows, items)
         copy_films(Path(source), self._folder, rows)
         return added
+
+    def _record(self, root: Path, episodes: int, env: EnvLike | None) -> Path:
+        from rather.control.diagnostics.minari_export import record
+
+        env = env or self.env
+        environment, policy, config = environment_of(self._plan, env), self._policy(None), self.config
+        learned = (
+            load_reward(self)
+            if self._folder.reward.exists() and config.learns_reward and not config.reward_net
+            else None
+        )
+        with closing(environment.make_for_evaluation(config.max_episode_steps)) as instance:
+            return record(
+                root, slug(self.path.resolve().name), policy, instance, episodes, learned, ":" not in config.env
+            )
 
     def _policy(self, snapshot: int | None) -> Policy:
         return load_policy(self if snapshot is None else self._folder.snapshots.existing(snapshot))

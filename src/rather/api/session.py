@@ -25,6 +25,9 @@ from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
 
 if TYPE_CHECKING:
+    from rather.control.data.segments import Segment
+    from rather.control.policies.foreign import ForeignPolicy
+    from rather.control.policies.policy import Policy
     from rather.control.training.assembly import Training
     from rather.web.site import Site
 
@@ -62,6 +65,13 @@ class Session(ExitStack):
         if plays:
             ray = None if config.asks_people and environment.exclusive else self._ray
             self._envs = self._equipment.enter_context(closing(config.open_vector_env(environment, ray)))
+
+    def imitate(self, plan: Plan, model: "ForeignPolicy | list[Segment]") -> "Policy":
+        """A policy of the learner's own form that acts as the model does, or as those episodes did."""
+        from rather.control.training.assembly import imitate
+
+        assert self._envs
+        return imitate(plan, self._own, self._envs, model)
 
     def start(self, folder: RunFolder, plan: Plan, store: Store) -> "Training":
         """For people, the page is served from now until the session ends. A refusal leaves the folder as it was."""

@@ -15,7 +15,10 @@ from rather.cli.training import TEACHERS
 def compare(
     contestants: Annotated[
         list[str],
-        Argument(metavar="A B [C…]", help="Runs, RUN@STEP, policy files, module:function, random, or language models."),
+        Argument(
+            metavar="A B [C…]",
+            help="Runs, RUN@STEP, policy files, module:function, random, recordings or language models.",
+        ),
     ],
     env: Annotated[str | None, Option(help="Where they play. By default the runs' own environment.")] = None,
     teacher: Annotated[str | None, Option(help=f"{TEACHERS}, module:function, or for replies a classifier.")] = None,

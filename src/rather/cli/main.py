@@ -13,11 +13,13 @@ from rather.errors import RatherError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(training.teach)
+app.command()(training.demonstrate)
 app.command()(training.resume)
 app.command()(training.label)
 app.command()(results.status)
 app.command("eval")(results.evaluate)
 app.command()(comparing.compare)
+app.command()(results.score)
 app.command()(results.watch)
 app.command()(results.keep)
 app.command()(results.export)

@@ -10,7 +10,8 @@ PAGE = "The page"
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 Agent = Annotated[Path, Argument(metavar="DIR[@STEP]", help="A run folder, or one of its snapshots.")]
 Env = Annotated[str | None, Argument(metavar="ENV", help="A Gymnasium id, module:Id or module:factory.")]
-Labels = Annotated[int | None, Option(help="Answers in all. By default 30.")]
+EnvKwargs = Annotated[str | None, Option(metavar="JSON", help="Arguments for the environment.")]
+Labels = Annotated[int | None, Option(help="Answers in all. By default there is no budget.")]
 Steps = Annotated[int | None, Option(help="Environment steps in all. By default 2,000 a label, and 60,000 at least.")]
 Learner = Annotated[
     str | None, Option(help="sac (the default for continuous actions), ppo, a2c, trpo, reinforce or module:Class.")

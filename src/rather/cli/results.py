@@ -9,8 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import rather
-from rather.cli.options import Agent, AsJson, EnvAgain, Folder, JudgeAgain, NoBrowser
+from rather.cli.options import Agent, AsJson, EnvAgain, Folder, JudgeAgain, NoBrowser, Quiet, RewardNet
 
+LISTED = 5  # of the best recordings, and of the worst
 SUMMARY = ("mean_return", "std_return", "mean_length", "success_rate", "mean_judge_score", "std_judge_score")
 
 
@@ -23,7 +24,8 @@ def status(path: Folder, as_json: AsJson = False) -> None:
     about = facts.get("kind") or f"{facts['env']}, {facts['learner']}, {facts['teacher'] or 'no'} teacher"
     print(f"{path}: {about}")
     print(f"Labels    {_count(facts['labels'], facts['total_labels'])}, {facts['open_queries']} queries open")
-    print(f"Steps     {_count(facts['steps'], facts['total_steps'])}")
+    if facts["total_steps"] != 0:
+        print(f"Steps     {_count(facts['steps'], facts['total_steps'])}")
     if facts["snapshots"]:
         print(
             "Snapshots",
@@ -64,6 +66,27 @@ def evaluate(
         print(f"Success rate {result.success_rate:.0%} ({sum(result.successes)} of {episodes})")
 
 
+def score(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run or an export that has a reward.")],
+    recordings: Annotated[Path, Argument(help="A Minari or LeRobot data set, .npz rollouts, or videos.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default within `scores` in the run folder.")] = None,
+    env: Annotated[str | None, Option(help="The environment that draws the report's films, if one is needed.")] = None,
+    reward_net: RewardNet = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> None:
+    """Give each recorded episode and step its learned reward, as tables and a report."""
+    scores = rather.score(run, recordings, out=out, env=env, reward_net=reward_net, quiet=quiet)
+    if as_json:
+        print(json.dumps({"path": str(scores.path), "episodes": list(map(asdict, scores.episodes))}))
+        return
+    ranked = scores.ranked
+    print(f"{'rank':>6} {'score':>7} {'steps':>7}  episode")
+    for each in ranked if len(ranked) <= 2 * LISTED else ranked[:LISTED] + ranked[-LISTED:]:
+        print(f"{each.rank:6} {each.score:7.2f} {each.steps:7}  {each.episode}")
+    print(*(scores.path / name for name in ("episodes.csv", "steps.csv", "report.html")), sep="\n")
+
+
 def watch(
     path: Agent,
     seconds: Annotated[float, Option(help="The film's greatest length.")] = 20,
@@ -101,9 +124,10 @@ def export(
     path: Folder,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default `export` in the run folder.")] = None,
     env: EnvAgain = None,
+    episodes: Annotated[int, Option(help="Also record this many of the agent's, as a Minari data set.")] = 0,
 ) -> None:
     """Write the policy, as ONNX too, the reward model, the labels and a film."""
-    print(*rather.Run(path).export(out, env=env), sep="\n")
+    print(*rather.Run(path).export(out, env=env, episodes=episodes), sep="\n")
 
 
 def import_labels(

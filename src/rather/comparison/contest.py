@@ -40,6 +40,11 @@ class Contest:
     def over(self) -> bool:
         return self._loop.pacer.finished or (self._settings.stop_early and self.scoreboard.clear and not self.stale)
 
+    @property
+    def exhausted(self) -> bool:
+        """Whether the contestants have no more to show."""
+        return self._loop.teacher.exhausted
+
     def turn(self) -> Progress:
         return self._recorder.note(self._loop.turn())
 

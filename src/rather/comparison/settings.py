@@ -1,6 +1,6 @@
 """What a comparison's config.json holds."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,14 @@ FIXED = {
     "seed": "another --seed",
     "seconds": "another --seconds",
 }
+
+
+class Turn(NamedTuple):
+    """A contestant's part in a match."""
+
+    start: int  # draws the episode's start or the prompt
+    seed: int  # for the contestant's own randomness
+    number: int = 0  # of its matches before this
 
 
 class ComparisonSettings(QuerySettings):
@@ -45,7 +53,7 @@ class ComparisonSettings(QuerySettings):
             if getattr(self, name) != getattr(earlier, name):
                 raise RatherError(f"{folder} holds a comparison with {difference}. Choose another --out.")
 
-    def seeds(self, match: int, contestant: str) -> tuple[int, int]:
-        """The start of a match, counted from 0, and a contestant's own seed in it."""
+    def turn(self, match: int, contestant: str, number: int = 0) -> Turn:
+        """Matches are counted from 0."""
         start, *own = np.random.default_rng([self.seed, match]).integers(2**31, size=1 + len(self.contestants)).tolist()
-        return start, own[self.contestants.index(contestant)]
+        return Turn(start, own[self.contestants.index(contestant)], number)

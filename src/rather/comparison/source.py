@@ -1,5 +1,7 @@
 """Offers what two contestants make of the same start."""
 
+import math
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -9,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from rather.comparison.scoreboard import Scoreboard
-from rather.comparison.settings import ComparisonSettings
+from rather.comparison.settings import ComparisonSettings, Turn
 from rather.feedback.records import Item
 from rather.feedback.store import Store
 from rather.loop.protocols import Offer
@@ -31,8 +33,12 @@ class Play:
 class Arena(Protocol):
     """Where contestants play."""
 
-    def play(self, contestant: str, start: int, seed: int) -> Play:
-        """`start` draws the episode's start or the prompt, and `seed` is for the contestant's own randomness."""
+    @abstractmethod
+    def play(self, contestant: str, turn: Turn) -> Play: ...
+
+    def turns(self, contestant: str) -> float:
+        """How many matches it has in it."""
+        return math.inf
 
 
 class MatchSource(Composite):
@@ -49,12 +55,15 @@ class MatchSource(Composite):
 
     def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Play]]:
         """One at a time, since the next answer may settle it."""
-        pairs = self._scoreboard.pairs
+        pairs, played = self._scoreboard.pairs, Counter(name for pair in self._met.elements() for name in pair)
         wanted = [pair for pair in pairs if not (self._settings.stop_early and pair.clear)] or pairs
+        spent = {name for name in self._settings.contestants if played[name] >= self._arena.turns(name)}
+        if not (wanted := [pair for pair in wanted if spent.isdisjoint((pair.first, pair.second))]):
+            return
         names = min(([pair.first, pair.second] for pair in wanted), key=lambda each: self._met[frozenset(each)])
         self._met[frozenset(names)] += 1
         self._rng.shuffle(names)
-        yield Offer([self._arena.play(name, *self._settings.seeds(first, name)) for name in names])
+        yield Offer([self._arena.play(name, self._settings.turn(first, name, played[name])) for name in names])
 
     def origin(self, candidate: Play) -> str:
         return candidate.contestant

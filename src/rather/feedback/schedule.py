@@ -1,6 +1,7 @@
 """How training and answers keep pace with each other, with a budget of labels or with none."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -13,6 +14,7 @@ FIRST_WORTH, LEAST_WORTH = 30, 10  # labels' worth of steps that a run gets at t
 CHECKED_ONE_IN = 5  # of the labels, at most, are held back to check the trained agent
 FINAL_ROUND = 2  # of those, between fits
 FIRST_LABELS = 6  # about the untrained agent, at the least, since a reward from fewer can set it off the wrong way
+ONE_BY_ONE = 40  # labels, up to which a loop with no learner fits after each
 # With no budget:
 THIN = 20  # labels, at which each has released half of the steps that it would in a long run
 GROWTH = 12  # a round adds one part in this many
@@ -148,7 +150,28 @@ class OpenEnded:
         return Budget(self.settings, 0, labels + checks, self.start_steps, self.end(labels), checks)
 
 
-Schedule: TypeAlias = Budget | OpenEnded
+@dataclass(frozen=True)
+class Unpaced:
+    """For a loop with no learner to keep pace with. It fits after every answer, until there are many."""
+
+    labels: int | None
+
+    first_labels, final_labels, start_steps = 1, 0, 0
+
+    def round_size(self, labels: int) -> int:
+        return 1 + labels // ONE_BY_ONE
+
+    def next_round(self, labels: int) -> int:
+        return min(labels + self.round_size(labels), self.labels or sys.maxsize)
+
+    def steps_allowed(self, labels: int) -> int:
+        return 0
+
+    def end(self, labels: int) -> int:
+        return 0
+
+
+Schedule: TypeAlias = Budget | OpenEnded | Unpaced
 
 
 def _ripened(labels: int) -> float:

@@ -83,3 +83,11 @@ CREATE TABLE leases (
     expires REAL NOT NULL,
     UNIQUE (query, rater)
 );
+
+CREATE TABLE demonstrations (
+    id INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL,  -- who played it, or where it was read from
+    time REAL NOT NULL,
+    discarded INTEGER NOT NULL DEFAULT 0,
+    data BLOB NOT NULL
+);

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from rather.errors import RatherError
 from rather.feedback.answers import ANSWER, Answer
 from rather.feedback.database import Database
+from rather.feedback.demonstrations import Demonstrations
 from rather.feedback.leases import Leases
 from rather.feedback.records import OWNER, Item, Label, Query
 from rather.feedback.roster import Roster
@@ -44,6 +45,7 @@ class Store:
         self.id: str = self._db.setting("id")
         self.roster = Roster(self._db)
         self.leases = Leases(self._db)
+        self.demonstrations = Demonstrations(self._db)
         self.transaction = self._db.transaction
 
     def __enter__(self) -> Self:
@@ -65,8 +67,7 @@ class Store:
     ) -> int:
         """Adds a query, for two raters if it is `shared`, and returns its id. Ids count up from 1."""
         with self.transaction():
-            for item in items:
-                self._db.rows("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", item.id, json.dumps(item.view), item.data)
+            self.add_items(items)
             wanted = 2 if shared and self.roster.has_guests() else 1
             self._db.rows(
                 "INSERT INTO queries (kind, items, step, wanted, shared, suspect, origins) VALUES (?,?,?,?,?,?,?)",
@@ -74,6 +75,11 @@ class Store:
                 json.dumps(list(origins) or ["unknown"] * len(items)),
             )
             return self.query_count()
+
+    def add_items(self, items: Sequence[Item]) -> None:
+        with self.transaction():
+            for item in items:
+                self._db.rows("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", item.id, json.dumps(item.view), item.data)
 
     def query(self, id: int) -> Query:
         rows = self._db.rows(f"SELECT {_QUERY} FROM queries WHERE id = ?", id)

@@ -28,6 +28,7 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
         "model": {"reward": tutor["model"], "optimiser": None} if kept else None,
     }
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
+    agent["anchor"] = {"policy": None, "usual": None, "share": 1}
     checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "final": False, "tallies": [[], []]}
     monitor = {
         "surveyed": surveyed,
@@ -43,6 +44,7 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
         "loop": {"queries": {"source": tutor["experience"]}, "teacher": tutor["teacher"]}
         | {"trainer": trainer, "learner": agent | {"policy": None, "held_steps": 0}, "pacer": {"closed_at": None}},
         "monitor": monitor,
+        "assumed": {"pairs": []},
         "keeper": {"kept": None, "kept_at": -1, "history": {"samples": {}}, "checks": checks},
         "progress": {"steps": tutor["experience"]["steps"], "labels": labels, "revision": revision},
     }

@@ -22,6 +22,7 @@ def _loop_from_1(loop: dict[str, Any]) -> None:
         for episode in group:
             episode["notes"] = None
     learner = loop["learner"]
+    learner["demos"] = None
     _policy_from_1(learner)  # whose state holds the policy's inputs, eyes and flags
     for columns in filter(None, learner.get("unfinished", [])):  # REINFORCE's transitions, which now have masks
         columns.insert(7, np.ones(columns[2].shape, bool))
@@ -35,7 +36,14 @@ def _policy_from_1(policy: dict[str, Any]) -> None:
 
 def _reward_from_1(reward: dict[str, Any]) -> None:
     """Its parameters were the nets', the absorbing state's, any potential's, and gates on the nets' inputs."""
-    reward |= {"eyes": None, "standing_scale": 0, "impact": 0, "kind": "ensemble", "buffers": []} | reward
+    reward |= {
+        "eyes": None,
+        "standing_scale": 0,
+        "impact": 0,
+        "kind": "ensemble",
+        "buffers": [],
+        "sight": None,
+    } | reward
     (action, effort), own = reward["scales"], 2 * len(reward["hidden"]) + 3
     first, *rest, gates = reward["parameters"]
     first, numbers = first * 10 * gates, len(reward["inputs"]["mean"])

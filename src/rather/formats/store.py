@@ -47,5 +47,13 @@ UPGRADES = {
     ) WITHOUT ROWID;
     -- Expired leases were not kept, and a browser may still hold an answer to any query.
     INSERT INTO offers SELECT rater, query FROM answers UNION SELECT rater, id FROM tokens, queries;
+
+    CREATE TABLE demonstrations (
+        id INTEGER PRIMARY KEY,
+        origin TEXT NOT NULL,
+        time REAL NOT NULL,
+        discarded INTEGER NOT NULL DEFAULT 0,
+        data BLOB NOT NULL
+    );
     """
 }

@@ -13,6 +13,7 @@ from rather.loop.protocols import RewardModel
 from rather.loop.teachers import Teacher
 from rather.runs.checkpoints import State
 
+ASSUMED = ""  # in place of a rater, for a label that nobody gave
 REFITS = 8  # that a model makes at most to catch up, once it has had to forget
 
 
@@ -31,6 +32,7 @@ class PreferenceTrainer:
     def __init__(self, model: RewardModel[Any], teacher: Teacher[Any], weigh_raters: bool = True) -> None:
         self.model, self._teacher = model, teacher
         self._weigh_raters = weigh_raters
+        self.assumed: Sequence[Label] = ()  # which are fitted too, but say nothing of the raters or the accuracy
         self.labels, self.revision, self.fingerprint = 0, 0, 0  # as they stood at the last fit
         self._fits, self._learned = 0, set[int]()  # behind the model: how many fits, and the ids of which answers
         self._checked = 0  # the revision at which those were last seen to stand
@@ -58,12 +60,15 @@ class PreferenceTrainer:
 
     def _fit_once(self, labels: Sequence[Label]) -> Fit:
         weighs = self.model.informed and self._weigh_raters and len({label.rater for label in labels}) > 1
-        used = self.model.load([label for label in labels if label.answer.kind != "skip"])
+        used = self.model.load([*self.assumed, *(label for label in labels if label.answer.kind != "skip")])
         if not used:
             return Fit(labels)
-        weights = reliability.label_weights(used, self.model.predictions() if weighs else [])
+        weights = reliability.label_weights(used, self._predictions() if weighs else [])
         loss, self._fits = self.model.fit(weights), self._fits + 1
-        return Fit(labels, loss, self.model.predictions())
+        return Fit(labels, loss, self._predictions())
+
+    def _predictions(self) -> list[Prediction]:
+        return [each for each in self.model.predictions() if each.rater != ASSUMED]
 
     def state_dict(self) -> State:
         counts = {"labels": self.labels, "revision": self.revision, "fingerprint": self.fingerprint, "fits": self._fits}

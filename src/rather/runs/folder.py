@@ -19,6 +19,7 @@ from rather.runs.files import PARTIAL, damaged, read_json, write_json
 from rather.runs.snapshots import Snapshots
 
 HANDOVER_SECONDS = 15
+RECORDINGS, DEMONSTRATIONS = "recordings", "demonstrations"  # kinds of run
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -74,6 +75,8 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoint.safetensors"
         self.policy = self.path / "policy.safetensors"
         self.reward = self.path / "reward.safetensors"
+        self.sight = self.path / "sight.safetensors"
+        self.features = self.path / "features.db"
         self.insights = self.path / "insights.json"
         self.films = self.path / "films"
         self.snapshots = Snapshots(self.path / "snapshots")
@@ -99,12 +102,16 @@ class RunFolder:
         return self._manifest.is_file()
 
     @property
+    def kind(self) -> str:
+        return str(self.read_manifest()["kind"])
+
+    @property
     def holds_text_run(self) -> bool:
-        return str(self.read_manifest()["kind"]).startswith("text")
+        return self.kind.startswith("text")
 
     @property
     def holds_comparison(self) -> bool:
-        return str(self.read_manifest()["kind"]).endswith("comparison")
+        return self.kind.endswith("comparison")
 
     @property
     def has_answers(self) -> bool:
@@ -135,7 +142,7 @@ class RunFolder:
                 self._unstarted.unlink(missing_ok=True)
 
     def _first_files(self) -> list[Path]:
-        paths, endings = (self.store, self.policy, self.reward, self.films), ("", PARTIAL, "-journal")
+        paths, endings = (self.store, self.policy, self.reward, self.sight, self.films), ("", PARTIAL, "-journal")
         return [path.with_name(path.name + ending) for path in paths for ending in endings]
 
     def _clear(self) -> None:

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from rather.errors import RatherError, StorageError
 from rather.feedback.store import Conflict
-from rather.web import owner, rating
+from rather.web import owner, playing, rating
 from rather.web.guards import SecurityMiddleware
 from rather.web.pages import STATIC, pages
 from rather.web.site import Site
@@ -27,6 +27,7 @@ def create_app(shared: Site) -> FastAPI:
     app.include_router(pages)
     app.include_router(rating.router, prefix=API)
     app.include_router(owner.router, prefix=API)
+    app.include_router(playing.router, prefix=API)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_middleware(SecurityMiddleware, address=shared.address)
 

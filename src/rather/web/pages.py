@@ -1,4 +1,4 @@
-"""What a browser asks for by URL: the two pages and the films."""
+"""What a browser asks for by URL: the pages and the films."""
 
 import re
 from html import escape
@@ -30,7 +30,7 @@ def rating_page(request: Request, site: ThisSite, bearer: Bearer, token: str | N
     if not bearer and "rater" not in request.query_params:
         return _ask_who(site, identity.cookie_holders(request, site))
     identity.rater(request, site, bearer)
-    return FileResponse(STATIC / "rate.html")
+    return FileResponse(STATIC / ("play.html" if site.game else "rate.html"))
 
 
 @pages.get("/dashboard")

@@ -11,7 +11,7 @@ from rather.feedback import records
 from rather.feedback.answers import Answer
 from rather.feedback.leases import HELD
 from rather.feedback.store import Conflict
-from rather.runs.folder import Account
+from rather.runs.folder import RECORDINGS, Account
 from rather.web.identity import ThisRater
 from rather.web.site import Site, ThisSite
 
@@ -31,6 +31,7 @@ class Brief(BaseModel):
     instructions: str
     text: bool = Field(description="whether items are replies, and not clips")
     comparing: bool = Field(False, description="whether the answers compare policies, and train nothing")
+    recorded: bool = Field(False, description="whether the clips are of recordings, and train only a reward")
 
 
 class Progress(BaseModel):
@@ -105,6 +106,7 @@ def brief(site: ThisSite, rater: ThisRater) -> Brief:
     """Who is asking, and what they are to look for."""
     words = {"ask": site.config["ask"], "instructions": site.config["instructions"]}
     subject = {"text": site.shows_text, "comparing": site.folder.holds_comparison}
+    subject["recorded"] = site.folder.kind == RECORDINGS
     return Brief(run=site.store.id, rater=rater, owner=rater == records.OWNER, **subject, **words)
 
 

@@ -14,7 +14,7 @@ from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
 from rather.web.address import Address
 from rather.web.app import create_app
-from rather.web.site import Site
+from rather.web.site import Game, Site
 
 FAREWELL_SECONDS = 3.0  # at most, for open pages to hear that the server is going, and fetch the last film
 
@@ -27,9 +27,10 @@ def serve(
     listening: socket.socket,
     training: bool,
     commands: Mapping[str, str] | None = None,
+    game: Game | None = None,
 ) -> Iterator[Site]:
     """Prints the owner's URL on standard output, and serves until the block ends."""
-    site = Site(folder, store, address, training, commands or {})
+    site = Site(folder, store, address, training, commands or {}, game)
     config = uvicorn.Config(
         create_app(site), log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=2
     )

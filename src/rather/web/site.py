@@ -1,8 +1,8 @@
 """What the routes share about the run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from fastapi import Depends, Request
 
@@ -11,6 +11,25 @@ from rather.runs.folder import RunFolder
 from rather.web.address import Address
 from rather.web.guards import RateLimit
 from rather.web.presence import Presence
+
+
+class Game(Protocol):
+    """An environment that the owner plays by keyboard. It stores an episode as it ends."""
+
+    legend: list[tuple[list[str], str]]  # keys, and what they do together
+    waits: bool  # it moves only while a key is held
+    moves_per_second: float
+    picture: bytes  # a JPEG
+    over: bool
+
+    @property
+    def steps(self) -> int: ...
+
+    def start(self) -> None: ...
+
+    def move(self, held: Collection[str]) -> None: ...
+
+    def finish(self) -> None: ...
 
 
 @dataclass
@@ -22,6 +41,7 @@ class Site:
     address: Address
     training: bool  # without a trainer, the run's budget of labels does not apply
     commands: Mapping[str, str] = field(default_factory=dict)  # what the owner can run next, by label
+    game: Game | None = None  # if it is served to be played, and not rated
     compare_command: Callable[[int], str] | None = None  # for a snapshot's step, against the run's policy
     stopped: bool = False  # the server is about to go away
     pages: Presence = field(default_factory=Presence)

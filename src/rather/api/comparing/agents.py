@@ -4,21 +4,23 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rather.api.comparing.lineup import Contestant, code_digest, digest
+from rather.api.comparing.lineup import Contestant, check_teacher, code_digest, digest
 from rather.api.loading import load_policy
-from rather.api.naming import environment_of, episode_judge, find_function
+from rather.api.naming import environment_of, episode_judge
 from rather.api.run import Run
+from rather.api.starting import find_policy, is_ours
 from rather.comparison.report import Side, sides_of
 from rather.comparison.settings import HUMAN, ComparisonSettings
 from rather.comparison.standings import Match
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
-from rather.control.diagnostics.arena import Act, EpisodeArena, FilmedArena, takes_mask
+from rather.control.diagnostics.arena import EpisodeArena, FilmedArena
 from rather.control.diagnostics.judging import Judge
 from rather.control.envs.environments import Environment, EnvLike, name_of
 from rather.control.envs.trial import check_env
+from rather.control.policies.foreign import Act, ForeignPolicy
 from rather.control.policies.policy import Policy
-from rather.errors import RatherError, check_call, unknown
+from rather.errors import RatherError
 from rather.feedback.simulated import TEACHERS
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder, split_snapshot
@@ -32,16 +34,18 @@ class Agents:
     kind = "comparison"
 
     def __init__(self, contestants: Mapping[str, Contestant], env: EnvLike | None, teacher: str | Judge) -> None:
-        if isinstance(teacher, str) and ":" not in teacher and teacher not in (HUMAN, *TEACHERS):
-            raise RatherError(unknown("teacher", teacher, (HUMAN, *TEACHERS)))
-        self._players = {name: _player(each) for name, each in contestants.items()}
-        saved = {name: each for name, each in self._players.items() if isinstance(each, Policy)}
+        check_teacher(teacher)
+        saved = {name: _saved(each) for name, each in contestants.items() if each != RANDOM and is_ours(each)}
         plans = {name: Plan.read(run) for name, each in contestants.items() if (run := _run_of(each))}
         env = env or _common_env(plans, contestants)
         self._config, environment = _setting(env, [*plans.values()], [*saved.values()])
         for name, policy in saved.items():
             environment.spaces.matching(policy.spaces.describe(), name)
         self._environment = environment
+        self._players = {
+            name: None if each == RANDOM else saved.get(name) or find_policy(each, environment.spaces)
+            for name, each in contestants.items()
+        }
         has_judge = teacher not in (HUMAN, *TEACHERS)
         self._judge = episode_judge(teacher, environment, self._config) if has_judge else None
         parts = [*self._players.values(), self._judge.judge if self._judge else None]
@@ -69,7 +73,7 @@ class Agents:
             raise RatherError(f"{self._environment.name} exists only once, so it is not played again just for films.")
         with self._filmed(settings) as arena:
             plays = [
-                [arena.play(name, *settings.seeds(query.id - 1, name)).film for name in query.origins]
+                [arena.play(name, settings.turn(query.id - 1, name)).film for name in query.origins]
                 for query, _ in matches
             ]
         return [sides_of(match, settings, store, films) for match, films in zip(matches, plays, strict=True)]
@@ -79,28 +83,23 @@ class Agents:
         return FilmedArena(self._players, self._environment, camera, settings.seconds)
 
 
-def _player(contestant: Contestant) -> Act | None:
-    if not callable(contestant):
-        name, path = os.fspath(contestant), RunFolder(split_snapshot(contestant)[0]).path
-        if (path / "model.safetensors").exists() or (path / "tokenizer_config.json").exists():
-            raise RatherError(f"{name} is a language model. Add --prompts FILE, for it to reply to.")
-        if path.exists():
-            return load_policy(contestant)
-        if name == RANDOM:
-            return None
-        if ":" not in name:
-            raise RatherError(
-                f"There is no {name}. Name a run, RUN@STEP, a policy's file, module:function or {RANDOM}. "
-                "For language models, add --prompts FILE."
-            )
-        contestant = find_function(name)
-    if not takes_mask(contestant):
-        check_call("A contestant", contestant, "observation")
-    return contestant
+def _saved(contestant: Contestant) -> Policy:
+    if isinstance(contestant, Policy):
+        return contestant
+    assert not callable(contestant)
+    name, path = os.fspath(contestant), RunFolder(split_snapshot(contestant)[0]).path
+    if (path / "model.safetensors").exists() or (path / "tokenizer_config.json").exists():
+        raise RatherError(f"{name} is a language model. Add --prompts FILE, for it to reply to.")
+    if not path.exists():
+        raise RatherError(
+            f"There is no {name}. Name a run, RUN@STEP, a policy's file, recordings, module:function or {RANDOM}. "
+            "For language models, add --prompts FILE."
+        )
+    return load_policy(contestant)
 
 
 def _run_of(contestant: Contestant) -> RunFolder | None:
-    folder = None if callable(contestant) else RunFolder(split_snapshot(contestant)[0])
+    folder = RunFolder(split_snapshot(contestant)[0]) if isinstance(contestant, str | os.PathLike) else None
     return folder if folder and folder.holds_run else None
 
 
@@ -135,4 +134,4 @@ def _setting(env: EnvLike, plans: Sequence[Plan], policies: Sequence[Policy]) ->
 def _digest(part: Act | None) -> str:
     if isinstance(part, Policy):
         return digest(b"".join(array.tobytes() for layer in part.layers for array in layer))
-    return code_digest(part)
+    return code_digest(part.function if isinstance(part, ForeignPolicy) else part)

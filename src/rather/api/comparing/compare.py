@@ -7,6 +7,7 @@ from typing import Any
 
 from rather.api.comparing.agents import Agents
 from rather.api.comparing.lineup import Contestant, Lineup, named
+from rather.api.comparing.recorded import RecordedSets, are_recordings
 from rather.api.comparing.session import ComparisonSession
 from rather.api.display import Display
 from rather.api.hints import page_options
@@ -44,8 +45,9 @@ def compare(
 ) -> Comparison:
     """Asks a teacher, blind, which contestant did better from the same start, until that is clear.
 
-    A contestant is a run, RUN@STEP, a policy's file, "random" or `act(observation) -> action`. With `prompts` it
-    is a language model. `settings` are those in docs/comparing.md, such as `labels`, the most answers to take.
+    A contestant is a run, RUN@STEP, a policy's file, "random", `act(observation) -> action` or recordings. With
+    `prompts` it is a language model.
+    `settings` are those in docs/comparing.md, such as `labels`, the most answers to take.
     Name the folder as `out` again to go on with it.
     """
     entrants, address = named(contestants), Address(host, port, public_url, not no_browser)
@@ -55,15 +57,15 @@ def compare(
     again = stated({"env": env, "prompts": prompts, "teacher": teacher, **for_text})  # the folder keeps the rest
     teacher = HUMAN if teacher is None else teacher if callable(teacher) else os.fspath(teacher)
     earlier = _earlier(RunFolder(out)) if out else {}
-    lineup = _lineup(entrants, env, prompts, teacher, for_text)
-    given |= {"contestants": list(entrants), "teacher": name_of(teacher), **lineup.facts}
-    chosen = ComparisonSettings.parse({"labels": LABELS_EACH * len(entrants)} | earlier | given)
-    if out and earlier:
-        with Store(RunFolder(out).store) as store:
-            if store.query_count():  # or the first try failed, and what was wrong may be mended
-                chosen.check_continues(ComparisonSettings.parse(earlier), out)
 
     with ExitStack() as idle, ExitStack() as stack, ExitStack() as lock:  # `idle` is held until the port is free
+        lineup = _lineup(entrants, env, prompts, teacher, for_text, stack)
+        given |= {"contestants": list(entrants), "teacher": name_of(teacher), **lineup.facts}
+        chosen = ComparisonSettings.parse({"labels": LABELS_EACH * len(entrants)} | earlier | given)
+        if out and earlier:
+            with Store(RunFolder(out).store) as store:
+                if store.query_count():  # or the first try failed, and what was wrong may be mended
+                    chosen.check_continues(ComparisonSettings.parse(earlier), out)
         if out and earlier:  # first, so that a page that lingers there hands over its port
             lock.enter_context(RunFolder(out).training())
         socket = stack.enter_context(address.listen()) if chosen.asks_people else None
@@ -104,10 +106,13 @@ def _lineup(
     prompts: DataLike | None,
     teacher: str | Callable[..., Any],
     for_text: dict[str, Any],
+    stack: ExitStack,
 ) -> Lineup:
     if prompts is None:
         if for_text:
             raise RatherError(f"--{min(for_text).replace('_', '-')} is for language models. Add --prompts, or drop it.")
+        if are_recordings(contestants):
+            return RecordedSets(contestants, env, teacher, stack)
         return Agents(contestants, env, teacher)
     if env is not None:
         raise RatherError("--env is for agents, and --prompts for language models. Choose one.")

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from rather.comparison.report import Side
-from rather.comparison.settings import ComparisonSettings
+from rather.comparison.settings import HUMAN, ComparisonSettings
 from rather.comparison.source import Arena
 from rather.comparison.standings import Match
-from rather.errors import RatherError
+from rather.errors import RatherError, unknown
+from rather.feedback.simulated import TEACHERS
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
 
@@ -32,6 +33,11 @@ class Lineup(Protocol):
         self, matches: Sequence[Match], settings: ComparisonSettings, folder: RunFolder, store: Store
     ) -> list[list[Side]]:
         """Those of the matches that the report shows."""
+
+
+def check_teacher(teacher: object) -> None:
+    if isinstance(teacher, str) and ":" not in teacher and teacher not in (HUMAN, *TEACHERS):
+        raise RatherError(unknown("teacher", teacher, (HUMAN, *TEACHERS)))
 
 
 def digest(data: bytes) -> str:

@@ -84,7 +84,7 @@ class ComparisonSession:
         run, step = split_snapshot(result.winner or "")
         if step is not None:
             commands["To keep the winner"] = shell(["rather", "keep", str(run), str(step)])
-        if not result.clear:
+        if not (result.clear or self._contest.exhausted):
             commands["To go on"] = self._again({"labels": result.labels + LABELS_EACH} if spent else {})
         return commands
 

@@ -20,9 +20,9 @@ from rather.settings import merged
 CLIP_SECONDS, LONGEST_CLIP_SECONDS = 1.5, 8
 WARM_UP_SECONDS = 800  # of the environment's own time at most, since steps that last long are slow to simulate
 COPIES = 16  # for which the learners' horizons are set
-# Steps a second of simulated time, from which one action hardly changes what follows.
-# SAC then looks further ahead, and updates more.
-HIGH_RATE = 50
+LONG_HORIZON = 100  # steps, from which SAC has wider nets and more updates, and looks further ahead
+# Of simulated time, within which an action hardly changes what follows. SAC's targets span it, up to so many steps.
+MOMENT_SECONDS, MOMENT_STEPS = 0.08, 4
 LOOKAHEADS = 64  # within the discount's horizon, since value travels back only one at a time
 ON_POLICY = {name: table for name, table in LEARNERS.items() if isinstance(table, OnPolicySettings)}
 CURRICULUM = {"early_penalty": 0.05, "late_penalty": 3}
@@ -31,8 +31,10 @@ REFINEMENTS = {  # what a published recipe lacks
     **dict.fromkeys(LEARNERS, CURRICULUM),
     "ppo": CURRICULUM | {"learning_rate": 2e-3},
 }
+FOR_LONG_HORIZONS = {"hidden": [128, 128], "steps_per_update": 8}
 # It is fitted in a moment, so it learns from the first few answers on, and after every few.
 FOR_SPARSE = {"reward": {"model": "sparse", "members": 16}, "schedule": {"rounds": 45, "first_share": 0.1}}
+FOR_SKILLED = {"closeness": 1.0, "assumed_labels": 20}  # where a new reward is all that could keep up the skill
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
 FOR_IMAGES = {
@@ -47,20 +49,22 @@ FOR_IMAGES = {
 def defaults_for(environment: Environment, given: dict[str, Any], stack: int) -> dict[str, Any]:
     limit = given.get("max_episode_steps") or min(environment.time_limit or UNLIMITED_STEPS, MAX_EPISODE_STEPS)
     rate = given.get("steps_per_second") or environment.steps_per_second
-    clip_steps = given.get("clip_steps") or min(_clip_steps(rate), limit)
+    clip_steps = given.get("clip_steps") or min(clip_steps_at(rate), limit)
     gamma = given.get("gamma") or float(np.clip(1 - 5 / limit, 0.9, 0.99))
     horizon = round(1 / (1 - gamma))
     simulated = environment.steps_per_second if environment.keeps_time else DEFAULT_RATE  # playback tunes nothing
-    high_rate = simulated >= HIGH_RATE and horizon >= 100
-    lookahead = int(np.clip(horizon / LOOKAHEADS, 4 if high_rate else 1, 15))
+    lookahead = int(np.clip(horizon / LOOKAHEADS, np.clip(MOMENT_SECONDS * simulated, 1, MOMENT_STEPS), 15))
     derived = {
         "learner": "sac" if environment.spaces.action.bounded_and_continuous else "ppo",
         "gamma": gamma,
         "max_episode_steps": limit,
         "steps_per_second": rate,
         "clip_steps": clip_steps,
-        "sac": {"lookahead": lookahead, "steps_per_update": 8 if high_rate else 16},
+        "sac": FOR_LONG_HORIZONS | {"lookahead": lookahead} if horizon >= LONG_HORIZON else {},
     }
+    anew = not (given.get("true_reward") or given.get("reward_from") or given.get("env_weight"))
+    if anew and (given.get("demos") or (given.get("policy_from") and not given.get("labels_from"))):
+        derived |= FOR_SKILLED
     if given.get("preset"):
         derived["schedule"] = {"checks": 0}
     if environment.exclusive or given.get("envs") == 1:
@@ -72,10 +76,10 @@ def defaults_for(environment: Environment, given: dict[str, Any], stack: int) ->
     )
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
     derived = derived if given.get("preset") else merged(derived, REFINEMENTS)
-    return derived if _needs_nets(given) else merged(derived, FOR_SPARSE)
+    return derived if needs_nets(given) else merged(derived, FOR_SPARSE)
 
 
-def _needs_nets(given: dict[str, Any]) -> bool:
+def needs_nets(given: dict[str, Any]) -> bool:
     reward = given.get("reward", {})
     if "model" in reward:
         return bool(reward["model"] == "nets")
@@ -83,7 +87,7 @@ def _needs_nets(given: dict[str, Any]) -> bool:
     return bool(shaped) or not all(KINDS[kind].by_people for kind in given.get("answer", ()))
 
 
-def _clip_steps(rate: float) -> int:
+def clip_steps_at(rate: float) -> int:
     least = int(np.clip(LONGEST_CLIP_SECONDS * rate, 4, 20))
     return int(np.clip(round(CLIP_SECONDS * rate), least, 200))
 

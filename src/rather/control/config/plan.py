@@ -11,7 +11,7 @@ from rather.feedback.answers import KINDS
 from rather.feedback.schedule import Budget, OpenEnded, Schedule
 from rather.feedback.store import Store
 from rather.formats import FORMAT
-from rather.runs.folder import RunFolder
+from rather.runs.folder import DEMONSTRATIONS, RECORDINGS, RunFolder
 from rather.settings import Settings
 
 WRAPPER = "wrapper"  # the kind of a run whose learner was an outside one
@@ -49,6 +49,9 @@ class Plan(Settings):
             raise RatherError(
                 f"{folder.path} is a comparison, which trains nothing. To go on, repeat `rather compare` with --out."
             )
+        if folder.kind in (RECORDINGS, DEMONSTRATIONS):
+            use = "--reward-from, or `rather score`" if folder.kind == RECORDINGS else "--demos"
+            raise RatherError(f"{folder.path} is a run on {folder.kind}, and has no agent. Use it with {use}.")
         if folder.holds_text_run:
             raise RatherError(f"{folder.path} is a text run. Use `rather text`, whose commands resume their --out.")
         return cls.parse(folder.read_manifest())
@@ -70,7 +73,7 @@ class Plan(Settings):
     @property
     def held_steps(self) -> int:
         """Until when a starting policy is left as it is. Untrained critics would only spoil it."""
-        held = min(self.config.least_steps // 5, MAX_HELD_STEPS) if self.config.policy_from else 0
+        held = min(self.config.least_steps // 5, MAX_HELD_STEPS) if self.config.starts_skilled else 0
         return self.start.held_steps or self.warm_up_ticks * self.config.envs + held
 
     @property

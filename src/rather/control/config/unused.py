@@ -62,6 +62,8 @@ def _rules(
         (not spaces.action.continuous, FIRST_ACTIONS, "no action is continuous"),
         (not spaces.action.choices, "action_masks", "no action is discrete"),
         (config.policy_from, f"{FIRST_ACTIONS} {CNN}", "policy_from gives the policy"),
+        (not config.starts_skilled, "closeness assumed_labels", "the run starts from no policy or demonstrations"),
+        (not config.policy_from.lower().endswith(".zip"), "policy_stats", "policy_from names no zip"),
         (config.envs == 1, "gentlest", "there is only one copy, whose actions are not scaled"),
         (config.envpool and not pooled, "envpool", "this run cannot be stepped in EnvPool"),
         (config.threads > 1 and not (images or pooled), "threads", "this run has neither images nor EnvPool"),

@@ -78,9 +78,13 @@ class EpisodeBuffer:
             self._end(self.playing[copies[index]], bool(terminated[index]))
         return observations, rewards, terminated, truncated
 
+    @property
+    def episodes(self) -> list[Episode]:
+        """The recent ones, and those under way."""
+        return [*self._played, *(episode for episode in self.playing.values() if not episode.over)]
+
     def recent_windows(self, count: int, rng: np.random.Generator) -> list[Window]:
-        episodes = [*self._played, *(episode for episode in self.playing.values() if not episode.over)]
-        return sample_windows(episodes, count, self._settings.clip_steps, self._recent, rng)
+        return sample_windows(self.episodes, count, self._settings.clip_steps, self._recent, rng)
 
     def recent_endings(self, count: int, rng: np.random.Generator) -> list[Window]:
         """Clips in which an episode terminates, one for each of up to `count` that have of late."""

@@ -93,7 +93,7 @@ class Window:
         return replace(self, episode=Episode(episode.seed, episode.began, *series, *ending, self.start, notes))
 
     def single_step(self, step: int) -> Self:
-        return type(self)(self.episode, self.start + step, self.segment.single_step(step))
+        return replace(self, start=self.start + step, segment=self.segment.single_step(step))
 
     def to_clip(self, spaces: Spaces) -> Clip:
         """For judges only: with each step's `info`, and with text as it was written."""

@@ -8,6 +8,7 @@ from rather.control.data.buffer import TRAINING_SEEDS, EpisodeBuffer
 from rather.control.data.episodes import Episode
 from rather.control.envs.masks import encode_mask
 from rather.control.envs.vector.base import VectorEnv
+from rather.control.policies.foreign import Actor
 from rather.control.policies.policy import Policy
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
@@ -36,24 +37,29 @@ class Rollout:
         self._copies, self.buffer, self._rng, self._env_weight = copies, buffer, rng, env_weight
         self._layout, self._everyone = buffer.spaces.action, range(copies.count)
         self._unmasked = np.ones((copies.count, self._layout.width), bool)
-        self._restart()
+        self.restart()
 
-    def collect(self, policy: Policy, ticks: int, gentlest: float = 1) -> tuple[Transitions, np.ndarray]:
+    def collect(self, policy: Actor, ticks: int, gentlest: float = 1) -> tuple[Transitions, np.ndarray]:
         """Steps every copy `ticks` times. The true rewards come apart from the transitions.
 
         Continuous actions are scaled, from 1 in the first copy down to `gentlest` in the last.
         """
         if self._lent:
-            self._restart()
+            self.restart()
         vigour = np.ones((self._copies.count, self._layout.width), np.float32)
         vigour[:, self._layout.continuous] = np.linspace(1, gentlest, len(vigour))[:, None]
         steps = [self._step(policy, self._rng, vigour) for _ in range(ticks)]
         *columns, true_rewards = map(np.stack, zip(*steps, strict=True))
         return Transitions._make([*columns, (self._env_weight * true_rewards).astype(np.float32)]), true_rewards
 
+    def aside(self, seed: int) -> "Rollout":
+        """In the same copies, from starts that the seed fixes, and unrecorded. These episodes begin anew after."""
+        self._lent = True
+        return Rollout(self._copies, self.buffer.blank(), np.random.default_rng(seed))
+
     def trial(self, policy: Policy, count: int, most_steps: int, seed: int) -> list[Episode]:
-        """About `count` episodes without noise, from starts that the seed fixes. Training's own begin anew after."""
-        apart, copies = Rollout(self._copies, self.buffer.blank(), np.random.default_rng(seed)), self._copies.count
+        """About `count` episodes without noise, played aside."""
+        apart, copies = self.aside(seed), self._copies.count
         turns, played = -(-count // copies), [[episode] for episode in apart.buffer.playing.values()]
         for _ in range(max(most_steps // copies, self.buffer.clip_steps)):
             apart._step(policy, None, 1)
@@ -61,7 +67,6 @@ class Rollout:
                 episodes += [playing] if len(episodes) < turns and episodes[-1].over else []
             if all(episodes[-1].over for episodes in played):
                 break
-        self._lent = True
         return [episode for episodes in played for episode in episodes if len(episode)]
 
     def state_dict(self) -> State:
@@ -76,7 +81,7 @@ class Rollout:
                 self._begin(copy)
 
     def _step(
-        self, policy: Policy, rng: np.random.Generator | None, vigour: np.ndarray | float
+        self, policy: Actor, rng: np.random.Generator | None, vigour: np.ndarray | float
     ) -> tuple[np.ndarray, ...]:
         observations = self.buffer.latest(self._everyone)
         features, masks = policy.image_features(observations), self._masks()
@@ -98,8 +103,8 @@ class Rollout:
         encoded = (encode_mask(self._layout, mask) for mask in given)
         return np.stack([self._unmasked[0] if legal is None else legal for legal in encoded])
 
-    def _restart(self) -> None:
-        self._lent = False  # whether the copies have since played a trial
+    def restart(self) -> None:
+        self._lent = False  # whether the copies have since played aside
         for copy in self._everyone:
             self._begin(copy)
 

@@ -1,16 +1,16 @@
 """Has policies play whole episodes from the same starts, for a comparison."""
 
 import hashlib
-import inspect
 import math
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from rather.comparison.source import Play
+from rather.comparison.settings import Turn
+from rather.comparison.source import Arena, Play
 from rather.control.data.buffer import TRAINING_SEEDS
 from rather.control.data.episodes import Episode, Window
 from rather.control.data.recording import RecordEpisode
@@ -18,17 +18,15 @@ from rather.control.data.segments import Segment
 from rather.control.diagnostics.evaluation import evaluate, random_policy
 from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.envs.environments import Environment
-from rather.control.policies.policy import Policy
+from rather.control.policies.foreign import Act, ForeignPolicy
 from rather.control.video.camera import CameraSettings, ClipRequest
 from rather.control.video.opening import open_camera
-from rather.errors import RatherError
 from rather.feedback.records import Item
 
-Act: TypeAlias = Callable[..., Any]
 Players: TypeAlias = Mapping[str, Act | None]  # None acts at random
 
 
-class EpisodeArena(ExitStack):
+class EpisodeArena(ExitStack, Arena):
     """For a simulated rater, who goes by the environment's rewards or by a judge. It holds one copy open."""
 
     def __init__(
@@ -45,37 +43,23 @@ class EpisodeArena(ExitStack):
             self.push(opening.pop_all())
         return self
 
-    def play(self, contestant: str, start: int, seed: int) -> Play:
-        episode = self._episode(contestant, start, seed)
+    def play(self, contestant: str, turn: Turn) -> Play:
+        episode = self._episode(contestant, turn)
         rewards = [self._judge(episode)] if self._judge else episode.true_rewards
         return Play(contestant, self._item(_whole(episode)), rewards)
 
     def _playable(self, opening: ExitStack) -> Environment:
         return self._environment
 
-    def _episode(self, contestant: str, start: int, seed: int) -> Episode:
+    def _episode(self, contestant: str, turn: Turn) -> Episode:
         act = self._players[contestant]
         if act is None:
             act = random_policy(self._env)
-            self._env.action_space.seed(seed)
-        elif not isinstance(act, Policy):
-            getattr(act, "reset", lambda: None)()
-            act = self._guarded(act, contestant)
-        evaluate(act, self._env, 1, start % TRAINING_SEEDS[0])
+            self._env.action_space.seed(turn.seed)
+        elif isinstance(act, ForeignPolicy):
+            getattr(act.function, "reset", lambda: None)()
+        evaluate(act, self._env, 1, turn.start % TRAINING_SEEDS[0])
         return self._env.episode
-
-    def _guarded(self, act: Act, name: str) -> Act:
-        """An outside policy gets the action mask if it takes one, and its actions are clipped as ours are."""
-        layout, masked = self._spaces.action, takes_mask(act)
-
-        def guarded(observation: Any, action_mask: Any = None) -> Any:
-            action = act(observation, action_mask=action_mask) if masked else act(observation)
-            with suppress(ValueError, LookupError, TypeError):
-                if (vector := layout.encode(action)).ndim == 1 and np.isfinite(vector).all():
-                    return layout.decode(vector)
-            raise RatherError(f"{name} returned {action!r:.80}. It must return one action of {self._env.action_space}.")
-
-        return guarded
 
     def _item(self, segment: Segment) -> Item:
         """Without its steps, on which nothing is trained. Like episodes have the same id."""
@@ -96,8 +80,8 @@ class FilmedArena(EpisodeArena):
         super().__init__(players, environment, steps, camera.steps_per_second)
         self._camera_settings = camera._replace(clip_steps=steps, max_episode_steps=steps, recent_clips=1)
 
-    def play(self, contestant: str, start: int, seed: int) -> Play:
-        episode = self._episode(contestant, start, seed)
+    def play(self, contestant: str, turn: Turn) -> Play:
+        episode = self._episode(contestant, turn)
         request = ClipRequest(episode.seed, np.empty(0), _whole(episode, ending=math.ceil(self._rate)))
         filmed, film = self._camera.film_clip(request, None)
         if self._environment.exclusive or request.matches(filmed, self._spaces.observation):
@@ -105,17 +89,11 @@ class FilmedArena(EpisodeArena):
         # The environment does not repeat itself, so a replay shows nobody's play. From now on it is filmed live.
         self.close()
         self._environment = replace(self._environment, exclusive=True)
-        return self.__enter__().play(contestant, start, seed)
+        return self.__enter__().play(contestant, turn)
 
     def _playable(self, opening: ExitStack) -> Environment:
         watched, self._camera = opening.enter_context(open_camera(self._environment, self._camera_settings))
         return watched
-
-
-def takes_mask(act: Act) -> bool:
-    with suppress(ValueError):  # some built-in functions have no signature
-        return "action_mask" in inspect.signature(act).parameters
-    return False
 
 
 def _whole(episode: Episode, ending: int = 0) -> Segment:

@@ -14,3 +14,8 @@ def layers(env: Env) -> Iterator[Env]:
     for layer in found:
         yield layer
         found += [part for part in vars(layer).values() if isinstance(part, gym.Env) and part not in found]
+
+
+def changes_observations(env: Env) -> bool:
+    wrapped = any(isinstance(each, gym.ObservationWrapper) for each in layers(env))
+    return wrapped or env.observation_space != env.unwrapped.observation_space

@@ -24,6 +24,7 @@ from rather.runs.checkpoints import State
 
 FIRST_TEMPERATURE = 0.2
 UPDATES_AT_ONCE = 16
+DEMO_SHARE = 0.25  # of each batch, where there are demonstrations (Ball et al. 2023)
 REVIVAL = 500  # updates between searches for dead units
 
 
@@ -55,6 +56,7 @@ class Sac(Learner):
         self._critic_optimiser = Adam(self.critics.parameters, settings.learning_rate)
         self._target_weights = flatten(self.target_critics.parameters).copy_(self._critic_optimiser.weights)
         self._replay = ReplayBuffer(spaces, settings.buffer_megabytes, task.envs)
+        self._demos = ReplayBuffer(spaces, settings.buffer_megabytes, 1)
         self._fresh_steps, self.target_entropy = 0, 0.0
         self._latest: Batch | None = None
         self.policy = Policy(spaces, RunningMeanStd((observation,)), self.actor.first_member(), "relu", None)
@@ -97,7 +99,11 @@ class Sac(Learner):
         self._replay.add(transitions, rewards)
         self._fresh_steps = rewards.size
 
+    def demonstrate(self, transitions: Transitions, rewards: np.ndarray) -> None:
+        self._demos.add(transitions, rewards)
+
     def relabel(self, rewards: Rewards) -> None:
+        self._demos.relabel(rewards)
         self._replay.relabel(rewards)
 
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
@@ -122,8 +128,11 @@ class Sac(Learner):
 
     def _sample(self, ending: float, remaining: float) -> list[Batch]:
         """A batch for each update that the fresh steps have earned."""
-        shape = math.ceil(self._fresh_steps / self.settings.steps_per_update), self.settings.batch
-        transitions = self._replay.sample(shape, self.settings.lookahead, self._gamma, self._rng)
+        settings, count = self.settings, math.ceil(self._fresh_steps / self.settings.steps_per_update)
+        shown = int(DEMO_SHARE * settings.batch) if self._demos.added else 0
+        sizes = {self._replay: settings.batch - shown, self._demos: shown}
+        parts = [each.sample((count, n), settings.lookahead, self._gamma, self._rng) for each, n in sizes.items() if n]
+        transitions = (np.concatenate(columns, 1) for columns in zip(*parts, strict=True))
         before, actions, after, rewards, discounts, terminated = transitions
         before, after = map(self.policy.inputs.standardise, (before, after))
         rewards = rewards - ending * (1 - discounts) / (1 - self._gamma)  # so that an ended episode earns nothing
@@ -176,6 +185,7 @@ class Sac(Learner):
             "targets": array(self._target_weights),
             "inputs": self.policy.inputs.state_dict(),
             "replay": self._replay.state_dict(),
+            "demos": self._demos.state_dict() if self._demos.added else None,
         }
 
     def load_state_dict(self, state: State) -> None:
@@ -185,3 +195,5 @@ class Sac(Learner):
         self.policy.layers = self.actor.first_member()
         self.policy.inputs.load_state_dict(state["inputs"])
         self._replay.load_state_dict(state["replay"])
+        if state["demos"]:
+            self._demos.load_state_dict(state["demos"])

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rather.control.data.episodes import Window
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
+from rather.control.rewards.sight import Sight
 from rather.errors import RatherError
 from rather.feedback.predictions import Prediction
 from rather.feedback.records import Label
@@ -28,6 +29,7 @@ class StepReward(ABC):
     """
 
     KIND: ClassVar[str]
+    sight: Sight | None = None  # if it was taught on video
 
     def __init__(self, spaces: Spaces, members: int, sharpness: float) -> None:
         self.spaces, self.members, self.sharpness = spaces, members, sharpness
@@ -37,7 +39,9 @@ class StepReward(ABC):
 
     def __call__(self, observation: Any, action: Any, next_observation: Any, terminated: Any = False) -> Any:
         try:
-            before, after = map(self.spaces.observation.encode, (observation, next_observation))
+            seen = map(self.sight or (lambda each: each), (observation, next_observation))
+            before, after = map(self.spaces.observation.encode, seen)
+            action = np.zeros((*before.shape[:-1], 1)) if action is None else action  # videos have none
             actions = self.spaces.action.within_bounds(self.spaces.action.encode(action))
             rewards = self.rewards(before, actions, after, terminated) - self.ending
         except (ValueError, KeyError, IndexError, TypeError) as error:
@@ -110,7 +114,11 @@ class StepReward(ABC):
 
     def state_dict(self) -> State:
         scaling = {"centres": self._centres, "gains": self._gains, "ending": self.ending}
-        return {"kind": self.KIND, "spaces": self.spaces.describe()} | scaling
+        return {
+            "kind": self.KIND,
+            "spaces": self.spaces.describe(),
+            "sight": self.sight and self.sight.state_dict(),
+        } | scaling
 
     def load_state_dict(self, state: State) -> None:
         self._centres, self._gains, self.ending = state["centres"], state["gains"], state["ending"]

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rather.control.data.buffer import EpisodeBuffer
-from rather.control.data.rollout import Rollout
+from rather.control.data.rollout import Rollout, Transitions
 from rather.control.learners.base import Learner
 from rather.control.policies.policy import Policy
 from rather.control.rewards.base import StepReward
+from rather.control.training.anchor import Anchor
 from rather.errors import RatherError
 from rather.loop.loop import NoLearner
 from rather.runs.checkpoints import State
@@ -40,6 +41,7 @@ class Agent:
     mix: RewardMix
     start_steps: int  # of this stretch of training
     held_steps: int
+    anchor: Anchor
     before_replay: Callable[[], None] = lambda: None
     has_skill: bool = False  # it has learned from a reward, here or before
     _answered: bool = False
@@ -58,14 +60,20 @@ class Agent:
     def adopt(self, policy: Policy) -> None:
         self.learner.adopt(policy)
         self._follow_policy()
+        self.anchor.drop_at(policy)
         self.has_skill = True
 
     def play(self, ticks: int, gentlest: float = 1) -> None:
         steps, rewards = self.rollout.collect(self.policy, ticks, gentlest)
-        if not self.mix.true_reward:
-            rewards = self._rewards(steps.observations, steps.actions, steps.next_observations, steps.terminated)
+        if self.mix.true_reward:
+            rewards = rewards - self.anchor.penalty(steps.observations, steps.actions)
+        else:
+            rewards = self.rewards_of(steps)
         self.learner.observe(steps, rewards)
         self._follow_policy()
+
+    def rewards_of(self, steps: Transitions) -> np.ndarray:
+        return self._rewards(steps.observations, steps.actions, steps.next_observations, steps.terminated)
 
     def revert(self, policy: Policy) -> None:
         """Goes back to an earlier policy, which is left as it is until the critics have caught up."""
@@ -77,6 +85,7 @@ class Agent:
 
     def improve(self, end: int) -> None:
         left = end - self.steps
+        self.anchor.advance(self.steps / end)
         self.play(min(self.learner.horizon, math.ceil(left / len(self.rollout.buffer.playing))))
         remaining = min(1, left / (CLOSING * (end - self.start_steps)))
         self.learner.update(self.mix.learned_weight * self.model.ending, remaining, self.steps < self.held_steps)
@@ -89,7 +98,7 @@ class Agent:
     def state_dict(self) -> State:
         flags = {"has_skill": self.has_skill, "answered": self._answered, "held_steps": self.held_steps}
         parts = {"policy": self.policy.state_dict(), "learner": self.learner.state_dict()}
-        return flags | parts | {"rollout": self.rollout.state_dict()}
+        return flags | parts | {"anchor": self.anchor.state_dict(), "rollout": self.rollout.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self.has_skill, self._answered = self.has_skill or state["has_skill"], state["answered"]
@@ -98,6 +107,7 @@ class Agent:
             self.policy.load_state_dict(state["policy"])
         self.learner.load_state_dict(state["learner"])
         self._follow_policy()
+        self.anchor.load_state_dict(state["anchor"])
         self.before_replay()
         self.rollout.load_state_dict(state["rollout"])
 
@@ -108,6 +118,9 @@ class Agent:
             self.learner.policy = self.policy
 
     def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return np.asarray(self._learned(before, actions, after, ends) - self.anchor.penalty(before, actions))
+
+    def _learned(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
         if self.mix.learned_weight and self.model.informed:
             return np.asarray(self.mix.learned_weight * self.model.rewards(before, actions, after, ends))
         if self.mix.explores and self._answered:  # look for something to prefer

@@ -1,26 +1,32 @@
 """Builds the loop for a control run. It alone takes the whole plan, and hands each part its own few settings."""
 
+from copy import deepcopy
 from pathlib import Path
 
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.data.buffer import EpisodeBuffer
-from rather.control.data.episodes import Window
+from rather.control.data.demonstrations import from_bytes
 from rather.control.data.rollout import Rollout
-from rather.control.data.segments import SegmentCache
+from rather.control.data.segments import Segment, SegmentCache
 from rather.control.diagnostics.history import PlayHistory
 from rather.control.diagnostics.judging import EpisodeJudge
 from rather.control.envs.spaces import Spaces
 from rather.control.envs.vector.base import VectorEnv
 from rather.control.learners.on_policy import OnPolicy
+from rather.control.learners.sac import Sac
 from rather.control.nets.tensors import computing
+from rather.control.policies.foreign import ForeignPolicy
 from rather.control.policies.policy import Policy
 from rather.control.rewards.base import FixedReward, StepReward
 from rather.control.rewards.trainer import RewardTrainer
 from rather.control.training.agent import Agent, OutsideAgent, RewardMix
+from rather.control.training.anchor import Anchor
+from rather.control.training.assumed import AssumedLabels, as_episode
 from rather.control.training.checks import Checks
 from rather.control.training.filmer import Filmer
-from rather.control.training.judges import TrueScores
+from rather.control.training.imitation import from_demonstrations, from_foreign, transitions_of
+from rather.control.training.judges import make_teacher
 from rather.control.training.keeper import Keeper
 from rather.control.training.monitor import ControlMonitor
 from rather.control.training.parts import OwnParts
@@ -28,14 +34,12 @@ from rather.control.training.randomness import Randomness
 from rather.control.training.rewarding import make_trainer
 from rather.control.training.source import EpisodeSource
 from rather.control.video.camera import Camera
-from rather.feedback.simulated import simulated_raters
 from rather.feedback.store import Store
 from rather.loop.fitting import PreferenceTrainer
 from rather.loop.loop import FeedbackLoop
 from rather.loop.queries import QueryComposer
 from rather.loop.recorder import Recorder
 from rather.loop.selectors import make_selector
-from rather.loop.teachers import HumanTeacher, NoTeacher, SimulatedTeacher, Teacher
 from rather.runs.checkpoints import Composite, Stateful
 from rather.runs.folder import Progress, RunFolder
 from rather.runs.keeping import restore_kept
@@ -69,14 +73,20 @@ class Training:
             self._recorder = Recorder(folder, self.loop, self.monitor, models)
             return
         restore_kept(folder)
+        untrained = deepcopy(agent.policy)
         if policy:
             agent.adopt(policy)
+        assumed = AssumedLabels(store, self._filmer.item)
+        self.loop.trainer.assumed = assumed.labels
         self.buffer.steps, models = plan.start.steps, {folder.policy: agent.policy, **models}
-        state = Composite(rng=self._randomness, loop=self.loop, monitor=self.monitor, keeper=self.keeper)
+        state = Composite(
+            rng=self._randomness, loop=self.loop, monitor=self.monitor, keeper=self.keeper, assumed=assumed
+        )
         self._recorder = Recorder(folder, self.loop, self.monitor, models, state)
         with computing(self._threads), self._randomness.in_use():
             if not self._recorder.resumed:
                 agent.play(plan.warm_up_ticks, 1 if policy else plan.config.gentlest)
+                self._use_skill(agent, untrained, store, assumed)
             elif self.reward.informed and plan.config.reward.joint and isinstance(self.reward, RewardTrainer):
                 self.reward.load_joint(self.loop.teacher.labels())
             self._tend()
@@ -98,6 +108,18 @@ class Training:
             keeper.keep(finalists[0].step)
         step = keeper.current or self.buffer.steps
         self._filmer.film_agent(step, self.policy, self.buffer.recent_episodes(), now=True)
+
+    def _use_skill(self, agent: Agent, untrained: Policy, store: Store, assumed: AssumedLabels) -> None:
+        """That of any demonstrations, or else of the policy that has just warmed up."""
+        config, rng = self._plan.config, self._randomness.rng
+        demos = [from_bytes(store.demonstrations.data(id), self._spaces)[0] for id in store.demonstrations.ids()]
+        if demos and isinstance(agent.learner, Sac) and not (config.true_reward or config.env_weight):
+            agent.learner.demonstrate(steps := transitions_of(demos), agent.rewards_of(steps))
+        if config.assumed_labels and config.learns_reward and config.starts_skilled:
+            skilled = list(map(as_episode, demos)) or self.buffer.episodes
+            (aside := agent.rollout.aside(int(rng.integers(2**63)))).collect(untrained, self._plan.warm_up_ticks)
+            assumed.draw(skilled, aside.buffer.episodes, config.assumed_labels, config.clip_steps, rng)
+            agent.rollout.restart()
 
     def _tend(self) -> None:
         """Between turns: snapshots, the owner's choice of one, and the trial of the best once training has ended."""
@@ -144,8 +166,9 @@ class Training:
         if learner and envs:
             rollout = Rollout(envs, self.buffer, rng, config.env_weight)
             mix = RewardMix(config.learned_weight, config.env_weight, config.true_reward, config.explores)
-            agent = Agent(learner, rollout, self.reward.model, mix, plan.schedule.start_steps, plan.held_steps)
-            agent.before_replay, agent.has_skill = self._filmer.rehearse, bool(config.policy_from)
+            anchor = Anchor(config.closeness, fades=not config.policy_from)
+            agent = Agent(learner, rollout, self.reward.model, mix, plan.schedule.start_steps, plan.held_steps, anchor)
+            agent.before_replay, agent.has_skill = self._filmer.rehearse, config.starts_skilled
 
         records = PlayHistory(self.reward.model), Checks(self.reward, rng), self._filmer
         checking = config.learns_reward and config.schedule.checks > 0
@@ -161,18 +184,19 @@ class Training:
         source = EpisodeSource(self.buffer, self.reward, self.monitor.detector, self._filmer, self.keeper, rng, *asking)
         selector = make_selector(config.selector, settings.candidates, self._own.selector)
         queries = QueryComposer(source, selector, self.reward, config.answer, config.k, rng)
-        teacher = self._teacher(config, store)
+        teacher = make_teacher(config, store, self._own.teacher, spaces, plan.start.queries)
         trainer = PreferenceTrainer(self.reward, teacher, settings.weigh_raters)
         self.loop = FeedbackLoop(queries, teacher, trainer, agent or OutsideAgent(self.buffer), plan.schedule)
 
-    def _teacher(self, config: Config, store: Store) -> Teacher[Window]:
-        if not config.learns_reward:
-            return NoTeacher(store)
-        if config.asks_people:
-            return HumanTeacher(store, config)
-        scores = TrueScores(self._own.teacher, self._spaces, config.clip_steps)
-        raters = config.raters or simulated_raters(config.teacher)
-        return SimulatedTeacher(store, raters, scores, config.overlap, config.seed, self._plan.start.queries)
+
+def imitate(plan: Plan, own: OwnParts, envs: VectorEnv, model: ForeignPolicy | list[Segment]) -> Policy:
+    config, spaces, randomness = plan.config, Spaces.from_description(plan.spaces), Randomness(plan.config.seed)
+    with computing(plan.threads), randomness.in_use():
+        learner = config.make_learner(config.task(spaces, rng := randomness.rng.spawn(1)[0]), own.learner)
+        rollout = Rollout(envs, EpisodeBuffer(spaces, config.buffer_settings), rng)
+        if isinstance(model, ForeignPolicy):
+            return from_foreign(model, learner, rollout, rng)
+        return from_demonstrations(model, learner, rollout, rng)
 
 
 def try_parts(plan: Plan, own: OwnParts, policy: Policy | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rather.control.config.config import Config
+from rather.control.config.feedback import FeedbackSettings
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
 from rather.control.nets.cnn import CnnEncoder
@@ -17,7 +17,7 @@ from rather.control.rewards.trainer import RewardTrainer
 
 
 def make_trainer(
-    config: Config,
+    config: FeedbackSettings,
     spaces: Spaces,
     make_net: MakeNet | None,
     segments: Mapping[str, Segment],

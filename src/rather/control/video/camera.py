@@ -1,7 +1,7 @@
 """What a run needs of a camera, and what a camera must know of the run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -45,6 +45,17 @@ class ClipRequest:
         alike = (filmed.steps, filmed.terminated) == (self.segment.steps, self.segment.terminated)
         alike = alike and all(map(np.array_equal, *map(layout.frames, both)))
         return alike and np.allclose(layout.numbers(both[0]), layout.numbers(both[1]), rtol=1e-4, atol=1e-5)
+
+
+@dataclass(frozen=True)
+class RecordedRequest:
+    """Recorded steps to draw, in the environment's own values."""
+
+    seed: int | None
+    options: dict[str, Any] | None
+    observations: Sequence[Any]  # of those steps, and one before
+    actions: Sequence[Any]  # from the start of the episode
+    padding: int
 
 
 class Camera(ABC):

@@ -24,6 +24,22 @@ def fitted_size(width: int, height: int) -> tuple[int, int]:
     return max(2, int(width * scale) // 2 * 2), max(2, int(height * scale) // 2 * 2)
 
 
+def as_jpeg(picture: Frame) -> bytes:
+    file, image = io.BytesIO(), Image.fromarray(picture.pixels)
+    image = image.resize(fitted_size(*image.size), Image.Resampling.BOX)
+    (_captioned(image, picture.caption) if picture.caption else image).save(file, "JPEG", quality=85)
+    return file.getvalue()
+
+
+def _captioned(scene: Image.Image, caption: str) -> Image.Image:
+    """Beneath the scene, so that it hides nothing."""
+    band = caption_band(caption, max(scene.width, CAPTIONED_WIDTH))
+    image = Image.new("RGB", (band.width, scene.height + band.height))
+    image.paste(scene, ((band.width - scene.width) // 2, 0))
+    image.paste(band, (0, scene.height))
+    return image
+
+
 class VideoEncoder:
     """H.264 in yuv420p with even sides. Frames are encoded as they come, so that none is kept."""
 
@@ -65,11 +81,7 @@ class VideoEncoder:
         return image.resize(self._size, Image.Resampling.BOX)
 
     def _encode(self, image: Image.Image, caption: str | None) -> None:
-        if self._captioned:  # beneath the scene, so that it hides nothing
-            scene, band = image, caption_band(caption or "", max(image.width, CAPTIONED_WIDTH))
-            image = Image.new("RGB", (band.width, scene.height + band.height))
-            image.paste(scene, ((band.width - scene.width) // 2, 0))
-            image.paste(band, (0, scene.height))
+        image = _captioned(image, caption or "") if self._captioned else image
         if not self.frames:
             self._stream.width, self._stream.height = image.size
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")))

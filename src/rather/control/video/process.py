@@ -17,14 +17,16 @@ from contextlib import suppress
 from typing import IO, Any, Self
 
 import cloudpickle
+import numpy as np
 import psutil
 
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Environment
+from rather.control.envs.keyboard import Keyboard
 from rather.control.envs.suites import SUITES
 from rather.control.policies.policy import Policy
 from rather.control.video import deadlines
-from rather.control.video.camera import AGENT_SECONDS, Camera, CameraSettings, ClipRequest
+from rather.control.video.camera import AGENT_SECONDS, Camera, CameraSettings, ClipRequest, RecordedRequest
 from rather.control.video.renderer import MAKING, remedy_for
 from rather.control.video.replay import Replayer
 from rather.errors import RatherError
@@ -77,6 +79,22 @@ class CameraProcess(Camera):
 
     def film_agent(self, policy: Policy, seed: int = 0, seconds: float = AGENT_SECONDS) -> bytes:
         return bytes(self._call("film_agent", policy, seed, seconds))
+
+    def film_recorded(self, request: RecordedRequest) -> bytes | None:
+        film: bytes | None = self._call("film_recorded", request)
+        return film
+
+    def keyboard(self) -> Keyboard:
+        keyboard: Keyboard = self._call("keyboard")
+        return keyboard
+
+    def start(self, seed: int) -> tuple[np.ndarray, bytes]:
+        observation, picture = self._call("start", seed)
+        return observation, picture
+
+    def advance(self, action: np.ndarray, steps: int) -> tuple[Segment, bool, bytes]:
+        played, truncated, picture = self._call("advance", action, steps)
+        return played, truncated, picture
 
     def check_running(self) -> None:
         if self._process.poll() is not None:

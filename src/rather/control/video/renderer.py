@@ -11,6 +11,7 @@ import numpy as np
 from rather.control.envs.environments import Environment
 from rather.control.envs.masks import MaskReader, encode_mask
 from rather.control.envs.suites import SUITES, ask_suites
+from rather.control.envs.unwrapping import changes_observations
 from rather.control.video.camera import CameraSettings
 from rather.control.video.pictures import RENDER_MODE, Frame, as_rgb, caption_of
 from rather.errors import RatherError
@@ -90,6 +91,10 @@ class Renderer:
             for _ in range(self.frames(steps)):
                 run_on(1 / self.frame_rate)
                 yield self.pictures()[-1]
+
+    def poser(self) -> Callable[[Any], None] | None:
+        """What puts it in the state that gave an observation, where that is known."""
+        return None if changes_observations(self.env) else ask_suites(lambda suite: suite.poser(self.env.unwrapped))
 
     def frames(self, steps: int) -> int:
         return -(-steps // self.stride) * self._shots

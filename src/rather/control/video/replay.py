@@ -10,10 +10,13 @@ import numpy as np
 
 from rather.control.data.segments import Segment
 from rather.control.envs.environments import Environment
+from rather.control.envs.keyboard import Keyboard
 from rather.control.policies.policy import Policy
-from rather.control.video.camera import AGENT_SECONDS, CameraSettings, ClipRequest
-from rather.control.video.encoding import VideoEncoder
+from rather.control.video.camera import AGENT_SECONDS, CameraSettings, ClipRequest, RecordedRequest
+from rather.control.video.encoding import VideoEncoder, as_jpeg
 from rather.control.video.renderer import Deadline, Renderer
+
+DRIFT = 0.01  # from a recorded observation, which nobody could see
 
 
 class Replayer:
@@ -50,6 +53,41 @@ class Replayer:
         if segment and segment.terminated:
             film.add_ending(self._renderer.ending(round(rate)), self._renderer.frames(round(rate)))
         return film.finish()
+
+    def film_recorded(self, request: RecordedRequest) -> bytes | None:
+        """By setting each state or else by taking each action. None if that does not lead where the recording went."""
+        renderer, encode = self._renderer, self._spaces.observation.encode
+        film, start = VideoEncoder(renderer.frame_rate), len(request.actions) + 1 - len(request.observations)
+        renderer.reset(request.seed, request.options)
+        pose = renderer.poser()
+        for action in () if pose else request.actions[:start]:
+            renderer.step(action, filmed=False)
+        for step, (action, wanted) in enumerate(zip(request.actions[start:], request.observations[1:], strict=True)):
+            if pose:
+                pose(wanted)
+            elif not np.allclose(encode(renderer.step(action)[0]), encode(wanted), rtol=DRIFT, atol=DRIFT):
+                return None
+            for picture in renderer.pictures() if step % renderer.stride == 0 else ():
+                film.add(picture)
+        film.add_ending(renderer.ending(request.padding), renderer.frames(request.padding))
+        return film.finish()
+
+    def keyboard(self) -> Keyboard:
+        return Keyboard.of(self._renderer.env, self._spaces)
+
+    def start(self, seed: int) -> tuple[np.ndarray, bytes]:
+        """For a person to play: the first observation, and a picture."""
+        return self._spaces.observation.encode(self._renderer.reset(seed)[0]), as_jpeg(self._renderer.pictures()[-1])
+
+    def advance(self, action: np.ndarray, steps: int) -> tuple[Segment, bool, bytes]:
+        """Holds an action. Gives the steps without their first observation, whether time ran out, and a picture."""
+        renderer, observations, actions, terminated, truncated = self._renderer, [], list[np.ndarray](), False, False
+        while len(actions) < steps and not (terminated or truncated):
+            actions.append(renderer.legalised(action))
+            observation, _, terminated, truncated, _ = renderer.step(self._spaces.action.decode(actions[-1]))
+            observations.append(self._spaces.observation.encode(observation))
+        played = Segment(np.array(observations), np.array(actions), terminated, 0)
+        return played, truncated, as_jpeg(renderer.pictures()[-1])
 
     def close(self) -> None:
         self._renderer.env.close()

@@ -13,6 +13,8 @@ from rather.control.envs.spaces import ColumnNames
 from rather.control.envs.unwrapping import Env, layers
 from rather.settings import merged, read_toml
 
+LEFT, RIGHT, UP, DOWN = "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"  # as a browser names the keys
+
 
 class Substeps(Protocol):
     """Draws frames within a step, where one for each step would be a slide show."""
@@ -45,6 +47,7 @@ class Suite:
 
     extras: ClassVar[Mapping[str, str]] = {}  # Rather's extra, by a missing package's name in an error, in lower case
     simulators: tuple[str, ...] = ()  # packages whose environments hold no device
+    registrars: tuple[str, ...] = ()  # packages that may be imported to find the id that a recording names
 
     def register(self, name: str) -> None:
         """Before an id is looked up."""
@@ -61,6 +64,9 @@ class Suite:
     def column_names(self, env: Any) -> ColumnNames | None:
         """What an unwrapped environment's numbers are. A discrete action has a name for each value."""
 
+    def keys(self, env: Any) -> Mapping[str, Any] | None:
+        """The action of an unwrapped environment for each key, and under "" any that is taken while none is held."""
+
     def pool_task(self, name: str, screen: ScreenSettings, fall_penalty: float) -> PoolTask | None:
         """The same task in EnvPool, if that steps as Gymnasium's does."""
 
@@ -72,6 +78,9 @@ class Suite:
 
     def set_scene(self, env: Any) -> None:
         """Makes an unwrapped environment quick to draw and easy to judge. Its physics stay the same."""
+
+    def poser(self, env: Any) -> Callable[[Any], None] | None:
+        """What puts an unwrapped environment in the state that gave an observation, to be drawn."""
 
     def substeps(self, env: Env) -> Substeps | None:
         """For an environment whose steps last long."""

@@ -1,15 +1,21 @@
 """Gymnasium's Box2D craft, such as LunarLander."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import cycle
 from typing import Any, ClassVar
 
 from rather.control.envs.spaces import ColumnNames
-from rather.control.envs.suites.base import Suite
+from rather.control.envs.suites.base import DOWN, LEFT, RIGHT, UP, Suite
 
 THROW, SPIN = 6.0, 7.0  # metres and radians a second, at which the parts of a wreck fly
 LANDER = ("x", "height", "x velocity", "upward velocity", "angle", "angular velocity", "leg 1 contact", "leg 2 contact")
 ENGINES, THROTTLES = ("no engine", "left engine", "main engine", "right engine"), ("main engine", "side engines")
+KEYS: dict[tuple[str, bool | None], Mapping[str, Any]] = {  # by whether its actions are continuous
+    ("LunarLander", False): {"": 0, LEFT: 1, UP: 2, RIGHT: 3},
+    ("LunarLander", True): {"": [-1, 0], LEFT: [-1, -1], UP: [1, 0], RIGHT: [-1, 1]},
+    ("CarRacing", False): {"": 0, RIGHT: 1, LEFT: 2, UP: 3, DOWN: 4},
+    ("CarRacing", True): {"": [0, 0, 0], LEFT: [-1, 0, 0], RIGHT: [1, 0, 0], UP: [0, 1, 0], DOWN: [0, 0, 0.8]},
+}
 
 
 class Box2d(Suite):
@@ -19,6 +25,9 @@ class Box2d(Suite):
 
     def column_names(self, env: Any) -> ColumnNames | None:
         return (LANDER, THROTTLES if env.continuous else ENGINES) if type(env).__name__ == "LunarLander" else None
+
+    def keys(self, env: Any) -> Mapping[str, Any] | None:
+        return KEYS.get((type(env).__name__, getattr(env, "continuous", None)))
 
     def steps_per_second(self, env: Any) -> float | None:
         """Gymnasium's own step their worlds at the rate that they are drawn."""

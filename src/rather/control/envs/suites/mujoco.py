@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ import numpy as np
 from rather.control.envs.preprocessing import ScreenSettings
 from rather.control.envs.spaces import ColumnNames
 from rather.control.envs.suites.base import PoolTask, Suite
+from rather.control.envs.suites.poses import POSERS, pose_robot
 
 # Those that a test shows to step in EnvPool as in Gymnasium. Its Ant's rewards and contacts differ a little.
 ROBOTS = "HalfCheetah Hopper InvertedDoublePendulum InvertedPendulum Reacher Swimmer Walker2d"
@@ -52,6 +54,7 @@ class Mujoco(Suite):
     """Whatever Gymnasium's MuJoCo renderer draws."""
 
     extras: ClassVar = {"mujoco": "mujoco", "imageio": "mujoco"}
+    registrars = ("gymnasium_robotics",)
 
     def load(self, entry_point: str) -> None:
         """MuJoCo would print its warnings on standard output, and into a file in the current folder."""
@@ -106,6 +109,12 @@ class Mujoco(Suite):
         model.mat_texuniform[model.geom_matid[floors]] = True
         model.mat_texrepeat[model.geom_matid[floors]] = 1 / SQUARE
         model.tex_data[:] = 100 + model.tex_data // 2  # black and white squares would outshine the robot
+
+    def poser(self, env: Any) -> Callable[[Any], None] | None:
+        pose = POSERS.get(
+            type(env).__name__, pose_robot if "qvel" in getattr(env, "observation_structure", {}) else None
+        )
+        return pose and partial(pose, env)
 
     def aftermath(self, env: Any) -> Callable[[float], None] | None:
         """Lets a robot go limp. Its episode ends at a lean, before any fall can be seen."""

@@ -61,7 +61,7 @@ class Prior:
         self.weights = np.hstack([np.tile([[expected / max(n, 1)], [size]], n) for expected, size, n in families])
 
     def _of_steps(self) -> list[Family]:
-        """More or less of a number, a level to hold it at, a place to be near, and effort."""
+        """More or less of a number, a level to hold it at, a place to be near, motion, and effort."""
         numbers, inputs, norms, distances = self._numbers, self._inputs, self._norms(), self._distances()
         products = _thinned(_pairs(_thinned(self._seen, PAIRED)), MOST_PAIRS)
         responses = np.stack(np.meshgrid(self._seen + inputs.before, _thinned(self._done, PAIRED)), -1).reshape(-1, 2)
@@ -77,6 +77,7 @@ class Prior:
             (0.2, 1, [self._terms(*each, Curve.LOG, width=NEAR) for each in distances]),
             (0.3, 1, [self._terms(Quantity.PRODUCT, products)]),
             (0.3, 1, [self._terms(Quantity.PRODUCT, _thinned(responses, 2 * MOST_PAIRS))]),
+            (0.2, 1, [self._terms(Quantity.GAP, np.stack([numbers, numbers + inputs.before], -1))]),
             (0.1, 1, [self._values(self._done)]),
             (0.3, 1, [self._values(self._forces, Curve.SQUARE)]),
             (0.6, 1, [self._values([inputs.effort])]),

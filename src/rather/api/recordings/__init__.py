@@ -1,0 +1,1 @@
+"""Teaching a reward on recordings, and scoring recordings by one."""
