@@ -1,6 +1,6 @@
 """Fits the reward model to the answers that stand, with each weighed by its rater's reliability."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +32,8 @@ class PreferenceTrainer:
     def __init__(self, model: RewardModel[Any], teacher: Teacher[Any], weigh_raters: bool = True) -> None:
         self.model, self._teacher = model, teacher
         self._weigh_raters = weigh_raters
-        self.assumed: Sequence[Label] = ()  # which are fitted too, but say nothing of the raters or the accuracy
+        # Labels that are fitted beside the answers, but say nothing of the raters or the accuracy.
+        self.assumed: Callable[[Sequence[Label]], Sequence[Label]] = lambda _: ()
         self.labels, self.revision, self.fingerprint = 0, 0, 0  # as they stood at the last fit
         self._fits, self._learned = 0, set[int]()  # behind the model: how many fits, and the ids of which answers
         self._checked = 0  # the revision at which those were last seen to stand
@@ -60,7 +61,7 @@ class PreferenceTrainer:
 
     def _fit_once(self, labels: Sequence[Label]) -> Fit:
         weighs = self.model.informed and self._weigh_raters and len({label.rater for label in labels}) > 1
-        used = self.model.load([*self.assumed, *(label for label in labels if label.answer.kind != "skip")])
+        used = self.model.load([*self.assumed(labels), *(label for label in labels if label.answer.kind != "skip")])
         if not used:
             return Fit(labels)
         weights = reliability.label_weights(used, self._predictions() if weighs else [])

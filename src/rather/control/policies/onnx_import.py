@@ -37,7 +37,13 @@ def from_onnx(path: Path, spaces: Spaces) -> Callable[..., Any]:
     def act(observation: Any, action_mask: Any = None) -> Any:
         given = dict(zip(names, seen.split(observation), strict=True))
         given |= {MASK: np.ones(done.width) if action_mask is None else action_mask} if MASK in inputs else {}
-        outputs: Any = session.run(None, {name: fed(name, value) for name, value in given.items()})
+        try:
+            return action(session.run(None, {name: fed(name, value) for name, value in given.items()}), action_mask)
+        except Exception as error:
+            shapes = [leaf.shape for leaf in seen.leaves], [leaf.shape for leaf in done.leaves]
+            raise RatherError(f"{path} cannot act on {shapes[0]} to give {shapes[1]}: {str(error)[:300]}") from error
+
+    def action(outputs: Any, action_mask: Any) -> Any:
         if done.choices and not done.continuous and outputs[0].size == done.width and outputs[0].dtype.kind == "f":
             return done.decode(np.where(True if action_mask is None else action_mask, outputs[0].ravel(), -np.inf))
         return done.join([output.reshape(leaf.shape) for output, leaf in zip(outputs, done.leaves, strict=False)])

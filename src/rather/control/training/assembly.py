@@ -76,8 +76,8 @@ class Training:
         untrained = deepcopy(agent.policy)
         if policy:
             agent.adopt(policy)
-        assumed = AssumedLabels(store, self._filmer.item)
-        self.loop.trainer.assumed = assumed.labels
+        assumed = AssumedLabels(store, self._filmer.item, fade=not plan.config.policy_from)
+        self.loop.trainer.assumed = assumed.beside
         self.buffer.steps, models = plan.start.steps, {folder.policy: agent.policy, **models}
         state = Composite(
             rng=self._randomness, loop=self.loop, monitor=self.monitor, keeper=self.keeper, assumed=assumed
@@ -90,6 +90,8 @@ class Training:
             elif self.reward.informed and plan.config.reward.joint and isinstance(self.reward, RewardTrainer):
                 self.reward.load_joint(self.loop.teacher.labels())
             self._tend()
+        if policy and not self._recorder.resumed:  # or a crash now would look like the loss of a checkpoint
+            self._recorder.save()
 
     def turn(self) -> Progress:
         with computing(self._threads):

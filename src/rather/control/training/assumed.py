@@ -16,11 +16,15 @@ FIRST_ID = 2**40  # beyond any query's
 
 
 class AssumedLabels:
-    """None is about the trained agent, which answers are free to take past what it was shown."""
+    """If they `fade`, they give way to real answers, which can then take the agent past what it was shown."""
 
-    def __init__(self, store: Store, to_item: Callable[[Segment], Item]) -> None:
-        self._store, self._to_item = store, to_item
-        self.labels: list[Label] = []  # one list throughout, since the trainer holds it
+    def __init__(self, store: Store, to_item: Callable[[Segment], Item], fade: bool) -> None:
+        self._store, self._to_item, self._fade = store, to_item, fade
+        self.labels: list[Label] = []
+
+    def beside(self, answers: Sequence[Label]) -> Sequence[Label]:
+        preferences = sum(any(each.verdicts().values()) for each in answers)
+        return self.labels[self._fade * preferences :]
 
     def draw(
         self,
@@ -42,7 +46,7 @@ class AssumedLabels:
         queries = (
             Query(id, "choice", tuple(pair), 0, False, False) for id, pair in enumerate(state["pairs"], FIRST_ID)
         )
-        self.labels[:] = [Label(query, ASSUMED, Choice(best=0), (0, 1), None, 0, query.id, "") for query in queries]
+        self.labels = [Label(query, ASSUMED, Choice(best=0), (0, 1), None, 0, query.id, "") for query in queries]
 
 
 def as_episode(demo: Segment) -> Episode:

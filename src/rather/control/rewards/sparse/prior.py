@@ -16,9 +16,13 @@ from rather.normalisation import RunningMeanStd
 Family: TypeAlias = tuple[float, float, list[Terms]]
 
 SAMPLE = 2000  # rated steps, by which curves are placed
-KNOTS = -1, -0.5, 0, 0.5, 1  # in standard deviations from the mean
-PEAKS = -1.5, -1, -0.5, 0, 0.5, 1, 1.5
-PEAK_WIDTH, NEAR = 0.7, 0.2  # in standard deviations
+# Curves are placed by quantiles, since a few wild steps would drag a mean and a spread away from all the others.
+KNOTS = 0.15, 0.3, 0.5, 0.7, 0.85
+PEAKS = 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95
+BULK = 0.16, 0.84  # a standard deviation each way, if it is normal
+PEAK_WIDTH, NEAR = 0.7, 0.2  # in those
+# Rated segments, from which elaborate terms have half of their chance. With few, an agent would exploit the wrong ones.
+ELABORATE = 200
 MOST_COLUMNS, MOST_PAIRS = 256, 400  # that a family draws on, beyond plain values
 OUTSIZED = 3  # times the usual weight
 # The chances and sizes of three more weights: for any ending, for the absorbing state, and the origin of ratings.
@@ -55,18 +59,25 @@ class Prior:
             np.intersect1d(self._done, width + np.array(spaces.action.continuous, int)), MOST_COLUMNS
         )
 
-        sets = self._of_steps(), self._of_progress(), self._of_endings()
+        share = len(segments) / (len(segments) + ELABORATE)
+        elaborate, progress = (
+            [(share * n, size, parts) for n, size, parts in each] for each in (self._of_steps(), self._of_progress())
+        )
+        sets = self._plain() + elaborate, progress, self._of_endings()
         families = [(expected, size, sum(map(len, parts))) for each in sets for expected, size, parts in each]
         self.basis = Basis(inputs, *(Terms.joined([part for *_, parts in each for part in parts]) for each in sets))
         self.weights = np.hstack([np.tile([[expected / max(n, 1)], [size]], n) for expected, size, n in families])
 
+    def _plain(self) -> list[Family]:
+        """More or less of a number, and effort."""
+        return [(1.5, 1, [self._values(self._seen, knot=0.5)]), (0.6, 1, [self._values([self._inputs.effort])])]
+
     def _of_steps(self) -> list[Family]:
-        """More or less of a number, a level to hold it at, a place to be near, motion, and effort."""
+        """A level to hold a number at, a place to be near, motion, and particular actions."""
         numbers, inputs, norms, distances = self._numbers, self._inputs, self._norms(), self._distances()
         products = _thinned(_pairs(_thinned(self._seen, PAIRED)), MOST_PAIRS)
         responses = np.stack(np.meshgrid(self._seen + inputs.before, _thinned(self._done, PAIRED)), -1).reshape(-1, 2)
         return [
-            (1.5, 1, [self._values(self._seen, knot=0)]),
             (0.7, 1, [self._values(numbers, Curve.VEE)]),
             (0.4, 1, [self._values(numbers, Curve.SQUARE)]),
             (0.5, 1, [self._values(numbers, Curve.VEE, knot) for knot in KNOTS]),
@@ -80,13 +91,12 @@ class Prior:
             (0.2, 1, [self._terms(Quantity.GAP, np.stack([numbers, numbers + inputs.before], -1))]),
             (0.1, 1, [self._values(self._done)]),
             (0.3, 1, [self._values(self._forces, Curve.SQUARE)]),
-            (0.6, 1, [self._values([inputs.effort])]),
             (0.05, 1, [self._values([inputs.jolt])]),
         ]
 
     def _of_progress(self) -> list[Family]:
         return [
-            (0.2, 1, [self._values(self._seen, knot=0)]),
+            (0.2, 1, [self._values(self._seen, knot=0.5)]),
             (0.3, 1, [self._values(self._numbers, Curve.VEE)]),
             (0.2, 1, [self._terms(*each) for each in self._norms()]),
             (0.1, 1, [self._terms(*each) for each in self._distances()]),
@@ -95,8 +105,8 @@ class Prior:
     def _of_endings(self) -> list[Family]:
         inputs, numbers = self._inputs, self._numbers
         return [
-            (0.3, OUTSIZED, [self._values([inputs.jolt])]),
-            (0.2, 1, [self._values(self._seen, knot=0)]),
+            (0.6, OUTSIZED, [self._values([inputs.jolt], curve) for curve in (Curve.LINE, Curve.BUMP)]),
+            (0.2, 1, [self._values(self._seen, knot=0.5)]),
             (0.2, 1, [self._values(numbers, Curve.VEE)]),
             (
                 0.1,
@@ -143,10 +153,11 @@ class Prior:
     ) -> Terms:
         """With no `knot`, the curve is centred on the quantity's own zero."""
         values = measure(quantity, pairs[:, 0], pairs[:, 1], self._inputs, self.sample)
-        mean, spread = values.mean(1, dtype=float), values.std(1, dtype=float)
-        spread[spread < 1e-6 * np.abs(mean) + 1e-30] = 1
+        low, high, centres = np.sort(values)[:, [int(each * values.shape[1]) for each in (*BULK, knot or 0.5)]].T
+        spread = np.maximum((high - low) / 2, NEAR * values.std(1, dtype=float))  # most may be alike
+        spread[spread < 1e-6 * np.abs(centres) + 1e-30] = 1
         codes = np.hstack([np.tile([curve, quantity], (len(pairs), 1)), pairs])
-        centres = 0 * mean if knot is None else mean + knot * spread
+        centres = 0 * centres if knot is None else centres
         return Terms(codes, np.stack([centres, width * spread], -1).astype(np.float32))
 
 
