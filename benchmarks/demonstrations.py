@@ -1,12 +1,13 @@
 """Five scripted demonstrations and 100 fallible answers, beside each alone, by success in 50 episodes.
 
-    python benchmarks/demonstrations.py maze|pick [SEED ...]
+    python benchmarks/demonstrations.py maze|door [SEED ...]
 
 Meta-World needs a virtual environment of its own. Answers go by each environment's dense reward.
 """
 
 import sys
 import tempfile
+from copy import deepcopy
 from pathlib import Path
 
 import gymnasium as gym
@@ -24,14 +25,14 @@ def round_the_wall(seen):
 
 
 def metaworld_script():
-    from metaworld.policies import SawyerPickPlaceV3Policy
+    from metaworld.policies import SawyerDoorOpenV3Policy
 
-    return SawyerPickPlaceV3Policy().get_action
+    return SawyerDoorOpenV3Policy().get_action
 
 
 TASKS = {
     "maze": ("gymnasium_robotics:PointMaze_UMazeDense-v3", {"maze_map": U}, lambda: round_the_wall),
-    "pick": ("metaworld:Meta-World/MT1", {"env_name": "pick-place-v3"}, metaworld_script),
+    "door": ("metaworld:Meta-World/MT1", {"env_name": "door-open-v3"}, metaworld_script),
 }
 
 
@@ -45,7 +46,11 @@ def record(folder, env, kwargs, act, seed):
     for _ in range(5):
         seen, steps, over = [env.reset(seed=int(rng.integers(10**6, 10**7)))[0]], [], False
         while not over:
-            action = (act(seen[-1]).clip(-1, 1) + rng.normal(0, 0.2, env.action_space.shape)).clip(-1, 1).astype("f4")
+            action = (
+                (act(deepcopy(seen[-1])).clip(-1, 1) + rng.normal(0, 0.2, env.action_space.shape))
+                .clip(-1, 1)
+                .astype("f4")
+            )
             observation, _, terminated, truncated, _ = env.step(action)
             seen, steps, over = (
                 [*seen, observation],

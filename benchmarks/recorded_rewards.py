@@ -97,7 +97,7 @@ def videos(folder, *encoders):
 
     for encoder in encoders or (ENCODER, OWN_CNN):
         shares = []
-        for seed in SEEDS:
+        for seed in SEEDS[: 1 if encoder == OWN_CNN else None]:  # which takes a quarter of an hour
             settings = {"labels": 100, "seed": seed, "out": tempfile.mkdtemp(dir=folder), "quiet": True}
             if encoder == OWN_CNN:
                 run = rather.teach(lambda: Cinema(taught), teacher="fallible", steps=6000, **settings)

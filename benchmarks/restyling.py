@@ -28,7 +28,7 @@ def leans(clip):
     return -np.abs(clip.next_observations[:, 1] - 0.25).mean()
 
 
-TASKS = {  # with the RL Baselines3 Zoo's settings, behind VecNormalize
+TASKS = {  # with PPO's copies, settings and steps
     "cart": (
         "CartPole-v1",
         keeps_right,
@@ -36,13 +36,7 @@ TASKS = {  # with the RL Baselines3 Zoo's settings, behind VecNormalize
         {"n_steps": 32, "batch_size": 256, "n_epochs": 20, "gae_lambda": 0.8, "gamma": 0.98},
         50_000,
     ),
-    "pendulum": (
-        "Pendulum-v1",
-        leans,
-        4,
-        {"n_steps": 512, "batch_size": 128, "gamma": 0.9, "use_sde": True, "sde_sample_freq": 4},
-        60_000,
-    ),
+    "pendulum": ("Pendulum-v1", leans, 16, {"n_steps": 128, "batch_size": 256, "gamma": 0.95}, 200_000),
 }
 
 

@@ -69,6 +69,17 @@ def _(page):
     assert page.result.winner == "push" and page.result.labels < 40 and "<video" in page.result.report.read_text()
 
 
+@checks("recordings.md")
+def _(page):
+    assert int(page.best.episode) in np.argsort(page.walks[..., 0].mean(1))[-2:]
+
+
+@checks("starting.md")
+def _(page):
+    first = rather.load_policy(f"{page.run.path}@{page.run.status()['snapshots'][0]}")
+    assert first([-1, 0, 3]) > 0.5 and first([-1, 0, -3]) < -0.5
+
+
 @checks("remote.md")
 def _(page):
     assert page.run.status()["finished"] and prefers_upright(rather.load_reward(page.run))

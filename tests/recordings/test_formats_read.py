@@ -47,12 +47,15 @@ def test_offsets_within_a_video_that_lerobot_wrote():
 ENDS = np.cumsum([len(each["actions"]) for each in PLAYED])
 LAYOUTS = {
     "gymnasium": {},
-    "d4rl": {"observations": joined("observations", slice(-1)), "next_observations": joined("observations", slice(1, None))}
+    "d4rl": {
+        "observations": joined("observations", slice(-1)),
+        "next_observations": joined("observations", slice(1, None)),
+    }
     | {"terminations": None, "truncations": None, "terminals": joined("terminations")},
     "imitation": {"observations": None, "obs": joined("observations"), "terminations": None, "indices": ENDS[:-1]},
     "by columns": {"observations": np.asfortranarray(joined("observations"))},
     "lengths": {"terminations": None, "truncations": None, "episode_lengths": np.diff([0, *ENDS])},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -28,7 +28,7 @@ def _control_from_1(old: dict[str, Any]) -> dict[str, Any]:
         "model": {"reward": tutor["model"], "optimiser": None} if kept else None,
     }
     agent = {"learner": old["learner"], "rollout": old["rollout"], "has_skill": fitted, "answered": labels > 0}
-    agent["anchor"] = {"policy": None, "usual": None, "share": 1}
+    agent["anchor"] = {"policy": None, "clips": [], "fall": 0, "usual": None, "share": 1, "unit": 1}
     checks: dict[str, Any] = {"start": None, "finalists": [], "distrusted": [], "final": False, "tallies": [[], []]}
     monitor = {
         "surveyed": surveyed,

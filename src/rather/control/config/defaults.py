@@ -34,7 +34,7 @@ REFINEMENTS = {  # what a published recipe lacks
 FOR_LONG_HORIZONS = {"hidden": [128, 128], "steps_per_update": 8}
 # It is fitted in a moment, so it learns from the first few answers on, and after every few.
 FOR_SPARSE = {"reward": {"model": "sparse", "members": 16}, "schedule": {"rounds": 45, "first_share": 0.1}}
-FOR_SKILLED = {"closeness": 1.0, "assumed_labels": 20}  # where a new reward is all that could keep up the skill
+FOR_SKILLED = {"closeness": 1.0, "assumed_labels": 30}  # where a new reward is all that could keep up the skill
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
 FOR_IMAGES = {

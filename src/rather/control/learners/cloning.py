@@ -13,7 +13,7 @@ from rather.control.nets.optimiser import Adam
 from rather.control.policies.policy import Policy
 
 LOG_STD = -1.5  # of a clone's continuous actions in training: enough to explore, and too little to lose the skill
-SMOOTHING = 0.05  # likewise, for its discrete ones
+SMOOTHING = 0.1  # likewise, for its discrete ones
 BATCH, PICTURED_BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 64, 3e-3, 0.05
 EDGE = 0.995  # of the bounds, beyond which tanh would pass no gradient on to a learner
 

@@ -116,6 +116,14 @@ class Policy:
             return numbers
         return np.concatenate([numbers, self.image_features(observations) if features is None else features], -1)
 
+    def outputs(self, observations: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
+        """Of the last layer: logits and means, and then any log standard deviations."""
+        hidden = self.preprocess(observations, features)
+        for weights, biases in self.layers[:-1]:
+            hidden = hidden @ weights + biases
+            hidden = np.maximum(hidden, 0) if self.activation == "relu" else np.tanh(hidden)
+        return np.asarray(hidden @ self.layers[-1][0] + self.layers[-1][1])
+
     def act(
         self,
         observations: np.ndarray,
@@ -124,13 +132,7 @@ class Policy:
         masks: np.ndarray | None = None,
     ) -> np.ndarray:
         """From rows of observations to action vectors, which are sampled as in training if there is an `rng`."""
-        hidden = self.preprocess(observations, features)
-        for weights, biases in self.layers[:-1]:
-            hidden = hidden @ weights + biases
-            hidden = np.maximum(hidden, 0) if self.activation == "relu" else np.tanh(hidden)
-        output = hidden @ self.layers[-1][0] + self.layers[-1][1]
-
-        layout = self.spaces.action
+        output, layout = self.outputs(observations, features), self.spaces.action
         actions = output[..., : layout.width].copy()
         if rng is not None and layout.continuous:
             log_std = output[..., layout.width :] if self.log_std is None else self.log_std

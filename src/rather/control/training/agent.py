@@ -60,20 +60,17 @@ class Agent:
     def adopt(self, policy: Policy) -> None:
         self.learner.adopt(policy)
         self._follow_policy()
-        self.anchor.drop_at(policy)
         self.has_skill = True
 
     def play(self, ticks: int, gentlest: float = 1) -> None:
         steps, rewards = self.rollout.collect(self.policy, ticks, gentlest)
-        if self.mix.true_reward:
-            rewards = rewards - self.anchor.penalty(steps.observations, steps.actions)
-        else:
-            rewards = self.rewards_of(steps)
-        self.learner.observe(steps, rewards)
+        self.learner.observe(steps, self.rewards_of(steps, rewards if self.mix.true_reward else None))
         self._follow_policy()
 
-    def rewards_of(self, steps: Transitions) -> np.ndarray:
-        return self._rewards(steps.observations, steps.actions, steps.next_observations, steps.terminated)
+    def rewards_of(self, steps: Transitions, true: np.ndarray | None = None) -> np.ndarray:
+        rows = steps.observations, steps.actions, steps.next_observations, steps.terminated
+        earned = self._learned(*rows) if true is None else true
+        return np.asarray(earned + self.anchor.rewards(self.policy, rows, steps.masks))
 
     def revert(self, policy: Policy) -> None:
         """Goes back to an earlier policy, which is left as it is until the critics have caught up."""
@@ -93,7 +90,8 @@ class Agent:
 
     def relabel(self) -> None:
         self._answered, self.has_skill = True, self.has_skill or self.model.informed
-        self.learner.relabel(self._rewards)
+        self.anchor.rescale(self.model)
+        self.learner.relabel(lambda *rows: self._learned(*rows) + self.anchor.rewards(self.policy, rows))
 
     def state_dict(self) -> State:
         flags = {"has_skill": self.has_skill, "answered": self._answered, "held_steps": self.held_steps}
@@ -116,9 +114,6 @@ class Agent:
         if self.learner.policy is not self.policy:
             self.policy.load_state_dict(self.learner.policy.state_dict())
             self.learner.policy = self.policy
-
-    def _rewards(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        return np.asarray(self._learned(before, actions, after, ends) - self.anchor.penalty(before, actions))
 
     def _learned(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
         if self.mix.learned_weight and self.model.informed:

@@ -7,6 +7,7 @@ from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.demonstrations import from_bytes
+from rather.control.data.episodes import sample_windows
 from rather.control.data.rollout import Rollout
 from rather.control.data.segments import Segment, SegmentCache
 from rather.control.diagnostics.history import PlayHistory
@@ -23,11 +24,11 @@ from rather.control.rewards.trainer import RewardTrainer
 from rather.control.training.agent import Agent, OutsideAgent, RewardMix
 from rather.control.training.anchor import Anchor
 from rather.control.training.assumed import AssumedLabels, as_episode
-from rather.control.training.checks import Checks
+from rather.control.training.checks import CLIPS, Checks
 from rather.control.training.filmer import Filmer
 from rather.control.training.imitation import from_demonstrations, from_foreign, transitions_of
 from rather.control.training.judges import make_teacher
-from rather.control.training.keeper import Keeper
+from rather.control.training.keeper import TRIAL_EPISODES, WHOLE_EPISODE, Keeper
 from rather.control.training.monitor import ControlMonitor
 from rather.control.training.parts import OwnParts
 from rather.control.training.randomness import Randomness
@@ -112,16 +113,22 @@ class Training:
         self._filmer.film_agent(step, self.policy, self.buffer.recent_episodes(), now=True)
 
     def _use_skill(self, agent: Agent, untrained: Policy, store: Store, assumed: AssumedLabels) -> None:
-        """That of any demonstrations, or else of the policy that has just warmed up."""
-        config, rng = self._plan.config, self._randomness.rng
+        """That of any demonstrations, or else of the starting policy."""
+        config, rng, rollout = self._plan.config, self._randomness.rng, agent.rollout
         demos = [from_bytes(store.demonstrations.data(id), self._spaces)[0] for id in store.demonstrations.ids()]
+        count = config.assumed_labels * config.learns_reward
+        if config.starts_skilled and (config.closeness or count):
+            clips = [each.segment for each in self.buffer.recent_windows(CLIPS, rng)]
+            most, seed = min(config.least_steps // 3, WHOLE_EPISODE * config.envs), int(rng.integers(2**63))
+            skilled = list(map(as_episode, demos)) or rollout.trial(agent.policy, TRIAL_EPISODES, most, seed)
+            (aside := rollout.aside(seed)).collect(untrained, self._plan.warm_up_ticks)
+            rollout.restart()
+            sides = skilled, aside.buffer.episodes
+            assumed.draw(*(sample_windows(each, count, config.clip_steps, 0, rng) for each in sides))
+            if config.closeness:
+                agent.anchor.drop_at(agent.policy, skilled, clips, config.gamma)
         if demos and isinstance(agent.learner, Sac) and not (config.true_reward or config.env_weight):
             agent.learner.demonstrate(steps := transitions_of(demos), agent.rewards_of(steps))
-        if config.assumed_labels and config.learns_reward and config.starts_skilled:
-            skilled = list(map(as_episode, demos)) or self.buffer.episodes
-            (aside := agent.rollout.aside(int(rng.integers(2**63)))).collect(untrained, self._plan.warm_up_ticks)
-            assumed.draw(skilled, aside.buffer.episodes, config.assumed_labels, config.clip_steps, rng)
-            agent.rollout.restart()
 
     def _tend(self) -> None:
         """Between turns: snapshots, the owner's choice of one, and the trial of the best once training has ended."""

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from rather.control.data.episodes import Episode, sample_windows
+from rather.control.data.episodes import Episode, Window
 from rather.control.data.segments import Segment
 from rather.feedback.answers import Choice
 from rather.feedback.records import Item, Label, Query
@@ -16,33 +14,25 @@ FIRST_ID = 2**40  # beyond any query's
 
 
 class AssumedLabels:
-    """If they `fade`, they give way to real answers, which can then take the agent past what it was shown."""
+    """If they `fade`, each real preference retires one, so that answers can take the agent past what it was shown."""
 
     def __init__(self, store: Store, to_item: Callable[[Segment], Item], fade: bool) -> None:
         self._store, self._to_item, self._fade = store, to_item, fade
         self.labels: list[Label] = []
 
     def beside(self, answers: Sequence[Label]) -> Sequence[Label]:
-        preferences = sum(any(each.verdicts().values()) for each in answers)
-        return self.labels[self._fade * preferences :]
+        return self.labels[self._fade * sum(any(each.verdicts().values()) for each in answers) :]
 
-    def draw(
-        self,
-        skilled: Sequence[Episode],
-        untrained: Sequence[Episode],
-        count: int,
-        length: int,
-        rng: np.random.Generator,
-    ) -> None:
-        sides = [sample_windows(episodes, count, length, 0, rng) for episodes in (skilled, untrained)]
-        better, worse = ([self._to_item(window.segment) for window in side] for side in sides)
-        self._store.add_items(better + worse)
-        self.load_state_dict({"pairs": [(first.id, second.id) for first, second in zip(better, worse, strict=True)]})
+    def draw(self, better: Sequence[Window], worse: Sequence[Window]) -> None:
+        pairs = [[self._to_item(each.segment) for each in pair] for pair in zip(better, worse, strict=True)]
+        self._store.add_items([item for pair in pairs for item in pair])
+        self.load_state_dict({"pairs": [[item.id for item in pair] for pair in pairs]})
 
     def state_dict(self) -> State:
         return {"pairs": [label.query.items for label in self.labels]}
 
     def load_state_dict(self, state: State) -> None:
+        """Pairs of items, the better first."""
         queries = (
             Query(id, "choice", tuple(pair), 0, False, False) for id, pair in enumerate(state["pairs"], FIRST_ID)
         )
