@@ -2,20 +2,25 @@
 
 python benchmarks/recorded_rewards.py door PATH      # D4RL's door/human-v2, as a Minari data set
 python benchmarks/recorded_rewards.py videos [ENCODER ...]
+    python benchmarks/recorded_rewards.py scaling
 """
 
 import csv
 import sys
 import tempfile
+import time
+from multiprocessing import get_context
 from itertools import combinations
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import psutil
 from PIL import Image
 
 import rather
 from rather.control.config.recordings import ENCODER
+from rather.control.recordings.library import Library
 from rather.control.recordings.readers import open_recordings
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.pictures import Frame
@@ -111,6 +116,25 @@ def videos(folder, *encoders):
             print(f"{encoder}: held-out pairs right {', '.join(f'{each:.1%}' for each in shares)}", flush=True)
 
 
+def indexed(path):
+    began = time.process_time()
+    with Library(open_recordings(path), 30) as library:
+        return library.steps, time.process_time() - began, psutil.Process().memory_info().rss
+
+
+def scaling(folder):
+    """Each size is indexed in a process of its own, from one compressed file of episodes of 1,000 steps."""
+    found = []
+    for count in (200, 2000):
+        rows = np.random.default_rng(0).random((1000, 23), np.float32).round(2)
+        rows, ends = np.tile(rows, (count, 1)), np.arange(1000 * count) % 1000 == 999
+        np.savez_compressed(folder / "all.npz", observations=rows[:, :17], actions=rows[:, 17:], timeouts=ends)
+        with get_context("spawn").Pool(1) as pool:
+            found.append(pool.apply(indexed, [folder / "all.npz"]))
+        print("{:,} steps: {:.2f} s, and {:.0f} MB".format(*found[-1][:2], found[-1][2] / 2**20), flush=True)
+    print("Ratios: {:.0f} of steps, {:.1f} of time and {:.2f} of memory".format(*np.divide(*found[::-1])))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"door": door, "videos": videos}[sys.argv[1]](Path(scratch), *sys.argv[2:])
+        {"door": door, "videos": videos, "scaling": scaling}[sys.argv[1]](Path(scratch), *sys.argv[2:])

@@ -129,7 +129,14 @@ def test_a_stable_baselines_model_with_its_normalisation(tmp_path, kind, env):
     assert acts_as(tmp_path / "model.zip", env, lambda seen: model.predict(seen, deterministic=True)[0], "none")
     elsewhere = shutil.move(tmp_path / "vecnormalize.pkl", tmp_path / "stats")
     assert acts_as(tmp_path / "model.zip", env, expected, str(elsewhere))
-    if kind in ("PPO", "A2C"):
+    if kind == "SAC":  # another model's statistics are not taken for its own
+        plain = sb3.SAC("MlpPolicy", env, seed=0).learn(64)
+        plain.save(tmp_path / "plain.zip")
+        copies.save(tmp_path / "vecnormalize.pkl")
+        assert acts_as(tmp_path / "plain.zip", env, lambda seen: plain.predict(seen, deterministic=True)[0])
+        with pytest.raises(RatherError, match="for another environment"):
+            acts_as(tmp_path / "plain.zip", "MountainCarContinuous-v0", None)
+    else:
         with pytest.raises(RatherError, match="trained behind VecNormalize"):
             acts_as(tmp_path / "model.zip", env, expected)
 

@@ -6,6 +6,7 @@ import pickle
 import re
 import shutil
 import tracemalloc
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,41 @@ def test_a_batch_and_a_folder_of_npz(tmp_path):
     assert np.array_equal(episodes[2].observations, played[2]["observations"])
 
 
+PICTURES = np.zeros((3, 25, 16, 16, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "expected"),
+    [
+        ({"frames": PICTURES}, [25] * 3),
+        ({"frames": PICTURES[0]}, [25]),
+        ({"obs": np.zeros((3, 25, 2), int), "actions": np.zeros((3, 25))}, [25] * 3),
+        (
+            {"obs": np.zeros((30, 1, 3)), "actions": np.zeros((30, 1, 1)), "dones": np.arange(30)[:, None] == 9},
+            [10, 20],
+        ),
+        ({"obs": np.zeros((30, 5, 5)), "actions": np.zeros(30), "reward": 3.2}, [30]),
+        ({"obs": np.zeros((30, 2)), "episode_ends": np.arange(30) == 9}, [10, 20]),
+        ({"obs": np.zeros((200, 4, 3)), "rewards": np.zeros((200, 4))}, "unclear which is time"),
+        ({"obs": np.zeros((50, 2)), "frames": PICTURES[0]}, "25 frames for 50 steps"),
+    ],
+)
+def test_the_axes_of_an_npz_are_understood_or_refused(tmp_path, arrays, expected):
+    np.savez(tmp_path / "a.npz", **arrays)
+    with pytest.raises(RatherError, match=expected) if isinstance(expected, str) else nullcontext():
+        assert [each.steps for each in read(tmp_path)] == expected
+
+
+def test_an_npz_for_each_episode_with_its_video(tmp_path):
+    for steps in (12, 20):
+        np.savez(tmp_path / f"{steps}.npz", obs=np.zeros((steps, 2)), dones=np.arange(steps) == steps - 1)
+        writing.video(tmp_path / f"{steps}.mp4", 10 * np.arange(steps))
+    short, long = read(tmp_path)
+    assert (
+        short.terminated and not long.terminated and greys(long.cameras["frames"], [15]) == pytest.approx([150], abs=3)
+    )
+
+
 class Bomb:
     def __init__(self, sign):
         self.sign = sign
@@ -119,7 +155,7 @@ def test_images_among_observations_become_a_camera(tmp_path):
     with Library(open_recordings(writing.npz(tmp_path / "a.npz", played)), 10) as library:
         assert (library.cameras, library.spaces.observation.width) == ([""], 0)
         (shown,) = library.entries[1].about.cameras[""].frames([7])
-    assert np.abs(shown[2::5, 2::5].astype(int) - played[1]["observations"][7]).mean() < 5
+    assert np.array_equal(shown, played[1]["observations"][7])
 
 
 def test_videos_as_people_keep_them(tmp_path):

@@ -200,7 +200,8 @@ def test_sets_of_recordings_are_ranked_from_each_episode_once(tmp_path):
 def test_an_agent_is_exported_as_a_minari_data_set(run, monkeypatch):
     import minari
 
-    path = run.export(episodes=2)[0]
+    monkeypatch.chdir(run.path.parent)
+    path = rather.Run(run.path.name).export(episodes=2)[0]
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(path.parent))
     data = minari.load_dataset(path.name)
     assert [each.rewards.sum() for each in data] == pytest.approx(run.evaluate(2).returns, abs=0.01)

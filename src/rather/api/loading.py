@@ -9,7 +9,7 @@ from rather.control.policies.policy import Policy
 from rather.control.rewards.sight import Sight
 from rather.errors import RatherError
 from rather.runs.checkpoints import State, load_state
-from rather.runs.folder import PathLike, RunFolder, split_snapshot
+from rather.runs.folder import RECORDINGS, PathLike, RunFolder, split_snapshot
 
 if TYPE_CHECKING:
     from rather.control.rewards.base import StepReward
@@ -56,6 +56,14 @@ def _load(path: Path, inside: Path, what: str, build: Callable[[State], T]) -> T
     file = path if path.is_file() else inside
     if file.suffix.lower() in (".zip", ".onnx"):
         raise RatherError(f"{file} is not a {what} of Rather's own. To start a run from it, use --policy-from.")
+    if (
+        what == "policy"
+        and path.is_dir()
+        and not file.exists()
+        and RunFolder(path).holds_run
+        and RunFolder(path).kind == RECORDINGS
+    ):
+        raise RatherError(f"{path} is a run on recordings, and has no policy. It has a reward, for --reward-from.")
     if not file.is_file() and RunFolder(path).checkpoint.exists() and what == "policy":
         raise RatherError(f"{file} is missing. `rather resume` writes it again from the checkpoint.")
     if not file.is_file():

@@ -141,6 +141,8 @@ class Run:
             raise RatherError(f"{self.path} is a text run. To export its labels, use `rather text convert`.")
         if self._folder.holds_comparison:
             raise RatherError(f"{self.path} is a comparison. Its outcome is in results.json and report.html there.")
+        if self._folder.kind == DEMONSTRATIONS:
+            raise RatherError(f"{self.path} holds only demonstrations. Name the folder itself, with --demos.")
         target = RunFolder(self.path / "export" if out is None else out)
         if target.holds_run:
             raise RatherError(f"{target.path} holds a run, which an export would overwrite. Choose another --out.")

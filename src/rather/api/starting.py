@@ -36,7 +36,7 @@ def find_policy(given: Any, spaces: Spaces, stats: str = "") -> Policy | Foreign
     found = _named(name, spaces, stats) if isinstance(given, str | os.PathLike) else given
     if isinstance(found, Policy):
         return found
-    if hasattr(found, "get_vec_normalize_env"):
+    if hasattr(found, "predict"):
         from rather.control.policies.stable_baselines import from_model
 
         found = from_model(found)

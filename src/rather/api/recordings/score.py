@@ -1,6 +1,8 @@
 """Scores recordings by a learned reward."""
 
+import os
 import warnings
+import zlib
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,7 @@ from rather.control.envs.environments import DEFAULT_RATE, EnvLike
 from rather.control.recordings.features import FeatureCache
 from rather.control.recordings.playback import Playback, environment_for
 from rather.control.recordings.readers import Reader, open_recordings
+from rather.control.recordings.readers.videos import VideoReader
 from rather.errors import RatherError
 from rather.runs.folder import RECORDINGS, PathLike, RunFolder, slug
 
@@ -55,9 +58,14 @@ def score(
     taught = folder.read_manifest()["config"] if folder.holds_run else {}
     plain = None if ":" in taught.get("env", "") or reader.env else taught.get("env")
     environment = environment_for(reader, env or plain, {} if env else taught.get("env_kwargs", {}))
-    rate = reader.steps_per_second or taught.get("steps_per_second", DEFAULT_RATE)
+    rate = taught.get("steps_per_second")
+    if rate and isinstance(reader, VideoReader):  # whose steps are what we make them
+        reader.steps_per_second = rate
+    rate = reader.steps_per_second or rate or DEFAULT_RATE
+    if reward.sight:
+        reward.sight.net  # noqa: B018 (loads it now, or its failure would be put down to each episode)
     home = folder.path if folder.path.is_dir() else folder.path.parent
-    target = Path(out).expanduser() if out else home / "scores" / slug(reader.path.resolve().stem)
+    target = Path(out).expanduser() if out else home / "scores" / _folder_name(reader.path.resolve())
     with ExitStack() as stack:
         file = folder.features if folder.holds_run and folder.kind == RECORDINGS else None
         cache = stack.enter_context(closing(FeatureCache(reward.sight, rate, file))) if reward.sight else None
@@ -69,6 +77,11 @@ def score(
         playback = stack.enter_context(Playback(reader, environment, rate))
         write_report(target / "report.html", reader.path, scores.ranked, _exhibits(scores, reader, scorer, playback))
     return scores
+
+
+def _folder_name(recordings: Path) -> str:
+    """With a mark of where they lie, since two sets may have one name."""
+    return f"{slug(recordings.stem)}-{zlib.crc32(os.fsencode(recordings)) % 16**4:04x}"
 
 
 def _exhibits(scores: Scores, reader: Reader, scorer: Scorer, playback: Playback) -> dict[str, Exhibit]:

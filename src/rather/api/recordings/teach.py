@@ -25,6 +25,7 @@ from rather.runs.checkpoints import load_state, save_state
 from rather.runs.folder import PathLike, RunFolder
 from rather.web.address import Address
 
+ANSWERED = {"ask", "instructions", "clip_steps", "steps_per_second", "encoder", "cameras"}
 SAMPLE = 192  # frames of each camera, from which its main features are found
 
 
@@ -43,7 +44,9 @@ def teach_recordings(
             f"The setting {min(strays)!r} is for training an agent, and a run on recordings learns only a reward. "
             "To start an agent from them, name them with --demos. To train one on their reward, use --reward-from."
         )
-    config = RecordingsConfig.parse(stated)
+    config = RecordingsConfig.parse(_inherited(stated.get("labels_from")) | dict(stated))
+    if (local := Path(config.encoder).expanduser()).is_dir():
+        config = config.model_copy(update={"encoder": str(local.resolve())})
     if out:
         RunFolder(out).check_unused()
     own = new_parts(config, **given)
@@ -90,7 +93,7 @@ def resume_recordings(
             if (
                 progress.finished
                 and folder.reward.exists()
-                and not (more or has_unlearned_answers(config, progress, store))
+                and not (more or "recordings" in changes or has_unlearned_answers(config, progress, store))
             ):
                 line = command("resume", folder, config, **more_to_do(config, answered, 0))
                 display.say(f"This run has finished. To teach it more: {line}")
@@ -110,6 +113,13 @@ def resume_recordings(
         plan = plan.model_copy(update={"config": config})
         plan.write(folder)
         session.teach(folder, plan, own, sight, callback, keep_serving)
+
+
+def _inherited(labels_from: object) -> dict[str, Any]:
+    """Answers hold only for the goal that was asked about, and for clips like those that were shown."""
+    if not (isinstance(labels_from, str) and labels_from and (folder := RunFolder(labels_from)).holds_run):
+        return {}
+    return {name: value for name, value in folder.read_manifest()["config"].items() if name in ANSWERED}
 
 
 def _sight(config: RecordingsConfig, library: Library, display: Display) -> Sight | None:

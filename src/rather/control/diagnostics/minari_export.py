@@ -27,6 +27,7 @@ def record(
     storages, buffers = (
         import_extra(f"minari.{each}", "recordings") for each in ("dataset.minari_storage", "data_collector")
     )
+    root = root.resolve()  # Minari joins a relative path to itself
     target = next(path for version in count() if not (path := root / f"{name}-v{version}").exists())
     recorder, partial = RecordEpisode(env, policy.spaces), root / f".{target.name}"
     spec = gym.spec(env.spec.id) if stock and env.spec and not policy.spaces.stock else None

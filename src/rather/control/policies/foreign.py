@@ -52,7 +52,11 @@ class ForeignPolicy:
         layout = self.spaces.action
         action = self.function(observation, action_mask=mask) if self._masked else self.function(observation)
         with suppress(ValueError, LookupError, TypeError):
-            if (vector := layout.encode(action)).ndim == 1 and np.isfinite(vector).all():
+            parts = zip(layout.split(action), layout.leaves, strict=True)
+            whole = not any(
+                np.any(np.asarray(part, float) % 1) for part, leaf in parts if getattr(leaf, "discrete", False)
+            )
+            if whole and (vector := layout.encode(action)).ndim == 1 and np.isfinite(vector).all():
                 return layout.within_bounds(vector)
         example = layout.decode(np.zeros(layout.width))
         raise RatherError(f"{self.name} returned {action!r:.80}. It must return one action, such as {example!r:.80}.")

@@ -1,10 +1,13 @@
 """A Stable-Baselines3 model as a function from an observation to an action."""
 
 import inspect
+import math
 import pickle
 import re
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,8 @@ SCHEDULES = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "explor
 
 
 def from_model(model: Any) -> Callable[..., Any]:
-    return _acting(model.policy, model.get_vec_normalize_env())
+    """Or from its policy alone."""
+    return _acting(getattr(model, "policy", model), getattr(model, "get_vec_normalize_env", lambda: None)())
 
 
 def from_zip(path: Path, stats: str) -> Callable[..., Any]:
@@ -35,16 +39,48 @@ def from_zip(path: Path, stats: str) -> Callable[..., Any]:
         policy.load_state_dict(weights["policy"])
     except Exception as error:  # a pickle may raise anything
         raise RatherError(f"{path} cannot be loaded as a Stable-Baselines3 model: {error}") from error
-    normalised = data.get("_last_original_obs") is not None  # which off-policy learners keep in any case
-    file = None if stats == NO_STATS else Path(stats).expanduser() if stats else normalised and _stats_beside(path)
-    if on_policy and normalised and not (file or stats):
-        raise RatherError(
-            f"{path} was trained behind VecNormalize, and acts wrongly without its statistics. Put vecnormalize.pkl "
-            f"beside it, or name the file with --policy-stats. If only rewards were normalised, give {NO_STATS}."
-        )
-    if file and not stats:
-        print(f"Normalising observations by {file}.", file=sys.stderr)
-    return _acting(policy, _read_stats(file) if file else None)
+    if stats:
+        return _acting(policy, None if stats == NO_STATS else _read_stats(Path(stats).expanduser()))
+    return _acting(policy, _own_stats(path, data, on_policy))
+
+
+def _own_stats(path: Path, data: dict[str, Any], on_policy: bool) -> Any:
+    """A zip does not say whether it needs any, but it holds its last observation as it saw it and as it came.
+
+    Without VecNormalize the second is missing from an on-policy model, and an off-policy one has the step before.
+    """
+    seen, raw = data.get("_last_obs"), data.get("_last_original_obs")
+    if raw is None:
+        return None
+    if file := _stats_beside(path):
+        stats = _read_stats(file)
+        with suppress(ValueError, LookupError, TypeError):  # those of another environment
+            if on_policy or _gap(_normalised(raw, stats), seen) <= _gap(raw, seen):
+                print(f"Normalising observations by {file}.", file=sys.stderr)
+                return stats
+    remedy = f"Put vecnormalize.pkl beside it, or name the file with --policy-stats. If it needs none, give {NO_STATS}."
+    if on_policy:
+        raise RatherError(f"{path} was trained behind VecNormalize, and acts wrongly without its statistics. {remedy}")
+    if _gap(raw, seen) > _gap(raw, None) / 2:  # as it is after a reset too
+        warnings.warn(f"{path} may have been trained behind VecNormalize, and is used without. {remedy}", stacklevel=2)
+    return None
+
+
+def _gap(first: Any, second: Any) -> float:
+    """The distance between two observations, or from one to 0."""
+    if isinstance(first, dict):
+        return math.hypot(*(_gap(part, second and second[key]) for key, part in first.items()))
+    return float(np.linalg.norm(np.asarray(first[0], float) - (0 if second is None else second[0])))
+
+
+def _normalised(observation: Any, stats: Any) -> Any:
+    def scaled(value: Any, moments: Any) -> Any:
+        if isinstance(moments, dict):
+            return value | {key: scaled(value[key], each) for key, each in moments.items()}
+        standard = (value - moments.mean) / np.sqrt(moments.var + stats.epsilon)
+        return standard.clip(-stats.clip_obs, stats.clip_obs).astype(np.float32)
+
+    return scaled(observation, stats.obs_rms) if stats and stats.norm_obs else observation
 
 
 def _acting(policy: Any, stats: Any) -> Callable[..., Any]:
@@ -52,15 +88,12 @@ def _acting(policy: Any, stats: Any) -> Callable[..., Any]:
         raise RatherError("That policy is recurrent, and Rather's have no memory. Start from its episodes, by --demos.")
     masked = "action_masks" in inspect.signature(policy.predict).parameters
 
-    def scaled(value: Any, moments: Any) -> Any:
-        if isinstance(moments, dict):
-            return value | {key: scaled(value[key], each) for key, each in moments.items()}
-        standard = (value - moments.mean) / np.sqrt(moments.var + stats.epsilon)
-        return standard.clip(-stats.clip_obs, stats.clip_obs).astype(np.float32)
-
     def act(observation: Any, action_mask: Any = None) -> Any:
-        observation = scaled(observation, stats.obs_rms) if stats and stats.norm_obs else observation
-        return policy.predict(observation, deterministic=True, **{"action_masks": action_mask} if masked else {})[0]
+        options = {"action_masks": action_mask} if masked else {}
+        try:
+            return policy.predict(_normalised(observation, stats), deterministic=True, **options)[0]
+        except (ValueError, AssertionError, LookupError) as error:
+            raise RatherError(f"That model, or its VecNormalize, is for another environment: {error}") from error
 
     return act
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rather.control.recordings.footage import Footage, VideoSpan
+from rather.control.recordings.footage import Footage
 from rather.control.rewards.sight import Sight
 
 RATE = 10  # frames a second that are encoded, at most. Those between are interpolated
@@ -43,10 +43,9 @@ class FeatureCache:
         self._db.execute("CREATE TABLE IF NOT EXISTS features (span, step, value, PRIMARY KEY (span, step))")
 
     def _encoded(self, camera: str, footage: Footage, steps: Sequence[int]) -> np.ndarray:
-        if not isinstance(footage, VideoSpan):
+        if not footage.identity:
             return self.sight.features(camera, footage.frames(steps))
-        facts, mean = footage.path.stat(), self.sight.projections[camera][0]
-        span = hashlib.sha256(repr((footage, facts.st_size, facts.st_mtime_ns)).encode() + mean.tobytes()).digest()[:12]
+        span = hashlib.sha256(footage.identity.encode() + self.sight.projections[camera][0].tobytes()).digest()[:12]
         query, found = "SELECT step, value FROM features WHERE span = ? AND step BETWEEN ? AND ?", {}
         with suppress(sqlite3.Error):
             found = dict(self._db.execute(query, (span, steps[0], steps[-1])))

@@ -1,11 +1,13 @@
 """What a camera saw of one episode, in a video file or in an array."""
 
+import hashlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import IO, Any, Protocol, Self
 
 import av
 import numpy as np
@@ -14,7 +16,7 @@ from PIL import Image
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.pictures import CHANNELS, Frame, as_rgb
 from rather.control.video.renderer import FRAME_RATE
-from rather.errors import RatherError
+from rather.errors import RatherError, writing
 
 SEEK_SECONDS = 2  # a longer gap is skipped, and not decoded
 SLACK_SECONDS = 0.25  # by which a video may fall short of its episode
@@ -27,18 +29,48 @@ class Footage(Protocol):
     def frames(self, steps: Sequence[int]) -> Iterator[np.ndarray]:
         """As RGB, at steps that never go down."""
 
+    @property
+    def identity(self) -> str:
+        """The same for as long as the pictures are, or empty if that cannot be told."""
+
 
 @dataclass(frozen=True)
 class ArrayFootage:
     """Images among the observations. Of a stack of frames, the latest is shown."""
 
     images: Any  # an array, or whatever gives one for a step
+    identity = ""
 
     def frames(self, steps: Sequence[int]) -> Iterator[np.ndarray]:
         for step in steps:
             image = self.images[min(step, len(self.images) - 1)]
             stacked = image.ndim == 4 or (image.ndim == 3 and image.shape[2] not in CHANNELS and len(image) != 3)
             yield as_rgb(image[-1] if stacked else image)
+
+
+@dataclass(frozen=True)
+class PackedFootage:
+    """Pictures that would not fit in memory, each compressed without loss into a file."""
+
+    path: str
+    edges: np.ndarray  # of each in the file
+    shape: tuple[int, ...]
+    identity: str
+
+    @classmethod
+    def of(cls, pictures: Iterable[np.ndarray], file: IO[bytes]) -> Self:
+        edges, digest = [file.tell()], hashlib.sha256()
+        for picture in pictures:
+            digest.update(data := zlib.compress(np.ascontiguousarray(picture).data, 1))
+            with writing(Path(file.name)):
+                edges.append(edges[-1] + file.write(data))
+        return cls(file.name, np.array(edges), picture.shape, digest.hexdigest())
+
+    def frames(self, steps: Sequence[int]) -> Iterator[np.ndarray]:
+        for step in steps:
+            start, stop = self.edges[min(step, len(self.edges) - 2) :][:2]
+            data = np.fromfile(self.path, np.uint8, stop - start, offset=start)
+            yield np.frombuffer(zlib.decompress(data.data), np.uint8).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -56,6 +88,11 @@ class VideoSpan:
         span = cls(path, start, steps, steps_per_second)
         list(span.frames([steps - 1]))
         return span
+
+    @property
+    def identity(self) -> str:
+        facts = self.path.stat()
+        return repr((str(self.path.resolve()), self.start, self.steps_per_second, facts.st_size, facts.st_mtime_ns))
 
     def frames(self, steps: Sequence[int]) -> Iterator[np.ndarray]:
         with opened(self.path) as (container, stream):

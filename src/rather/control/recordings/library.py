@@ -12,12 +12,10 @@ import numpy as np
 
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Layout, Spaces
-from rather.control.recordings.footage import Footage, VideoSpan
+from rather.control.recordings.footage import Footage, PackedFootage, VideoSpan
 from rather.control.recordings.readers import Reader
 from rather.control.recordings.recorded import BARE, STATE, Recorded, space_of
 from rather.control.rewards.sight import COMPONENTS, Sight
-from rather.control.video.encoding import VideoEncoder
-from rather.control.video.pictures import Frame
 from rather.errors import writing
 
 NOTHING: dict[str, Any] = {"dict": {}}  # the layout of no numbers
@@ -84,7 +82,7 @@ class Library(ExitStack):
         offset, infos = self._file.tell(), tuple((name, part.dtype) for name, part in recorded.infos.items())
         with writing(self._scratch):
             self._file.write(np.hstack([segment.observations, np.pad(of_steps, ((0, 1), (0, 0)))]).astype("f4").data)
-            cameras = {name: self._as_video(recorded.cameras[name], recorded.steps + 1) for name in self.cameras}
+        cameras = {name: self._kept(recorded.cameras[name], recorded.steps + 1) for name in self.cameras}
         about = replace(recorded, observations=None, actions=None, rewards=None, infos={}, cameras=cameras)
         return Entry(about, offset, recorded.rewards is not None, infos)
 
@@ -100,16 +98,9 @@ class Library(ExitStack):
             raise ValueError("it has images that are not of uint8, or that lie deeper than the top of a Dict")
         return Spaces(Layout(seen), spaces.action, names=spaces.names or reader.names)
 
-    def _as_video(self, footage: Footage, frames: int) -> Footage:
-        """Images would not fit in memory, so they become a video among the scratch files."""
-        if isinstance(footage, VideoSpan):
-            return footage
-        encoder = VideoEncoder(self.steps_per_second)
-        for picture in footage.frames(range(frames)):
-            encoder.add(Frame(picture))
-        with tempfile.NamedTemporaryFile(suffix=".mp4", dir=self._scratch, delete=False) as file:
-            file.write(encoder.finish())
-        return VideoSpan(Path(file.name), 0, frames, self.steps_per_second)
+    def _kept(self, footage: Footage, frames: int) -> Footage:
+        is_video = isinstance(footage, VideoSpan)
+        return footage if is_video else PackedFootage.of(footage.frames(range(frames)), self._file)
 
 
 def seeing(spaces: Spaces, sight: Sight | None) -> Spaces:

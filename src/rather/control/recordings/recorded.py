@@ -14,6 +14,7 @@ from rather.control.envs.spaces import Layout, Spaces
 from rather.control.recordings.footage import ArrayFootage, Footage
 
 BARE = ""  # the name of a camera whose pictures are the whole observation
+FAR = 5  # half widths of the bounds. Unclipped samples stay well within that
 STATE = "state"  # of an array of numbers, once it has cameras beside it
 
 
@@ -60,9 +61,12 @@ class Recorded:
         actions = np.zeros((self.steps, 1)) if self.actions is None else self.actions
         images = {name: each.images for name, each in self.cameras.items() if isinstance(each, ArrayFootage)}
         pictured = joined(self.observations, images if seen is None else seen)
-        lone = [*self.observations.values()] if isinstance(self.observations, dict) else []
-        rows = _rows(wanted.observation, "observations", self.steps + 1, pictured, self.observations, *lone[:1])
+        parts = self.observations if isinstance(self.observations, dict) else {}
+        lone = [part for name, part in parts.items() if len(parts) == 1 or name == "observation.state"]
+        rows = _rows(wanted.observation, "observations", self.steps + 1, pictured, self.observations, *lone)
         done = _rows(wanted.action, "actions", self.steps, actions)
+        if np.median(np.abs(done - wanted.action.within_bounds(done)).max(1)) > FAR:
+            raise ValueError("most of its actions lie far outside the bounds, as if in other units")
         return Segment(rows, wanted.action.within_bounds(done), self.terminated, 0)
 
 
@@ -100,8 +104,10 @@ def _rows(layout: Layout, what: str, length: int, *forms: Any) -> np.ndarray:
 
 
 def _shape(leaf: Any, part: Any) -> tuple[int, ...]:
-    """A lone number may have been stored with an axis of its own, or without."""
-    return tuple(leaf.shape if np.prod(leaf.shape) == 1 else np.shape(part)[1:])
+    """Axes of length 1 may have been stored, or left out."""
+    if [n for n in np.shape(part)[1:] if n != 1] != [n for n in leaf.shape if n != 1]:
+        raise ValueError
+    return tuple(leaf.shape)
 
 
 def _is_image(part: Any) -> bool:

@@ -25,7 +25,7 @@ class Sight:
 
     def calibrate(self, camera: str, frames: Iterable[np.ndarray]) -> None:
         """Principal component analysis, on a sample of what that camera saw."""
-        features = self._net(frames)
+        features = self.net(frames)
         mean, basis = features.mean(0), np.zeros((features.shape[1], COMPONENTS), np.float32)
         _, sizes, directions = np.linalg.svd(features - mean, full_matrices=False)
         kept = directions[:COMPONENTS] * (len(features) ** 0.5 / (sizes[0] + 1e-6))
@@ -35,7 +35,7 @@ class Sight:
     def features(self, camera: str, frames: Iterable[np.ndarray]) -> np.ndarray:
         """[frames, COMPONENTS]"""
         mean, basis = self.projections[camera]
-        return np.asarray((self._net(frames) - mean) @ basis)
+        return np.asarray((self.net(frames) - mean) @ basis)
 
     def __call__(self, observation: Any) -> Any:
         if not isinstance(observation, Mapping):
@@ -57,7 +57,7 @@ class Sight:
         return self.features(camera, pictures.reshape(-1, *pictures.shape[-3:])).reshape(*pictures.shape[:-3], -1)
 
     @cached_property
-    def _net(self) -> "PretrainedEncoder":
+    def net(self) -> "PretrainedEncoder":
         from rather.control.nets.pretrained import PretrainedEncoder  # imports PyTorch
 
         return PretrainedEncoder(self.encoder, self.device)

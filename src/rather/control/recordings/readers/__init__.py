@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rather.control.recordings.readers import lerobot, minari, npz, videos
-from rather.control.recordings.readers.base import MALFORMED, Reader, cause_of, files_in
+from rather.control.recordings.readers.base import MALFORMED, Reader, cause_of, files_in, is_visible
 from rather.control.recordings.readers.played import PlayedReader
 from rather.errors import RatherError
 from rather.runs.folder import DEMONSTRATIONS, PathLike, RunFolder
@@ -47,15 +47,16 @@ def _found(path: Path) -> list[tuple[type[Reader], Path, str]]:
     described: list[tuple[type[Reader], Path, str]] = [
         *((lerobot.LeRobotReader, each.parents[1], lerobot.INFO) for each in sorted(within.rglob(lerobot.INFO))),
         *(
-            (minari.MinariReader, each.parent, minari.METADATA)
+            (minari.MinariReader, each.parent.resolve().parent, f"data/{minari.METADATA}")
             for each in sorted(within.rglob(minari.METADATA))
-            if each.parent.resolve().name == "data"
+            if each.parent.resolve().name == "data" and is_visible(each, within)
         ),
     ]
     if described:
         return described
     if (path / "meta").is_dir() and (path / "data").is_dir():  # or its videos would pass for episodes
         return [(lerobot.LeRobotReader, path, lerobot.INFO)]
-    if files_in(path, npz.SUFFIXES):
+    arrays, films = ({each.with_suffix("") for each in files_in(path, kind.SUFFIXES)} for kind in (npz, videos))
+    if arrays & films or len(arrays) > len(films):
         return [(npz.NpzReader, path, "")]
-    return [(videos.VideoReader, path, "")] if files_in(path, videos.SUFFIXES) else []
+    return [(videos.VideoReader, path, "")] if films else []

@@ -13,12 +13,12 @@ from gymnasium import Space
 
 from rather.control.envs.spaces import ColumnNames
 from rather.control.recordings.recorded import Recorded
-from rather.errors import RatherError
+from rather.errors import RatherError, StorageError
 
 T = TypeVar("T")
 Loader: TypeAlias = tuple[str, Callable[[], Recorded]]  # where an episode lies, and what reads it
 # What the formats' libraries raise for a file that is not as it should be.
-MALFORMED = ValueError, LookupError, TypeError, OSError, EOFError, AssertionError, BadZipFile, zlib.error, RatherError
+MALFORMED = ValueError, LookupError, TypeError, OSError, EOFError, AssertionError, RuntimeError, BadZipFile, zlib.error
 LISTED = 5  # problems
 
 
@@ -68,9 +68,9 @@ class Reader(ABC):
     def noting(self, where: str) -> Iterator[None]:
         try:
             yield
-        except MALFORMED as error:
-            if isinstance(error, RatherError) and type(error) is not RatherError:  # such as a full disk
-                raise
+        except StorageError:
+            raise
+        except (*MALFORMED, RatherError) as error:
             self.note(str(error) if where in str(error) else f"{where}: {cause_of(error)}")
 
 
@@ -79,11 +79,14 @@ def cause_of(error: Exception) -> str:
 
 
 def files_in(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """In any folder below, without hidden ones such as macOS leaves."""
+    """In any folder below."""
     found = [path] if path.is_file() else sorted(path.rglob("*"))
-    hidden = (".", "__MACOSX")
-    visible = (each for each in found if not any(part.startswith(hidden) for part in each.relative_to(path).parts))
-    return [each for each in visible if each.suffix.lower() in suffixes and each.is_file()]
+    return [each for each in found if each.suffix.lower() in suffixes and is_visible(each, path) and each.is_file()]
+
+
+def is_visible(file: Path, root: Path) -> bool:
+    """Unlike what macOS leaves about, or an export that was cut short."""
+    return not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(root).parts)
 
 
 def name_within(path: Path, file: Path) -> str:

@@ -34,7 +34,9 @@ class LeRobotReader(Reader):
         kinds = {name: feature["dtype"] for name, feature in info["features"].items()}
         self._images = [name for name, kind in kinds.items() if kind == "image"]
         self._numbers = [name for name, kind in kinds.items() if kind.startswith(("float", "int", "uint", "bool"))]
-        self._seen, self._done = ([each for each in self._numbers if each.startswith(s)] for s in ("obs", "action"))
+        self._seen, self._done = (
+            [each for each in self._numbers if each.startswith(start)] for start in (("obs", "state"), "action")
+        )
         self._videos = [name for name, kind in kinds.items() if kind == "video"]
         self.names = self._column_names(self._seen), self._column_names(self._done)
         self._table = lru_cache(1)(self._row_groups)
@@ -84,7 +86,7 @@ class LeRobotReader(Reader):
             str(number),
             steps,
             seen or None,
-            done.get("action", done or None),
+            next(iter(done.values())) if len(done) == 1 else done or None,
             others["next.reward"].ravel() if "next.reward" in others else None,
             cameras=cameras,
             infos={name: part.ravel() for name, part in others.items()},
@@ -137,7 +139,9 @@ class _Pictures:
         return len(self._column)
 
     def __getitem__(self, step: int) -> np.ndarray:
-        return np.asarray(Image.open(io.BytesIO(self._column[step]["bytes"].as_py())).convert("RGB"))
+        if not (data := self._column[step]["bytes"].as_py()):
+            raise ValueError("its images are not embedded in the Parquet file")
+        return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
 
 
 def _array(column: Any) -> np.ndarray:

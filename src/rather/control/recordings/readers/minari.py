@@ -14,16 +14,16 @@ METADATA = "metadata.json"
 
 
 class MinariReader(Reader):
-    """`path` is the folder that holds its metadata."""
+    """`path` is the folder that holds `data`."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         storage = import_extra("minari.dataset.minari_storage", "recordings").MinariStorage
-        metadata = storage.read_raw_metadata(path)
+        metadata = storage.read_raw_metadata(path / "data")
         if not {"observation_space", "action_space"} <= metadata.keys():  # Minari would run the code that it names
             raise ValueError("it declares no spaces. Save it again with today's Minari")
         try:
-            self._storage = storage.read(path)
+            self._storage = storage.read(path / "data")
         except ImportError as error:
             raise ValueError(error) from error
         self._count = int(metadata["total_episodes"])

@@ -3,15 +3,18 @@
 import math
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
 from rather.control.recordings.footage import ArrayFootage
-from rather.control.recordings.readers.base import Loader, Reader, files_in, name_within
+from rather.control.recordings.readers import videos
+from rather.control.recordings.readers.base import MALFORMED, Loader, Reader, files_in, name_within
 from rather.control.recordings.recorded import Recorded
 
 SUFFIXES = (".npz",)
@@ -21,29 +24,52 @@ NAMES = {
     "actions": ("actions", "acts", "action"),
     "rewards": ("rewards", "rews", "reward"),
     "frames": ("frames", "images", "pixels"),
-    "terminated": ("terminations", "terminated", "terminals"),
-    "truncated": ("truncations", "truncated", "timeouts"),
-    "done": ("dones", "done", "terminal"),  # for either cause
-    "starts": ("episode_starts",),
+    "terminated": ("terminations", "termination", "terminated", "terminals", "is_terminal"),
+    "truncated": ("truncations", "truncation", "truncated", "timeouts"),
+    "done": ("dones", "done", "terminal", "is_last"),  # for either cause
+    "starts": ("episode_starts", "is_first"),
     "ends": ("indices", "episode_ends"),
     "lengths": ("episode_lengths", "traj_lengths"),
     "episodes": ("episode_index", "episode_ids", "episode"),
 }
 FLAGS = "terminated", "truncated", "done"
+SHORTEST_BATCH = 20  # steps, below which the second axis is more likely one of copies
 MAX_EPISODE_BYTES = 2**31
 
 
 class NpzReader(Reader):
-    """A file, or a folder of them. A file holds one episode, many end to end, or a batch as [episodes, steps, ...]."""
+    """A file, or a folder of them. A file holds one episode, many end to end, or a batch as [episodes, steps, ...].
+
+    One that holds one episode may have a video of the same name beside it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._files = files_in(path, SUFFIXES)
+        films = {each.with_suffix(""): each for each in files_in(path, videos.SUFFIXES)}
+        self._films = {file: films[file.with_suffix("")] for file in self._files if file.with_suffix("") in films}
+        self.steps_per_second = self._film_rate = videos.rate_of(list(self._films.values()))
+        self._longest = 0
+        for file in self._files:
+            with suppress(*MALFORMED), ExitStack() as stack:
+                self._longest = max(self._longest, *np.diff([0, *_Rollouts(file, stack).stops]).tolist())
 
     def loaders(self) -> Iterator[Loader]:
-        for file in files_in(self.path, SUFFIXES):
+        for file in self._files:
             with self.noting(str(file)), ExitStack() as stack:
-                rollouts = _Rollouts(stack.enter_context(zipfile.ZipFile(file)), stack)
-                name, several = name_within(self.path, file), len(rollouts.stops) > 1
+                rollouts = _Rollouts(file, stack)
                 for number in range(len(rollouts.stops)):
-                    own = str(number) if file == self.path else f"{name}#{number}" if several else name
-                    yield f"{file}, episode {number}", partial(rollouts.read, number, own)
+                    yield f"{file}, episode {number}", partial(self._read, file, rollouts, number)
+
+    def _read(self, file: Path, rollouts: "_Rollouts", number: int) -> Recorded:
+        name = name_within(self.path, file) + (f"#{number}" if len(rollouts.stops) > 1 else "")
+        recorded = rollouts.read(number, str(number) if file == self.path else name, self._longest)
+        if file not in self._films:
+            return recorded
+        span = videos.whole(self._films[file], self._film_rate or 1)
+        if span.steps - recorded.steps not in (0, 1):
+            raise ValueError(f"it has {recorded.steps:,} steps, and {span.path.name} has {span.steps:,} frames")
+        return replace(recorded, cameras={"frames": span})
 
 
 class _Array:
@@ -81,22 +107,23 @@ class _Array:
 class _Rollouts:
     """The arrays of one file, and where its episodes end."""
 
-    def __init__(self, archive: zipfile.ZipFile, stack: ExitStack) -> None:
+    def __init__(self, file: Path, stack: ExitStack) -> None:
+        archive = stack.enter_context(zipfile.ZipFile(file))
         held = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
         found = {role: next((held[each] for each in names if each in held), "") for role, names in NAMES.items()}
         if not (found["observations"] or found["frames"]):
             raise ValueError(f"none of its arrays ({', '.join(held)}) is named {' or '.join(NAMES['observations'])}")
-        self._arrays = arrays = {role: _Array(stack.enter_context(archive.open(n))) for role, n in found.items() if n}
+        opened = {role: _Array(stack.enter_context(archive.open(name))) for role, name in found.items() if name}
+        self._arrays = arrays = {role: array for role, array in opened.items() if array.shape}  # and no totals
         self._seen = arrays.get("observations") or arrays["frames"]
         per_step = next((arrays[role] for role in ("rewards", "actions") if role in arrays), self._seen)
         self.stops = self._unbatched(per_step) or self._marked(len(per_step))
-        self._longest = int(np.diff([0, *self.stops]).max())
-        self._spare = len(self._seen) - self.stops[-1]  # observations beyond the steps: one an episode, or none
-        if self._spare not in (0, len(self.stops)):
-            counts = f"{len(self._seen):,} observations for {self.stops[-1]:,} steps"
-            raise ValueError(f"it has {counts} in {len(self.stops):,} episodes")
+        steps, count = self.stops[-1], len(self.stops)
+        for role in {"observations", "frames", "actions"} & arrays.keys():
+            if len(arrays[role]) not in (steps, steps + count * (role != "actions")):
+                raise ValueError(f"it has {len(arrays[role]):,} {role} for {steps:,} steps in {count:,} episode(s)")
 
-    def read(self, number: int, name: str) -> Recorded:
+    def read(self, number: int, name: str, longest: int) -> Recorded:
         start, stop, arrays = self.stops[number - 1] if number else 0, self.stops[number], self._arrays
 
         def steps(role: str) -> np.ndarray | None:
@@ -114,7 +141,7 @@ class _Rollouts:
             return role in arrays and bool(arrays[role].rows(last, last + 1).any())
 
         # What is only said to be done has terminated, unless it ran as long as any did.
-        terminated = flag("terminated") or (flag("done") and not flag("truncated") and stop - start < self._longest)
+        terminated = flag("terminated") or (flag("done") and not flag("truncated") and stop - start < longest)
         seen, rewards = pictures("observations") if "observations" in arrays else None, steps("rewards")
         cameras = {"frames": ArrayFootage(pictures("frames"))} if "frames" in arrays else {}
         rewards = None if rewards is None else rewards.ravel()
@@ -122,27 +149,33 @@ class _Rollouts:
 
     def _unbatched(self, per_step: _Array) -> list[int]:
         """Where the episodes of a batch stop, once they have been laid end to end."""
-        marks = [self._arrays[role] for role in ("rewards", *FLAGS) if role in self._arrays]
-        if marks:
-            batched = len(marks[0].shape) > 1 and marks[0].shape[1] > 1
-        else:
-            batched = len(self._seen.shape) == 3 and self._seen.dtype.kind == "f"
-        if not batched:
+        seen, beside = self._seen, [self._arrays[r] for r in ("rewards", *FLAGS, "actions") if r in self._arrays]
+        pictured = seen.dtype == np.uint8 and len(seen.shape) > 2
+        if len(seen.shape) < (4 if pictured else 3) or (pictured and len(seen.shape) < 5 and not beside):
+            return []
+        if any(len(each.shape) < 2 or seen.shape[1] - each.shape[1] not in (0, 1) for each in beside):
             return []
         count, length = per_step.shape[:2]
+        if length == 1 < seen.shape[1]:  # a lone number, with an axis of its own
+            return []
         for array in self._arrays.values():
             if len(array.shape) > 1:
                 array.merge_first_axes()
-        if "lengths" in self._arrays or any(self._flags(role).reshape(count, -1)[:, :-1].any() for role in FLAGS):
+        if length == 1:  # a vector environment with one copy
+            return []
+        ends_within = any(self._flags(role).reshape(count, -1)[:, :-1].any() for role in FLAGS)
+        if ends_within or "lengths" in self._arrays or length < min(count, SHORTEST_BATCH):
             raise ValueError(
-                f"its arrays begin with the axes ({count}, {length}), and episodes end within them, so it is unclear "
-                "which is time and what is padding. Lay the episodes end to end, with `terminations` and `truncations`"
+                f"its arrays begin with the axes ({count}, {length}), and it is unclear which is time or what is "
+                "padding. Lay the episodes end to end, with `terminations` and `truncations`"
             )
         return list(range(length, count * length + 1, length))
 
     def _marked(self, steps: int) -> list[int]:
         arrays = self._arrays
-        if "ends" in arrays or "lengths" in arrays:
+        if len(arrays.get("ends", ())) == steps > 1:  # as flags
+            stops = np.flatnonzero(arrays["ends"].rows()) + 1
+        elif "ends" in arrays or "lengths" in arrays:
             stops = arrays["ends"].rows() if "ends" in arrays else arrays["lengths"].rows().cumsum()
         elif "starts" in arrays:
             stops = np.flatnonzero(arrays["starts"].rows())
