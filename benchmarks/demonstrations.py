@@ -71,15 +71,21 @@ def record(folder, env, kwargs, act, seed):
     return folder
 
 
-def measure(task, seed, alone=True, **settings):
+def measure(task, seed):
     env, kwargs, script = TASKS[task]
-    settings |= {"env_kwargs": kwargs, "teacher": "fallible", "labels": 100, "seed": seed, "quiet": True}
+    settings = {
+        "env_kwargs": kwargs,
+        "teacher": "fallible",
+        "labels": 100,
+        "steps": 100_000,
+        "seed": seed,
+        "quiet": True,
+    }
     with tempfile.TemporaryDirectory() as scratch:
         demos = record(Path(scratch), env, kwargs, script(), seed)
         run = rather.teach(env, demos=demos, out=demos / "both", **settings)
         found = {"both": run.evaluate(), "cloning alone": run.evaluate(snapshot=run.status()["snapshots"][0])}
-        if alone:
-            found["answers alone"] = rather.teach(env, out=demos / "answers", **settings).evaluate()
+        found["answers alone"] = rather.teach(env, out=demos / "answers", **settings).evaluate()
     print(
         task,
         seed,

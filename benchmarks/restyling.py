@@ -51,10 +51,10 @@ def trained(folder, task):
     return file
 
 
-def measure(folder, task, seed, **settings):
+def measure(folder, task, seed):
     (env, judge, *_), model = TASKS[task], trained(folder, task)
     with tempfile.TemporaryDirectory() as scratch:
-        settings |= {"teacher": judge, "raters": "fallible", "labels": 50, "seed": seed, "quiet": True}
+        settings = {"teacher": judge, "raters": "fallible", "labels": 50, "seed": seed, "quiet": True}
         run = rather.teach(env, policy_from=model, out=Path(scratch, "run"), **settings)
         contest = {"teacher": judge, "labels": 30, "stop_early": False, "films": 0, "quiet": True}
         won = rather.compare([run, model], out=Path(scratch, "match"), **contest).win_rate

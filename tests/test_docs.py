@@ -177,7 +177,12 @@ def unattended(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
-    monkeypatch.setattr(rather, "teach", partial(rather.teach, teacher="oracle", steps=24_000))
+    teach = partial(rather.teach, teacher="oracle")
+
+    def briefly(*env, **settings):
+        return teach(*env, **{} if "recordings" in settings or "steps" in settings else {"steps": 24_000}, **settings)
+
+    monkeypatch.setattr(rather, "teach", briefly)
     monkeypatch.setattr(rather, "PreferenceWrapper", partial(rather.PreferenceWrapper, teacher="oracle"))
 
 

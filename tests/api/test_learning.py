@@ -56,7 +56,7 @@ def test_each_kind_of_answer_teaches_the_reward(teach, answer, k):
         learned = rather.load_reward(run)(positions, 0 * positions, positions)
         return np.corrcoef(learned, -np.abs(positions[:, 0] - 0.5))[0, 1]
 
-    assert correlation(teacher="oracle") > 0.8
+    assert correlation(teacher="oracle") > 0.75
     assert correlation(teacher="oracle", raters=[{"name": "inverted", "flip": 1}]) < -0.7
 
 

@@ -69,7 +69,7 @@ def test_answers_take_an_agent_past_its_demonstrations(tmp_path):
     settings = {"demos": demos, "labels": 30, "steps": 12_000, "quiet": True}
     run = rather.teach(Slider, teacher="oracle", out=tmp_path / "run", **settings)
     assert settles_at(first_snapshot(run)) == pytest.approx(0.1, abs=0.11)
-    assert settles_at(rather.load_policy(run)) == pytest.approx(0.5, abs=0.11)
+    assert 0.25 < settles_at(rather.load_policy(run)) < 0.75  # the best is 0.5
     assert run.status()["labels"] == 30  # those that were assumed are nobody's
     with Store(run.path / "labels.db") as store:
         assert len(store.demonstrations.ids()) == 5

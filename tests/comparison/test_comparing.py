@@ -146,7 +146,7 @@ def test_bad_input_is_refused_before_a_folder_is_made(compare, tmp_path, contest
 
 @pytest.mark.parametrize("action", [(np.zeros(1), None), [np.nan], [[1]], "left"])
 def test_a_bad_action_is_named_and_an_edited_policy_is_another(compare, action):
-    with pytest.raises(RatherError, match=r"<lambda> returned .* one action of Box"):
+    with pytest.raises(RatherError, match=r"<lambda> returned .* one action, such as array"):
         compare([rightward, lambda _: action])
     assert compare([rightward, lambda _: [0]], labels=1).labels == 1  # mended, in the same folder
     with pytest.raises(RatherError, match="changed since"):

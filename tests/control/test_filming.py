@@ -25,9 +25,9 @@ from rather.control.video.replay import Replayer
 from rather.errors import RatherError
 
 
-def prepare(env, count=5):
+def prepare(env, count=5, **settings):
     plan, environment = set_up(env, envs=1)
-    learner, rollout = start(env, envs=1)
+    learner, rollout = start(env, envs=1, **settings)
     rollout.collect(learner.policy, 200)
     windows = rollout.buffer.recent_windows(count, np.random.default_rng(0))
     return (environment, plan.config.camera_settings), learner.policy, list(map(ClipRequest.of, windows))
@@ -63,7 +63,7 @@ def test_a_film_of_the_agent_goes_on_past_the_limit_of_training():
 def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(name, raising=False)
-    setup, policy, takes = prepare("Hopper-v5")
+    setup, policy, takes = prepare("Hopper-v5", sac={"hidden": [64, 64]})  # whose first weights topple it soon
     with CameraProcess(*setup) as camera:
         segment, film = camera.film_clip(takes[0], policy)
     frames, seconds = decode(film)

@@ -128,7 +128,8 @@ def test_a_setting_outside_its_table_is_pointed_there():
 
 def test_sac_looks_further_ahead_where_steps_are_brief():
     slow, high_rate = (set_up(name)[0].config.sac for name in ("HalfCheetah-v5", "Hopper-v5"))
-    assert (slow.lookahead, slow.steps_per_update, high_rate.lookahead, high_rate.steps_per_update) == (1, 16, 4, 8)
+    assert (slow.lookahead, slow.steps_per_update, high_rate.lookahead, high_rate.steps_per_update) == (1, 8, 4, 8)
     assert set_up("BipedalWalker-v3")[0].config.sac == high_rate  # at 50 steps a second
-    assert set_up("Reacher-v5")[0].config.sac == slow  # at 50 too, but its horizon is ten steps
+    brief = set_up("Reacher-v5")[0].config.sac  # at 50 too, but its horizon is ten steps
+    assert (brief.lookahead, brief.steps_per_update, brief.hidden, slow.hidden) == (1, 16, (64, 64), (128, 128))
     assert set_up("Swimmer-v5", gamma=0.999)[0].config.sac.lookahead == 15

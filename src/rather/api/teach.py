@@ -96,14 +96,15 @@ def teach(
         spaces = environment.spaces.matching(reward.spaces.describe(), asked_for.reward_from)
         environment = environment if policy else replace(environment, spaces=spaces)
         reward.reorder(environment.spaces)
-    plan = Plan(config=asked_for.adapted_to(environment), spaces=environment.spaces.describe())
+    imitates = bool(not policy and (start or asked_for.demos))
+    plan = Plan(config=asked_for.adapted_to(environment, imitates), spaces=environment.spaces.describe())
 
     demos = read_demos(asked_for.demos, environment.spaces) if asked_for.demos else []
     check_parts(plan, own, policy)
     warn_unused(stated, plan.config, environment, own_learner=own.learner)
     with Session(address, ray) as session:
         session.prepare(plan.config, environment, own)
-        if not policy and (start or demos):
+        if imitates:
             display.say(f"Learning to act as {asked_for.policy_from or 'the demonstrations'} first.")
             policy = session.imitate(
                 plan, start if isinstance(start, ForeignPolicy) else [each.segment for each in demos]

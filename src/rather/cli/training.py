@@ -39,7 +39,9 @@ def teach(
     ] = None,
     policy_stats: Annotated[str | None, Option(metavar="FILE", help="That zip's VecNormalize file, or none.")] = None,
     demos: Annotated[Path | None, Option(help="Start the agent from these recorded episodes.")] = None,
-    closeness: Annotated[float | None, Option(help="How close to stay to that start. By default 1.")] = None,
+    closeness: Annotated[
+        float | None, Option(help="How close to stay to that start: 0 is free, and 1 keeps a skill.")
+    ] = None,
     recordings: Annotated[Path | None, Option(help="Compare clips of these, and learn only a reward.")] = None,
     encoder: Annotated[str | None, Option(help="The image model by which it sees their video, or none.")] = None,
     env_weight: Annotated[float | None, Option(help="Add this much of the environment's own reward.")] = None,

@@ -139,10 +139,13 @@ class Config(LearnerChoice, FeedbackSettings, EnvSettings):
             return EnvPoolVectorEnv(task, self.envs, self.max_episode_steps, self.seed, self.threads)
         return LocalVectorEnv(environment, self.envs, self.max_episode_steps)
 
-    def adapted_to(self, environment: Environment) -> Self:
-        """For a new run: with a value that suits the environment for each setting that was left unset."""
+    def adapted_to(self, environment: Environment, imitates: bool = False) -> Self:
+        """For a new run: with a value that suits the environment for each setting that was left unset.
+
+        It `imitates` if it starts from demonstrations, or from a policy that is not ours.
+        """
         given = self.model_dump(exclude_unset=True)
-        derived = defaults_for(environment, given, self.screen.stack)
+        derived = defaults_for(environment, given, self.screen.stack, imitates)
         derived["hide_score"] = self.score_boxes(environment)
         given |= {} if self.learns_reward else {"labels": 0}
         if self.steps is None and (self.labels is not None or not self.learns_reward):

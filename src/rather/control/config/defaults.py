@@ -46,7 +46,7 @@ FOR_IMAGES = {
 }
 
 
-def defaults_for(environment: Environment, given: dict[str, Any], stack: int) -> dict[str, Any]:
+def defaults_for(environment: Environment, given: dict[str, Any], stack: int, imitates: bool) -> dict[str, Any]:
     limit = given.get("max_episode_steps") or min(environment.time_limit or UNLIMITED_STEPS, MAX_EPISODE_STEPS)
     rate = given.get("steps_per_second") or environment.steps_per_second
     clip_steps = given.get("clip_steps") or min(clip_steps_at(rate), limit)
@@ -63,7 +63,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], stack: int) ->
         "sac": FOR_LONG_HORIZONS | {"lookahead": lookahead} if horizon >= LONG_HORIZON else {},
     }
     anew = not (given.get("true_reward") or given.get("reward_from") or given.get("env_weight"))
-    if anew and (given.get("demos") or (given.get("policy_from") and not given.get("labels_from"))):
+    if anew and (imitates or given.get("closeness")):
         derived |= FOR_SKILLED
     if given.get("preset"):
         derived["schedule"] = {"checks": 0}

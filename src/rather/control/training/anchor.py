@@ -15,7 +15,7 @@ from rather.control.policies.policy import Policy
 from rather.control.rewards.base import StepReward
 from rather.runs.checkpoints import State
 
-FADED = 0.5  # the share of a run by which one that fades has gone
+FADED = 0.4  # the share of a run by which one that fades has gone
 LEAST_UNIT = 0.02
 
 

@@ -19,6 +19,7 @@ SAMPLE = 2000  # rated steps, by which curves are placed
 # Curves are placed by quantiles, since a few wild steps would drag a mean and a spread away from all the others.
 KNOTS = 0.15, 0.3, 0.5, 0.7, 0.85
 PEAKS = 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95
+SHARES = 0.25, 0.5, 0.75  # of the whole range, for a best level that lies where the agent has seldom been
 BULK = 0.16, 0.84  # a standard deviation each way, if it is normal
 PEAK_WIDTH, NEAR = 0.7, 0.2  # in those
 # Rated segments, from which elaborate terms have half of their chance. With few, an agent would exploit the wrong ones.
@@ -81,6 +82,7 @@ class Prior:
             (0.7, 1, [self._values(numbers, Curve.VEE)]),
             (0.4, 1, [self._values(numbers, Curve.SQUARE)]),
             (0.5, 1, [self._values(numbers, Curve.VEE, knot) for knot in KNOTS]),
+            (0.3, 1, [self._across(numbers, share) for share in SHARES]),
             (0.2, 1, [self._values(numbers, Curve.BUMP, peak, PEAK_WIDTH) for peak in PEAKS]),
             (0.4, 1, [self._terms(*each) for each in norms]),
             (0.2, 1, [self._terms(*each, Curve.LOG, width=NEAR) for each in norms]),
@@ -142,6 +144,11 @@ class Prior:
         self, places: Sequence[int] | np.ndarray, curve: Curve = Curve.LINE, knot: float | None = None, width: float = 1
     ) -> Terms:
         return self._terms(Quantity.VALUE, np.array([places, places], int).T, curve, knot, width)
+
+    def _across(self, places: np.ndarray, share: float) -> Terms:
+        terms, values = self._values(places, Curve.VEE), self.sample[places]
+        terms.placings[:, 0] = values.min(1) + share * np.ptp(values, axis=1)
+        return terms
 
     def _terms(
         self,
