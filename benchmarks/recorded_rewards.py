@@ -9,8 +9,8 @@ import csv
 import sys
 import tempfile
 import time
-from multiprocessing import get_context
 from itertools import combinations
+from multiprocessing import get_context
 from pathlib import Path
 
 import gymnasium as gym
