@@ -136,7 +136,7 @@ def test_a_stable_baselines_model_with_its_normalisation(tmp_path, kind, env):
         assert acts_as(tmp_path / "plain.zip", env, lambda seen: plain.predict(seen, deterministic=True)[0])
         with pytest.raises(RatherError, match="for another environment"):
             acts_as(tmp_path / "plain.zip", "MountainCarContinuous-v0", None)
-    else:
+    elif kind != "DQN":  # only an on-policy zip tells for certain
         with pytest.raises(RatherError, match="trained behind VecNormalize"):
             acts_as(tmp_path / "model.zip", env, expected)
 
