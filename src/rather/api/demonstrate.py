@@ -14,7 +14,6 @@ from rather.api.keywords import gather_settings
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
 from rather.control.envs.environments import EnvLike, name_of
-from rather.control.envs.spaces import Spaces
 from rather.control.video.play import KeyboardPlay
 from rather.control.video.process import CameraProcess
 from rather.feedback.store import Store
@@ -40,8 +39,8 @@ def demonstrate(
     environment, folder = chosen.training_environment(env), RunFolder(out or "")
     chosen, spaces = chosen.adapted_to(environment), environment.spaces
     if earlier := bool(out) and folder.holds_run and folder.kind == DEMONSTRATIONS:
-        spaces.matching(stored := folder.read_manifest()["spaces"], folder.path)
-        environment = replace(environment, spaces=(spaces := Spaces.from_description(stored)))
+        spaces = spaces.matching(folder.read_manifest()["spaces"], folder.path)
+        environment = replace(environment, spaces=spaces)
     elif out:
         folder.check_unused()
     with ExitStack() as stack:

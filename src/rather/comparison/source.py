@@ -55,9 +55,10 @@ class MatchSource(Composite):
 
     def offers(self, first: int, sizes: Sequence[int]) -> Iterator[Offer[Play]]:
         """One at a time, since the next answer may settle it."""
-        pairs, played = self._scoreboard.pairs, Counter(name for pair in self._met.elements() for name in pair)
+        pairs, contestants = self._scoreboard.pairs, self._settings.contestants
+        played = {name: sum(count for pair, count in self._met.items() if name in pair) for name in contestants}
         wanted = [pair for pair in pairs if not (self._settings.stop_early and pair.clear)] or pairs
-        spent = {name for name in self._settings.contestants if played[name] >= self._arena.turns(name)}
+        spent = {name for name in contestants if played[name] >= self._arena.turns(name)}
         if not (wanted := [pair for pair in wanted if spent.isdisjoint((pair.first, pair.second))]):
             return
         names = min(([pair.first, pair.second] for pair in wanted), key=lambda each: self._met[frozenset(each)])

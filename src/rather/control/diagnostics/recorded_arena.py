@@ -34,6 +34,7 @@ class RecordedArena(Arena):
         self, sets: Mapping[str, RecordedSet], seed: int, seconds: float, judge: Judge | None, filmed: bool
     ) -> None:
         self._sets, self._seconds, self._judge, self._filmed = sets, seconds, judge, filmed
+        self._longest = max(entry.about.steps for each in sets.values() for entry in each.library.entries)
         sizes = {name: len(each.library.entries) for name, each in sets.items()}
         self._orders = {name: np.random.default_rng(seed).permutation(size) for name, size in sizes.items()}
 
@@ -70,6 +71,5 @@ class RecordedArena(Arena):
 
         firsts = np.linspace(0, max(0, steps - length), math.ceil(steps / length)).round().astype(int).tolist()
         played = fmean(score(first, length) for first in firsts)
-        longest = max(each.about.steps for one in self._sets.values() for each in one.library.entries)
-        absorbed = entry.about.terminated * (1 - steps / longest)
+        absorbed = entry.about.terminated * (1 - steps / self._longest)
         return played + absorbed * (score(steps - 1, 1) - played) if absorbed else played

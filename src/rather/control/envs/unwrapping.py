@@ -16,6 +16,8 @@ def layers(env: Env) -> Iterator[Env]:
         found += [part for part in vars(layer).values() if isinstance(part, gym.Env) and part not in found]
 
 
-def changes_observations(env: Env) -> bool:
-    wrapped = any(isinstance(each, gym.ObservationWrapper) for each in layers(env))
-    return wrapped or env.observation_space != env.unwrapped.observation_space
+def changes(env: Env, space: str, wrapper: type) -> bool:
+    """Whether a layer alters that space, or is a wrapper of the kind that alters its values."""
+    return getattr(env, space) != getattr(env.unwrapped, space) or any(
+        isinstance(each, wrapper) for each in layers(env)
+    )

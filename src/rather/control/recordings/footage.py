@@ -15,7 +15,7 @@ from PIL import Image
 
 from rather.control.video.encoding import VideoEncoder
 from rather.control.video.pictures import CHANNELS, Frame, as_rgb
-from rather.control.video.renderer import FRAME_RATE
+from rather.control.video.renderer import stride_at
 from rather.errors import RatherError, writing
 
 SEEK_SECONDS = 2  # a longer gap is skipped, and not decoded
@@ -125,7 +125,7 @@ def opened(path: Path) -> Iterator[tuple[Any, Any]]:
 
 def film(cameras: Mapping[str, Footage], steps: range, padding: int, steps_per_second: float, caption: str) -> bytes:
     """Those steps at real speed, with the cameras side by side, and then `padding` steps of the absorbing state."""
-    stride = max(1, int(steps_per_second / FRAME_RATE))
+    stride = stride_at(steps_per_second)
     encoder = VideoEncoder(steps_per_second / stride)
     for views in zip(*(each.frames(steps[::stride]) for each in cameras.values()), strict=True):
         encoder.add(Frame(_tiled(views), caption or None))

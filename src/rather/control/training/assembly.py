@@ -74,7 +74,7 @@ class Training:
             self._recorder = Recorder(folder, self.loop, self.monitor, models)
             return
         restore_kept(folder)
-        untrained = deepcopy(agent.policy)
+        untrained = deepcopy(agent.policy) if policy else agent.policy
         if policy:
             agent.adopt(policy)
         assumed = AssumedLabels(store, self._filmer.item, fade=not plan.config.policy_from)

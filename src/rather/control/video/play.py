@@ -12,7 +12,7 @@ from rather.control.data.segments import Segment
 from rather.control.envs.images import share_frames
 from rather.control.envs.spaces import Spaces
 from rather.control.video.process import CameraProcess
-from rather.control.video.renderer import FRAME_RATE
+from rather.control.video.renderer import stride_at
 from rather.feedback.records import OWNER
 from rather.feedback.store import Store
 
@@ -22,7 +22,7 @@ class KeyboardPlay:
 
     def __init__(self, camera: CameraProcess, spaces: Spaces, steps_per_second: float, store: Store) -> None:
         self._camera, self._spaces, self._store, self._lock = camera, spaces, store, threading.RLock()
-        self._keyboard, self._stride = camera.keyboard(), max(1, int(steps_per_second / FRAME_RATE))
+        self._keyboard, self._stride = camera.keyboard(), stride_at(steps_per_second)
         self.legend, self.waits = self._keyboard.legend(), self._keyboard.waits
         self.moves_per_second = steps_per_second / self._stride
         self.start()

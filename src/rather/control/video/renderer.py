@@ -6,12 +6,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import islice
 from typing import Any, TypeAlias
 
+import gymnasium as gym
 import numpy as np
 
 from rather.control.envs.environments import Environment
 from rather.control.envs.masks import MaskReader, encode_mask
 from rather.control.envs.suites import SUITES, ask_suites
-from rather.control.envs.unwrapping import changes_observations
+from rather.control.envs.unwrapping import changes
 from rather.control.video.camera import CameraSettings
 from rather.control.video.pictures import RENDER_MODE, Frame, as_rgb, caption_of
 from rather.errors import RatherError
@@ -35,7 +36,7 @@ class Renderer:
                 self.env = env = environment.make(max_steps, filming=True)
             on_failure.callback(env.close)
             self._read_mask = MaskReader(env)
-            self.stride = max(1, int(settings.steps_per_second / FRAME_RATE))
+            self.stride = stride_at(settings.steps_per_second)
             skip = settings.frame_skip  # a held action is filmed at every other frame, or it would jerk
             self._substeps = ask_suites(lambda suite: suite.substeps(env)) if skip == self.stride == 1 else None
             halved = skip // 2 if skip % 2 == 0 and self.stride == 1 else 1
@@ -94,7 +95,8 @@ class Renderer:
 
     def poser(self) -> Callable[[Any], None] | None:
         """What puts it in the state that gave an observation, where that is known."""
-        return None if changes_observations(self.env) else ask_suites(lambda suite: suite.poser(self.env.unwrapped))
+        altered = changes(self.env, "observation_space", gym.ObservationWrapper)
+        return None if altered else ask_suites(lambda suite: suite.poser(self.env.unwrapped))
 
     def frames(self, steps: int) -> int:
         return -(-steps // self.stride) * self._shots
@@ -135,6 +137,11 @@ class Renderer:
                 action = self.legalised(self._rng.uniform(-1, 1, self._actions.width))
                 over = any(self.step(self._actions.decode(action))[2:4])
                 yield self.pictures()[-1]
+
+
+def stride_at(steps_per_second: float) -> int:
+    """Steps for each frame of a film."""
+    return max(1, int(steps_per_second / FRAME_RATE))
 
 
 def remedy_for(error: Exception, otherwise: str) -> str:

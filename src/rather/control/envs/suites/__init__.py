@@ -13,7 +13,7 @@ from rather.control.envs.suites.car_racing import CarRacing
 from rather.control.envs.suites.classic_control import ClassicControl
 from rather.control.envs.suites.highway import Highway
 from rather.control.envs.suites.mujoco import DmControl, Mujoco
-from rather.control.envs.unwrapping import Env, layers
+from rather.control.envs.unwrapping import Env, changes
 
 T = TypeVar("T")
 
@@ -39,8 +39,7 @@ def column_names(env: Env, spaces: Spaces) -> ColumnNames | None:
     seen, done = ask_suites(lambda suite: suite.column_names(stock)) or ((), ())
 
     def kept(names: Sequence[str], width: int, space: str, changer: type) -> list[str]:
-        changed = getattr(env, space) != getattr(stock, space) or any(isinstance(each, changer) for each in layers(env))
-        return [] if changed or len(names) != width else list(names)
+        return [] if changes(env, space, changer) or len(names) != width else list(names)
 
     seen = kept(seen, spaces.observation.width, "observation_space", gym.ObservationWrapper)
     done = kept(done, spaces.action.width, "action_space", gym.ActionWrapper)
