@@ -34,7 +34,9 @@ def prepare(env, count=5, **settings):
 
 
 @pytest.mark.parametrize(("repeatable", "knows_policy"), [(True, True), (False, True), (False, False)])
-def test_a_film_shows_the_very_steps_that_are_stored(repeatable, knows_policy):
+def test_a_film_shows_the_very_steps_that_are_stored(repeatable, knows_policy, monkeypatch):
+    # Starts that differ, but alike in every run: from some, a wall brings two plays of the same actions together.
+    monkeypatch.setattr(Slider, "_np_random", np.random.default_rng(0))
     setup, policy, takes = prepare(partial(Slider, repeatable=repeatable))
     camera = Replayer(*setup)
     for take in takes:
