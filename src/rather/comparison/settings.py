@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from rather.errors import RatherError
+from rather.feedback.simulated import HUMAN
 from rather.loop.settings import QuerySettings
 
-HUMAN = "human"
 LABELS_EACH = 50  # for each contestant, unless a total is given
 # What must be the same for two sittings' answers to be pooled, and what it means if it is not.
 FIXED = {

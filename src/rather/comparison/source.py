@@ -34,10 +34,7 @@ class Play:
 class Arena(Protocol):
     """Where contestants play."""
 
-    @property
-    def model_rater(self) -> Rater | None:
-        """That answers in place of the teacher."""
-        return None
+    model_rater: Rater | None = None  # that answers in place of the teacher
 
     @abstractmethod
     def play(self, contestant: str, turn: Turn) -> Play: ...

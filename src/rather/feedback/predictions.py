@@ -2,8 +2,8 @@
 
 import math
 import zlib
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,16 @@ def held_out_predictions(
             chance = preference_probability(gap, error)
             predictions.append(Prediction(label.query.id, label.rater, chance, 1 / len(verdicts)))
     return predictions
+
+
+def predictions_of(
+    labels: Sequence[Label], verdicts: Iterable[tuple[int, float]], above: np.ndarray
+) -> list[Prediction]:
+    """From each verdict, beside its answer's place among the labels, and the chance that it would be above 0."""
+    both = zip(verdicts, above.tolist(), strict=True)
+    said = [(place, chance if verdict > 0 else 1 - chance) for (place, verdict), chance in both if verdict]
+    counts = Counter(place for place, _ in said)
+    return [Prediction(labels[n].query.id, labels[n].rater, chance, 1 / counts[n]) for n, chance in said]
 
 
 def preference_probability(gap: float, error: float) -> float:

@@ -71,6 +71,7 @@ class SimulatedRater(Settings):
         return KINDS[kind].from_scores(seen if KINDS[kind].by_people else mean + spread * seen, self.margin + ROUNDING)
 
 
+HUMAN = "human"  # the one teacher that is not simulated
 TEACHERS: dict[str, Sequence[dict[str, float]]] = {
     "oracle": [{}],
     "stochastic": [{"temperature": 1}],

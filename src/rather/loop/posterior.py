@@ -80,7 +80,12 @@ class Posterior:
         mean, variance = self._cavities()
         return np.asarray(self.error / 2 + (1 - self.error) * ndtr(mean / np.sqrt(variance + self.noise**2)))
 
-    def root(self) -> np.ndarray:
+    def draws(self, count: int, seed: int) -> np.ndarray:
+        """[count, weights], whose mean is exactly the posterior's, on the scale of a logistic likelihood."""
+        noise = np.random.default_rng(seed).standard_normal((count, len(self.mean)))
+        return np.asarray((self.mean + (noise - noise.mean(0)) @ self._root()) * NOISE / self.noise)
+
+    def _root(self) -> np.ndarray:
         """R, where RᵀR is the covariance of the weights."""
         rows = self.evidence.rows
         return _inverse_root((rows.T * self._sites.precision) @ rows + np.diag(self._priors.precision))
@@ -90,7 +95,7 @@ class Posterior:
         rows, (precision, shift), prior = self.evidence.rows, self._sites, 1 / self._priors.precision
         pull = self._priors.shift + shift @ rows
         if len(rows) >= len(prior):
-            root = self.root()
+            root = self._root()
             self.mean, self.variance = root @ pull @ root, np.square(root).sum(0)
             self._doubts = np.square(rows @ root.T).sum(1)
         else:

@@ -11,18 +11,14 @@ from rather.text.prompts import Prompt
 from rather.text.writers import Writer
 
 
-@dataclass(frozen=True)
+@dataclass
 class ReplyArena(Arena):
     """Prompts are drawn with replacement, so that matches are independent."""
 
     writers: Mapping[str, Writer]
     prompts: Sequence[Prompt]
     judge: Callable[[Sequence[Prompt], Sequence[str]], list[float]] | None
-    rater: Rater | None = None
-
-    @property
-    def model_rater(self) -> Rater | None:
-        return self.rater
+    model_rater: Rater | None = None
 
     def play(self, contestant: str, turn: Turn) -> Play:
         prompt = self.prompts[turn.start % len(self.prompts)]

@@ -24,10 +24,6 @@ AT_ONCE = 4
 NO_KEY = "none"
 
 
-class EndpointFailed(RatherError):
-    """It could not be reached, or refused."""
-
-
 def is_endpoint(name: object) -> bool:
     return isinstance(name, str) and bool(NAME.fullmatch(name))
 
@@ -85,7 +81,7 @@ class Endpoint:
             text = trimmed(message.content or message.refusal or "")
             return written(whole(text) if cut_off else text, [call.model_dump() for call in message.tool_calls or []])
         except (self._openai.OpenAIError, AttributeError, TypeError, ValueError, KeyError) as error:
-            raise EndpointFailed(f"{self.model} at {self._url} {self._cause(error)}") from None
+            raise RatherError(f"{self.model} at {self._url} {self._cause(error)}") from None
 
     def _cause(self, error: Exception) -> str:
         status, said = getattr(error, "status_code", None), str(error).replace(self._key or "\0", "…")[:300]

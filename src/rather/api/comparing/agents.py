@@ -10,7 +10,7 @@ from rather.api.naming import environment_of, episode_judge
 from rather.api.run import Run
 from rather.api.starting import find_policy, is_ours
 from rather.comparison.report import Side, sides_of
-from rather.comparison.settings import HUMAN, ComparisonSettings
+from rather.comparison.settings import ComparisonSettings
 from rather.comparison.standings import Match
 from rather.control.config.config import Config
 from rather.control.config.plan import Plan
@@ -21,7 +21,7 @@ from rather.control.envs.trial import check_env
 from rather.control.policies.foreign import Act, ForeignPolicy
 from rather.control.policies.policy import Policy
 from rather.errors import RatherError
-from rather.feedback.simulated import TEACHERS
+from rather.feedback.simulated import HUMAN, TEACHERS
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder, split_snapshot
 

@@ -15,9 +15,10 @@ from rather.api.interrupts import deferred_interrupt
 from rather.api.lingering import linger
 from rather.api.text.inference import InferenceSettings
 from rather.comparison.result import Comparison
-from rather.comparison.settings import HUMAN, LABELS_EACH, ComparisonSettings
+from rather.comparison.settings import LABELS_EACH, ComparisonSettings
 from rather.control.envs.environments import EnvLike, name_of
 from rather.errors import RatherError, unknown
+from rather.feedback.simulated import HUMAN
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
 from rather.settings import stated

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from rather.comparison.report import Side
-from rather.comparison.settings import HUMAN, ComparisonSettings
+from rather.comparison.settings import ComparisonSettings
 from rather.comparison.source import Arena
 from rather.comparison.standings import Match
 from rather.errors import RatherError, unknown
-from rather.feedback.simulated import TEACHERS
+from rather.feedback.simulated import HUMAN, TEACHERS
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
 

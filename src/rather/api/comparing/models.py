@@ -15,9 +15,10 @@ from rather.api.text.sides import Systems, sides_of
 from rather.api.text.teachers import panel
 from rather.comparison import report
 from rather.comparison.report import Side
-from rather.comparison.settings import HUMAN, ComparisonSettings
+from rather.comparison.settings import ComparisonSettings
 from rather.comparison.standings import Match
 from rather.errors import RatherError
+from rather.feedback.simulated import HUMAN
 from rather.feedback.store import Store
 from rather.runs.folder import PathLike, RunFolder
 from rather.text.arena import ReplyArena
@@ -68,7 +69,7 @@ class LanguageModels:
     def arena(self, settings: ComparisonSettings) -> nullcontext[ReplyArena]:
         if is_endpoint(self._teacher):
             return nullcontext(
-                replace(self._arena, rater=ModelRater(str(self._teacher), settings.ask, settings.instructions))
+                replace(self._arena, model_rater=ModelRater(str(self._teacher), settings.ask, settings.instructions))
             )
         return nullcontext(self._arena)
 

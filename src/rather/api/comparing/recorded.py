@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from rather.api.comparing.lineup import Contestant, check_teacher, code_digest, digest
 from rather.api.naming import find_function
 from rather.comparison.report import Side, sides_of
-from rather.comparison.settings import HUMAN, ComparisonSettings
+from rather.comparison.settings import ComparisonSettings
 from rather.comparison.standings import Match
 from rather.control.diagnostics.judging import Judge
 from rather.control.diagnostics.recorded_arena import RecordedArena, RecordedSet
@@ -16,7 +16,7 @@ from rather.control.recordings.library import Library
 from rather.control.recordings.playback import Playback, environment_for, rate_of
 from rather.control.recordings.readers import holds_recordings, open_recordings
 from rather.errors import RatherError
-from rather.feedback.simulated import TEACHERS
+from rather.feedback.simulated import HUMAN, TEACHERS
 from rather.feedback.store import Store
 from rather.runs.folder import RunFolder
 

@@ -53,7 +53,7 @@ def teach(
     `teacher` is a person, an endpoint, a classifier or `judge(prompts, replies) -> scores`, whose scores `raters` may
     misjudge. An `assistant` is an endpoint that answers beside people.
     """
-    earlier, answered = _earlier(RunFolder(out, holds_model=True)) if out else ({}, 0)
+    earlier, answered = _earlier(RunFolder(out)) if out else ({}, 0)
     chosen = _settings(earlier, gather_settings(config, **settings), out)
     who, hardware = panel(teacher, assistant, raters, chosen, chosen, device), Distributed(device)
     if not (who.people or chosen.labels):
@@ -100,10 +100,10 @@ def teach(
 
 def _earlier(folder: RunFolder) -> tuple[dict[str, Any], int]:
     """Its settings, and its count of answers."""
-    if RunFolder(folder.path).holds_run and RunFolder(folder.path).kind == TEXT_TEACHING:
+    if folder.holds_run and folder.kind == TEXT_TEACHING:
         with Store(folder.store) as store:
             return dict(folder.read_manifest()["config"]), store.label_count()
-    RunFolder(folder.path).check_unused()
+    folder.check_unused()
     return {}, 0
 
 

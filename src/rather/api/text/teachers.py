@@ -8,7 +8,7 @@ import numpy as np
 
 from rather.api.text.inference import scorer
 from rather.errors import RatherError, unknown
-from rather.feedback.simulated import TEACHERS, SimulatedRater, simulated_raters
+from rather.feedback.simulated import HUMAN, TEACHERS, SimulatedRater, simulated_raters
 from rather.feedback.store import Store
 from rather.loop.model_teachers import AssistedTeacher, ModelTeacher
 from rather.loop.queries import Question
@@ -19,7 +19,6 @@ from rather.text.endpoints import is_endpoint
 from rather.text.model_rater import ModelRater
 from rather.text.settings import AskingSettings, ScoringSettings
 
-HUMAN = "human"
 TeacherLike = PathLike | Callable[..., Any] | None
 
 

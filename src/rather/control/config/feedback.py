@@ -9,11 +9,10 @@ from rather.control.nets.settings import RewardCnnSettings
 from rather.control.rewards.settings import RewardSettings
 from rather.errors import unknown
 from rather.feedback.answers import KINDS
-from rather.feedback.simulated import TEACHERS, SimulatedRater, simulated_raters
+from rather.feedback.simulated import HUMAN, TEACHERS, SimulatedRater, simulated_raters
 from rather.loop.selectors import SELECTORS
 from rather.loop.settings import QuerySettings
 
-HUMAN = "human"
 BY_COMMITTEE = "disagreement", "information"  # the selectors that are a default, and weigh up groups
 
 

@@ -1,7 +1,6 @@
 """From one row, in whichever layout, to its entries."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -28,11 +27,11 @@ WHOLE = {"tools", "tool_calls", "function_call"}  # and all that is within these
 
 
 class Layouts:
-    """Reads the rows of one file. It counts the layouts `seen`, and gathers the columns that were left `unread`."""
+    """Reads the rows of one file. It gathers the layouts `seen`, and the columns that were left `unread`."""
 
     def __init__(self, named: Columns) -> None:
         self._named, self.winners = named, Winners()
-        self.seen, self.unread = Counter[str](), dict[str, None]()
+        self.seen, self.unread = dict[str, None](), dict[str, None]()
 
     def entries(self, row: Row) -> Found:
         row = lowered(row)
@@ -71,7 +70,7 @@ class Layouts:
             yield Scored(entry, places(row, columns, 1)[0]) if lone else entry
 
     def _note(self, layout: str, row: Row, used: Collection[str]) -> None:
-        self.seen[layout] += 1
+        self.seen[layout] = None
         if len(self.unread) < MOST_UNREAD:
             self.unread |= dict.fromkeys(_unread(row, used))
 
@@ -82,7 +81,7 @@ class Layouts:
         if columns.reply and "replies" not in row.keys() - columns.reply:
             return self._several(row, named, columns)
         if not columns.prompt:
-            raise Unusable(f"none of its columns ({', '.join(row):.120}) is known to be the prompt. Use --columns")
+            raise shapes.no_prompt(row)
         if "replies" in row:
             return "Rather's own", [shapes.ours(row, shapes.prompt(row, columns))], [*columns.said, *OURS]
         if (not named.prompt and "context" in row) or (columns.answer and columns.prompt == ("question",)):

@@ -43,7 +43,7 @@ def sides(row: Row, columns: Columns, cells: Sequence[Any]) -> tuple[Entry, list
     """Of replies, or of whole conversations. Their prompt ends at the last shared turn that all answer."""
     if not (turns := _conversations(cells)):
         if not columns.prompt:
-            raise Unusable(f"none of its columns ({', '.join(row):.120}) is known to be the prompt. Use --columns")
+            raise no_prompt(row)
         return Entry(prompt(row, columns), list(map(reply, cells))), list(columns.said)
     turns, cut = [each if each[0]["role"] == "system" else _system(row, columns) + each for each in turns], 0
     for index, together in enumerate(zip(*turns, strict=False)):
@@ -108,6 +108,10 @@ def answers(row: Row, names: Sequence[str]) -> list[str] | None:
             yield as_text(given)
 
     return list(dict.fromkeys(texts([row[name] for name in names]))) if names else None
+
+
+def no_prompt(row: Row) -> Unusable:
+    return Unusable(f"none of its columns ({', '.join(row):.120}) is known to be the prompt. Use --columns")
 
 
 def attempt(make: Callable[..., Entry], *arguments: Any) -> Entry | Unusable:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from rather.text.batches import chunks
 from rather.text.methods.base import Rollout
-from rather.text.methods.ppo import CLIP
+from rather.text.methods.ppo import clipped_objective
 from rather.text.methods.rloo import RlooTrainer
 from rather.text.models import padded
 
@@ -30,8 +29,7 @@ class GrpoTrainer(RlooTrainer):
         now, _, mask = self._forward([rollout.completion for rollout, _ in part])
         before = padded([rollout.log_probabilities for rollout, _ in part], 0, mask.device)
         gaps = before - padded([rollout.divergences for rollout, _ in part], 0, mask.device) - now
-        ratios, advantages = (now - before).exp(), now.new_tensor([[advantage] for _, advantage in part])
-        objective = torch.minimum(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
+        objective = clipped_objective((now - before).exp(), now.new_tensor([[advantage] for _, advantage in part]))
         return ((self._kl_coefficient * (gaps.exp() - gaps - 1) - objective) * mask).sum()
 
 

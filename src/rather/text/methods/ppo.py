@@ -40,9 +40,12 @@ class PpoTrainer(PolicyTrainer):
         now, values, mask = self._forward([rollout.completion for rollout, _, _ in part])
         columns = zip(*((rollout.log_probabilities, *rest) for rollout, *rest in part), strict=True)
         before, advantages, returns = (padded(column, 0, mask.device) for column in columns)
-        ratios = (now - before).exp()
-        objective = torch.minimum(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
+        objective = clipped_objective((now - before).exp(), advantages)
         return (VALUE_WEIGHT * 0.5 * (values - returns).square() - objective).sum()
+
+
+def clipped_objective(ratios: Tensor, advantages: Tensor) -> Tensor:
+    return torch.minimum(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
 
 
 def gae(rewards: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class BestOfN:
 
     def relabel(self) -> None:
         """A reply that was written and then taken back must not stay in the weights."""
-        if not self._model.written <= set(map(_digest, self._reward.liked)):
+        if not self._model.written <= set(map(_digest, self._reward.written)):
             self._model.reset()
             self._optimiser = Optimiser(self._device, self._optimiser.parameters)
             self._pool.groups.clear()  # which the model that had learned it replied to
@@ -65,8 +65,7 @@ class BestOfN:
             filter(None, (self._best(each, original) for each in self._pool.groups)), key=lambda each: -each[0]
         )
         bests = [reply for _, reply in ranked[: -(-len(ranked) // 2)]]
-        liked = [entry for entry in self._reward.liked if entry.raters[0] not in self.distrusted]
-        written = [entry for entry in liked if entry.label is None]
+        written = [entry for entry in self._reward.written if entry.raters[0] not in self.distrusted]
         for _ in range(updates):
             own = [written[n] for n in rng.permutation(len(written))[: BATCH // 2]]
             self._model.written |= set(map(_digest, own))

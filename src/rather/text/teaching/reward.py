@@ -1,16 +1,15 @@
 """A sparse Bayesian reward on a reply's tokens. It is refitted in a moment, and says what each token is worth."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rather.feedback.answers import Thumb, Written
+from rather.feedback.answers import Written
 from rather.feedback.answers.base import BaseAnswer
-from rather.feedback.predictions import Prediction
+from rather.feedback.predictions import Prediction, predictions_of
 from rather.feedback.records import Label
-from rather.loop.posterior import NOISE, Evidence, Posterior
+from rather.loop.posterior import Evidence, Posterior
 from rather.runs.checkpoints import Composite
 from rather.text.data.entries import Entry, Reply
 from rather.text.teaching.features import Features
@@ -71,26 +70,27 @@ class TokenReward(Composite):
         self._features = Features(self._vocabulary, [*texts[:: 1 + len(texts) // SAMPLE], *self._unrated()])
         rows = dict(zip(texts, self._features(texts), strict=True))
         self._rows = np.array([np.r_[rows[a] - rows.get(b or "", 0), b is None] for _, a, b, _ in self._said])
-        self.liked = [each for label in labels for each in self._liked(label)]
+        self.written = [
+            Entry(self._view(label.query.items[0])["prompt"], [label.answer.text], raters=[label.rater])
+            for label in labels
+            if isinstance(label.answer, Written)
+        ]
         self.disliked = {each.first for each in self._said if each.second is None and each.verdict < 0}
         return labels
 
     def predictions(self) -> list[Prediction]:
         posterior = self._posterior or self._inferred(np.ones(len(self._labels)))
-        chances = zip(self._said, posterior.chances_left_out().tolist(), strict=True)
-        said = [(each.place, above if each.verdict > 0 else 1 - above) for each, above in chances if each.verdict]
-        counts, labels = Counter(place for place, _ in said), self._labels
-        return [Prediction(labels[n].query.id, labels[n].rater, chance, 1 / counts[n]) for n, chance in said]
+        verdicts = ((each.place, each.verdict) for each in self._said)
+        return predictions_of(self._labels, verdicts, posterior.chances_left_out())
 
     def fit(self, weights: np.ndarray) -> float:
         self._posterior = posterior = self._inferred(weights)
-        noise = np.random.default_rng(len(weights)).standard_normal((MEMBERS, len(posterior.mean)))
-        self._draws = (posterior.mean + (noise - noise.mean(0)) @ posterior.root())[:, :-1] * NOISE / posterior.noise
+        self._draws = posterior.draws(MEMBERS, len(weights))[:, :-1]
         return posterior.loss()
 
     def forget(self) -> None:
         self._draws = self._posterior = None
-        self.liked, self.disliked = list[Entry](), set[str]()  # replies that were written or had a thumb
+        self.written, self.disliked = list[Entry](), set[str]()  # replies that people wrote, or gave a thumb down
 
     def _inferred(self, trust: np.ndarray) -> Posterior:
         places = np.array([each.place for each in self._said])
@@ -112,11 +112,3 @@ class TokenReward(Composite):
             yield from (Statement(place, label.answer.text, text, 1) for text in texts if text != label.answer.text)
         for (first, *second), verdict in label.verdicts().items():
             yield Statement(place, texts[first], texts[second[0]] if second else None, verdict)
-
-    def _liked(self, label: Label) -> Iterator[Entry]:
-        match label.answer:
-            case Written(text=text):
-                yield Entry(self._view(label.query.items[0])["prompt"], [text], raters=[label.rater])
-            case Thumb(up=True, item=item):
-                view = self._view(label.query.items[item])
-                yield Entry(view["prompt"], [view["text"]], label=True, raters=[label.rater])

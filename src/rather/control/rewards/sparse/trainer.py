@@ -1,6 +1,5 @@
 """Fits a sparse reward to the answers. Each fit starts afresh, so no earlier one can mislead it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,14 +9,13 @@ from rather.control.rewards.base import SegmentTrainer, any_preference
 from rather.control.rewards.settings import RewardSettings
 from rather.control.rewards.sparse.inference import Inference
 from rather.control.rewards.sparse.model import SparseReward
-from rather.feedback.predictions import Prediction
+from rather.feedback.predictions import Prediction, predictions_of
 from rather.feedback.records import Label
-from rather.loop.posterior import NOISE
 from rather.runs.checkpoints import State
 
 
 class SparseTrainer(SegmentTrainer):
-    """The model's members are drawn from the posterior, and their mean is exactly its mean."""
+    """The model's members are drawn from the posterior."""
 
     model: SparseReward
 
@@ -36,15 +34,12 @@ class SparseTrainer(SegmentTrainer):
         return labels
 
     def predictions(self) -> list[Prediction]:
-        chances = zip(self._inference.statements.each, self._inference.held_out(self._trust).tolist(), strict=True)
-        said = [(each.place, above if each.verdict > 0 else 1 - above) for each, above in chances if each.verdict]
-        counts, labels = Counter(place for place, _ in said), self._labels
-        return [Prediction(labels[n].query.id, labels[n].rater, chance, 1 / counts[n]) for n, chance in said]
+        verdicts = ((each.place, each.verdict) for each in self._inference.statements.each)
+        return predictions_of(self._labels, verdicts, self._inference.held_out(self._trust))
 
     def fit(self, weights: np.ndarray) -> float:
         model, posterior, self._trust = self.model, self._inference.posterior(weights), weights
-        noise = np.random.default_rng(len(weights)).standard_normal((model.members, len(posterior.mean)))
-        self._adopt((posterior.mean + (noise - noise.mean(0)) @ posterior.root()) * NOISE / posterior.noise)
+        self._adopt(posterior.draws(model.members, len(weights)))
         rated = {item: self.segments[item] for label in self._labels for item in label.query.items}
         self.outputs = dict(zip(rated, model.step_outputs(rated.values()), strict=True))
         real = np.hstack([self.outputs[item][:, : each.steps] for item, each in rated.items()])
