@@ -1,6 +1,7 @@
 """The sparse reward model finds a few terms among many, from few answers of which some are wrong."""
 
 from collections import OrderedDict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,10 @@ from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
 from rather.control.rewards.base import steps_of
 from rather.control.rewards.settings import RewardSettings
+from rather.control.rewards.sparse.inference import Inference
 from rather.control.rewards.sparse.model import SparseReward
 from rather.control.rewards.sparse.trainer import SparseTrainer
-from rather.feedback.answers import KINDS
+from rather.feedback.answers import KINDS, Choice
 from rather.feedback.predictions import accuracy, evidence
 from rather.feedback.records import Label, Query
 from rather.feedback.simulated import ScoreHistory, simulated_raters
@@ -90,8 +92,8 @@ def test_held_out_predictions_find_no_pattern_in_random_answers(settings):
 
 def test_it_infers_how_many_answers_are_random():
     careful, careless = (fitted(REWARDS["more of one"], 200, each) for each in ("oracle", "mistake"))
-    assert careful._inference.posterior(np.ones(200)).error < 0.05
-    assert careless._inference.posterior(np.ones(200)).error == pytest.approx(0.2, abs=0.08)
+    assert careful._inference.posterior(np.ones(200)).error[0] < 0.05
+    assert careless._inference.posterior(np.ones(200)).error[0] == pytest.approx(0.2, abs=0.08)
 
 
 def test_doubt_shrinks_as_answers_come():
@@ -129,6 +131,22 @@ def test_it_pays_the_same_when_saved_and_with_its_columns_and_origins_rearranged
     assert np.ptp(paid) > 0.1
 
 
+@pytest.mark.parametrize(
+    ("names", "weigh", "apart"),
+    [(("ann", "bo"), True, True), (("ann", "bo"), False, False), (("ann", "model:m"), True, False)],
+)
+def test_each_of_several_people_has_an_error_rate_of_their_own(names, weigh, apart):
+    careful = fitted(REWARDS["more of one"], 80, "oracle")
+    guesses = np.random.default_rng(1).integers(2, size=80).tolist()
+    labels = [
+        replace(label, rater=names[n % 2], answer=Choice(best=guesses[n]) if n % 2 else label.answer)
+        for n, label in enumerate(careful._labels)
+    ]
+    inference = Inference(labels, careful.segments, SPACES, RewardSettings(weigh_raters=weigh))
+    first, second = inference.posterior(np.ones(80)).error[:2]
+    assert first < 0.2 and second > 0.6 if apart else first == second
+
+
 @pytest.mark.parametrize("idle", [0, 60], ids=["more rows", "more weights"])
 def test_the_posterior_is_near_the_exact_one(idle):
     rng = np.random.default_rng(0)
@@ -140,7 +158,7 @@ def test_the_posterior_is_near_the_exact_one(idle):
     posterior = Posterior(answers, np.full(1 + idle, 0.9), np.ones(1 + idle), 0.1)
     for _ in range(30):
         posterior.refine()
-    grid, variances, error = np.linspace(-40, 40, 8001), posterior._variances[0, :, None], posterior.error
+    grid, variances, error = np.linspace(-40, 40, 8001), posterior._variances[0, :, None], posterior.error[0]
     prior = posterior._shares[0] @ (np.exp(-(grid**2) / variances / 2) / np.sqrt(variances))
     exact = prior * (error / 2 + (1 - error) * ndtr(rows * grid / posterior.noise)).prod(0)
     mean = np.average(grid, weights=exact)

@@ -11,6 +11,7 @@ from rather.feedback.answers import Answer
 OWNER = "owner"
 IMPORTED = "imported "  # begins the key of an imported answer, and of none from the page
 MODEL = "model:"  # begins the name of a rater that is a language model
+ASSUMED = ""  # in place of a rater, for a label that nobody gave
 
 
 def is_model(rater: str) -> bool:

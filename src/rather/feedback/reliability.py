@@ -7,7 +7,7 @@ import numpy as np
 
 from rather.feedback.agreement import Share, agreement_of_models
 from rather.feedback.predictions import Prediction, tally
-from rather.feedback.records import Label, is_model
+from rather.feedback.records import ASSUMED, Label, is_model
 
 # Skill 1 is as careful as raters come, 0 is random and -1 is inverted. Most raters are careful.
 SKILLS = np.array([-1, -0.5, 0, 0.25, 0.5, 0.75, 1])
@@ -56,6 +56,13 @@ def label_weights(labels: Sequence[Label], predictions: Sequence[Prediction]) ->
     """Each answer's weight, which is its rater's."""
     raters = assess(labels, predictions)
     return np.array([raters.get(label.rater, Reliability()).weight for label in labels])
+
+
+def peers(labels: Sequence[Label]) -> np.ndarray:
+    """For each answer its rater's number, if only people answered. A reward would side with a model against them."""
+    names = [label.rater for label in labels]
+    equals = all(name != ASSUMED and not is_model(name) for name in names)
+    return np.unique(names, return_inverse=True)[1] * equals
 
 
 def assess(labels: Sequence[Label], predictions: Sequence[Prediction]) -> dict[str, Reliability]:

@@ -8,12 +8,11 @@ import numpy as np
 
 from rather.feedback import reliability
 from rather.feedback.predictions import Prediction
-from rather.feedback.records import Label, fingerprint
+from rather.feedback.records import ASSUMED, Label, fingerprint
 from rather.loop.protocols import RewardModel
 from rather.loop.teachers import Teacher
 from rather.runs.checkpoints import State
 
-ASSUMED = ""  # in place of a rater, for a label that nobody gave
 REFITS = 8  # that a model makes at most to catch up, once it has had to forget
 
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 NOISE = 1.7  # at which a normal's distribution function is nearest to the logistic one
 SLABS, SHARES = (1.2, 3.5, 10), (0.4, 0.4, 0.2)  # the standard deviations that a weight may have if it matters
 DAMPING = 0.5  # sites are all updated at once, which would otherwise overshoot
 NOISE_DOUBT, ERROR_ANSWERS = 0.7, 15  # of their priors: the spread of its logarithm, and how many answers it is worth
 NOISES = NOISE * 2.0 ** np.arange(-5, 3.1, 0.25)
-ERRORS = np.array([0.002, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
+ERRORS = np.array([0.002, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99])
 FAINT = 1e-6  # the least precision of an answer's site
 
 
@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     guesses: np.ndarray  # the chance that a random answer says so
     trust: np.ndarray  # from 0 to 1, in its rater
     powers: np.ndarray  # below 1 for rows that partly repeat each other, and 0 for those held out
+    raters: np.ndarray | int = 0  # numbered from 0, if each is to have an error rate of their own
 
 
 class Normal(NamedTuple):
@@ -47,7 +48,8 @@ class Posterior:
     """
 
     def __init__(self, evidence: Evidence, chances: np.ndarray, sizes: np.ndarray, error: float) -> None:
-        self.evidence, self._usual_error, self.error, self.noise = evidence, error, error, NOISE
+        self.evidence, self._usual_error, self.noise = evidence, error, NOISE
+        self._raters, self.error = np.full(len(evidence.rows), evidence.raters), np.full(len(evidence.rows), error)
         slab = chances.clip(max=0.9)[:, None]
         self._shares = np.hstack([1 - slab, slab * np.array(SHARES)])  # [weights, components]
         self._variances = np.c_[chances, np.outer(sizes**2, np.square(SLABS))]
@@ -125,12 +127,10 @@ class Posterior:
         """Each in turn, from how well the answers are predicted by the rest."""
         powers = self.evidence.powers
         fits = np.log(self._chances(mean, variance, NOISES[:, None], self.error)[0]) @ powers
-        self.noise = float(
-            np.exp(_expected(np.log(NOISES), fits - np.square(np.log(NOISES / NOISE) / NOISE_DOUBT) / 2))
-        )
-        fits = np.log(self._chances(mean, variance, self.noise, ERRORS[:, None])[0]) @ powers
-        usual = self._usual_error * np.log(ERRORS) + (1 - self._usual_error) * np.log1p(-ERRORS)
-        self.error = _expected(ERRORS, fits + ERROR_ANSWERS * usual)
+        self.noise = float(np.exp(softmax(fits - np.square(np.log(NOISES / NOISE) / NOISE_DOUBT) / 2) @ np.log(NOISES)))
+        fits = np.log(self._chances(mean, variance, self.noise, ERRORS[:, None])[0]) * powers
+        by_rater = np.array([np.bincount(self._raters, each) for each in fits]).T
+        self.error = _errors(by_rater, self._usual_error)[self._raters]
 
     def _matched_answers(self) -> Normal:
         mean, variance = self._cavities()
@@ -160,8 +160,14 @@ class Posterior:
         return Normal(own, mean * (own + precision) - shift)
 
 
-def _expected(values: np.ndarray, log_odds: np.ndarray) -> float:
-    return float(np.average(values, weights=np.exp(log_odds - log_odds.max())))
+def _errors(fits: np.ndarray, usual: float) -> np.ndarray:
+    """Each rater's share of random answers, from the log-likelihoods [raters, ERRORS] of what they said.
+
+    A lone rater is taken to be careful, since their slips cannot be told from the model's flaws. Several show each
+    other up, so their prior is uniform.
+    """
+    careful = ERROR_ANSWERS * (usual * np.log(ERRORS) + (1 - usual) * np.log1p(-ERRORS))
+    return np.asarray(softmax(fits + (careful if len(fits) == 1 else np.log(np.gradient(ERRORS))), axis=1) @ ERRORS)
 
 
 def _inverse_root(matrix: np.ndarray) -> np.ndarray:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from rather.control.data.episodes import Episode, Window
 from rather.control.data.segments import Segment
 from rather.feedback.answers import Choice
-from rather.feedback.records import Item, Label, Query
+from rather.feedback.records import ASSUMED, Item, Label, Query
 from rather.feedback.store import Store
-from rather.loop.fitting import ASSUMED
 from rather.runs.checkpoints import State
 
 FIRST_ID = 2**40  # beyond any query's

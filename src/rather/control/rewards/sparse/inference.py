@@ -7,6 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
+from rather.control.rewards.settings import RewardSettings
 from rather.control.rewards.sparse.basis import Design
 from rather.control.rewards.sparse.prior import CONSTANTS, Prior
 from rather.control.rewards.sparse.statements import Statements
@@ -27,11 +28,13 @@ ADAPTATION, FINEST = 0.75, 10  # the power of their spread that the noise follow
 class Inference:
     """Each fold screens for itself. Terms chosen with an answer in view would predict it, even if it were random."""
 
-    def __init__(self, labels: Sequence[Label], rated: Mapping[str, Segment], spaces: Spaces, error: float) -> None:
-        self.statements, self._error = Statements(labels, rated), error
+    def __init__(
+        self, labels: Sequence[Label], rated: Mapping[str, Segment], spaces: Spaces, settings: RewardSettings
+    ) -> None:
+        self.statements, self._error = Statements(labels, rated, settings.weigh_raters), settings.rater_error
         self._folds = np.array([sample_counts(label.query, FOLDS, bootstrap=False).argmin() for label in labels])
         prior, stride = Prior(spaces, self.statements.segments), -(-len(labels) // SCREENING_ANSWERS)
-        some = Statements(labels[::stride], rated) if stride > 1 else self.statements
+        some = Statements(labels[::stride], rated, settings.weigh_raters) if stride > 1 else self.statements
         design = prior.basis.design(some.segments, prior.sample)
         kept = [self._screened(some, design, prior.weights, fold, stride) for fold in range(FOLDS + 1)]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from rather.control.data.segments import Segment
 from rather.feedback.records import Label
+from rather.feedback.reliability import peers
 from rather.loop.posterior import Evidence
 
 
@@ -24,11 +25,12 @@ class Statement(NamedTuple):
 class Statements:
     """Those of some answers, in order, and the segments that they are about."""
 
-    def __init__(self, labels: Sequence[Label], rated: Mapping[str, Segment]) -> None:
+    def __init__(self, labels: Sequence[Label], rated: Mapping[str, Segment], weigh_raters: bool) -> None:
         self.labels, self._rated = labels, rated
         self.segments, self._numbers = list[Segment](), dict[tuple[str, int, int], int]()
         self.each = [each for place, label in enumerate(labels) for each in self._of(place, label)]
         self.places = np.array([each.place for each in self.each])
+        self._raters = peers(labels)[self.places] if weigh_raters else 0
         self.pairs = np.array([(each.first, each.second) for each in self.each])
 
     def evidence(self, features: np.ndarray, trust: np.ndarray, used: np.ndarray) -> Evidence:
@@ -44,7 +46,7 @@ class Statements:
         # The pairs within a ranking of k say no more than k − 1 others would.
         items = np.array([len(label.query.items) for label in self.labels])
         powers = np.where(items > 1, (items - 1) / np.bincount(self.places, minlength=len(items)).clip(1), 1)
-        return Evidence(rows, bounds, guesses, trust[self.places], (powers * used)[self.places])
+        return Evidence(rows, bounds, guesses, trust[self.places], (powers * used)[self.places], self._raters)
 
     def _of(self, place: int, label: Label) -> Iterator[Statement]:
         items, verdicts, start = label.query.items, label.verdicts(), 0

@@ -29,7 +29,7 @@ class SparseTrainer(SegmentTrainer):
             self.model.silence()
             return []
         if labels != self._labels:
-            self._inference = Inference(labels, self.segments, self.model.spaces, self._settings.rater_error)
+            self._inference = Inference(labels, self.segments, self.model.spaces, self._settings)
         self._labels, self._trust = labels, np.ones(len(labels))
         return labels
 
