@@ -176,13 +176,13 @@ def test_reinforce_keeps_its_balance_to_the_end_of_a_long_run(tmp_path):
     assert rather.teach("CartPole-v1", out=tmp_path, **settings).evaluate(5).mean_return > 400
 
 
-def updated(name, env=Slider, updates=1, table=(), **settings):
+def updated(name, env=Slider, updates=1, table=(), remaining=0.5, **settings):
     """A learner, just after an update."""
     small = {"batch": 16} if "batch" in type(LEARNERS[name]).model_fields else {}
     learner, rollout = start(env, learner=name, envs=2, **{name: small | dict(table)}, **settings)
     for _ in range(updates):
         learner.observe(*rollout.collect(learner.policy, min(learner.horizon, 40) if "horizon" in table else 40))
-        learner.update(0, 0.5)
+        learner.update(0, remaining)
     return learner
 
 
@@ -232,7 +232,7 @@ def test_reinforce_reports_nothing_stale_which_a_resumed_run_would_lack():
 
 OTHER = {"hidden": [3], "critic_hidden": [3], "first_action": [0.5], "learning_rate": 0.02, "horizon": 3, "batch": 7}
 OTHER |= {"gae_lambda": 0.5, "entropy": 0.5, "gradient_norm": 1e-6, "epochs": 3, "clip": 1e-3, "max_kl": 1e-3}
-OTHER |= {"baseline": False, "steps_per_update": 5, "lookahead": 3, "tau": 0.9}
+OTHER |= {"baseline": False, "steps_per_update": 5, "lookahead": 3, "tau": 0.9, "early_entropy": 0.5}
 # These have tests of their own.
 OTHER |= dict.fromkeys(["early_penalty", "late_penalty", "buffer_megabytes", "fast_gradients"])
 
@@ -241,12 +241,20 @@ OTHER |= dict.fromkeys(["early_penalty", "late_penalty", "buffer_megabytes", "fa
 def test_each_setting_changes_what_is_learned(name):
     def learned(**table):
         brief = {"late_penalty": 1} | ({"epochs": 1} if "epochs" in fields else {})
-        return numbers(updated(name, partial(Counter, 4, True), 2, brief | table).policy.layers)
+        return numbers(updated(name, partial(Counter, 4, True), 2, brief | table, 1).policy.layers)
 
     fields = type(LEARNERS[name]).model_fields
     usual = learned()
     assert learned() == usual
     assert [key for key in fields if OTHER[key] is not None and learned(**{key: OTHER[key]}) == usual] == []
+
+
+def test_the_early_entropy_bonus_is_gone_once_the_agent_is_practised():
+    def entropy(bonus, remaining):
+        return updated("ppo", Switchboard, 3, {"early_entropy": bonus}, remaining).metrics()["train/entropy"]
+
+    assert entropy(5, remaining=1) > entropy(0, remaining=1)
+    assert entropy(5, remaining=0.5) == entropy(0, remaining=0.5)
 
 
 def test_dead_units_are_revived_and_no_output_changes():

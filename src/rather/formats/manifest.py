@@ -6,6 +6,7 @@ from rather.formats import text
 from rather.settings import merged
 
 UNSTAGED: dict[str, Any] = {"early_penalty": 1, "late_penalty": 1}
+ON_POLICY = UNSTAGED | {"first_action": [], "early_entropy": 0}
 # Settings that a run of format 1 may be older than, at the values that leave it as it began.
 ABSENT_IN_1: dict[str, Any] = {
     "action_masks": False,
@@ -19,8 +20,8 @@ ABSENT_IN_1: dict[str, Any] = {
     "screen": {"sketch": False},
     "schedule": {"checks": 0, "cap": 400},
     "sac": UNSTAGED | {"fast_gradients": True},
-    **{learner: UNSTAGED | {"first_action": [], "fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
-    "reinforce": UNSTAGED | {"first_action": []},
+    **{learner: ON_POLICY | {"fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
+    "reinforce": ON_POLICY,
 }
 # Settings that it recorded but did not act on.
 IGNORED_IN_1 = {learner: {"gradient_norm": 0} for learner in ("trpo", "reinforce")}

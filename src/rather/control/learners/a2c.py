@@ -23,7 +23,7 @@ class A2c(OnPolicy[A2cSettings]):
 
     def policy_loss(self, distribution: Distribution, batch: Batch) -> Tensor:
         # The ratio is 1, but for a CNN's dropout or batch norm, so this has the gradient of −log π(a|s) A.
-        return -(batch.ratios(distribution) * batch.advantages).mean() - self.settings.entropy * distribution.entropy()
+        return -(batch.ratios(distribution) * batch.advantages).mean() - self.entropy_weight * distribution.entropy()
 
     def value_loss(self, values: Tensor, batch: Batch) -> Tensor:
         return 0.5 * (values - batch.returns).square().mean()

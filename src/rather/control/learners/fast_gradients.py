@@ -21,9 +21,9 @@ from rather.control.policies.policy import LOG_STD_RANGE
 # The losses that these gradients were derived from, as a checksum of their source for each learner.
 DERIVED_FROM: dict[type, int] = {
     SacSettings: 0xA8265440,
-    PpoSettings: 0xF8377911,
-    A2cSettings: 0xBC06A2D5,
-    TrpoSettings: 0x9288945D,
+    PpoSettings: 0xEFA17942,
+    A2cSettings: 0xACBEEF6A,
+    TrpoSettings: 0x22E65C0B,
 }
 
 

@@ -39,6 +39,7 @@ class OnPolicy(Learner, Generic[Table]):
         self.settings, self.horizon, self._gamma, self._rng = settings, settings.horizon, task.gamma, task.rng
         self.nets = nets = ActorCritic(task, settings)
         self._optimiser = Adam([*nets.policy_parameters, *nets.critic.parameters], settings.learning_rate)
+        self.entropy_weight = settings.entropy  # of the bonus, in the latest update
         self._returns = RunningMeanStd()  # the critic predicts returns in these standard units
         self.policy = Policy(task.spaces, RunningMeanStd((nets.numbers,)), [], "tanh", None, nets.encoder)
         self._publish()
@@ -63,6 +64,7 @@ class OnPolicy(Learner, Generic[Table]):
         next_values[last] = self.values(steps.next_observations[last])
         next_values[steps.terminated] = ending / (1 - self._gamma)
         practised = endings.practice(self.policy.inputs.count, remaining)
+        self.entropy_weight = self.settings.entropy + (1 - practised) * self.settings.early_entropy
         rewards = self._rewards + steps.mixed_in
         rewards = rewards + endings.staged(rewards - ending, self._gamma, steps.terminated, self.settings, practised)
         advantages = gae(rewards, values, next_values, ended, self._gamma, self.settings.gae_lambda)
@@ -118,7 +120,7 @@ class OnPolicy(Learner, Generic[Table]):
         nets, batch = self.nets, self.nets.encoded(batch, training=True)
         if self._fast:
             clip = getattr(self.settings, "clip", math.inf)
-            gradients = fast_gradients.actor_critic(nets, batch, clip, self.settings.entropy)
+            gradients = fast_gradients.actor_critic(nets, batch, clip, self.entropy_weight)
         else:
             loss = self.policy_loss(nets.distribution(batch.inputs, batch.masks), batch)
             gradients = self._optimiser.gradients(loss + self.value_loss(nets.values(batch.inputs), batch))

@@ -15,7 +15,7 @@ class Ppo(OnPolicy[PpoSettings]):
     def policy_loss(self, distribution: Distribution, batch: Batch) -> Tensor:
         ratios, clip = batch.ratios(distribution), self.settings.clip
         surrogate = torch.minimum(ratios * batch.advantages, ratios.clamp(1 - clip, 1 + clip) * batch.advantages)
-        return -surrogate.mean() - self.settings.entropy * distribution.entropy()
+        return -surrogate.mean() - self.entropy_weight * distribution.entropy()
 
     def value_loss(self, values: Tensor, batch: Batch) -> Tensor:
         return 0.5 * (values - batch.returns).square().mean()

@@ -21,7 +21,7 @@ class Reinforce(OnPolicy[ReinforceSettings]):
 
     def policy_loss(self, distribution: Distribution, batch: Batch) -> Tensor:
         objective = (distribution.log_probabilities(batch.samples) * batch.advantages).mean()
-        return -objective - self.settings.entropy * distribution.entropy()
+        return -objective - self.entropy_weight * distribution.entropy()
 
     def value_loss(self, values: Tensor, batch: Batch) -> Tensor:
         return 0.5 * (values - batch.returns).square().mean()

@@ -43,6 +43,8 @@ class Batch(NamedTuple):
 class Sac(Learner):
     """A tanh-Gaussian actor, twin critics with target nets, and a learned temperature."""
 
+    target_entropy = -1.0  # of each action
+
     def __init__(self, task: Task, settings: SacSettings) -> None:
         spaces, rng = task.spaces, task.rng
         self.settings, self._gamma, self._rng = settings, task.gamma, rng
@@ -57,7 +59,7 @@ class Sac(Learner):
         self._target_weights = flatten(self.target_critics.parameters).copy_(self._critic_optimiser.weights)
         self._replay = ReplayBuffer(spaces, settings.buffer_megabytes, task.envs)
         self._demos = ReplayBuffer(spaces, settings.buffer_megabytes, 1)
-        self._fresh_steps, self.target_entropy = 0, 0.0
+        self._fresh_steps = 0
         self._latest: Batch | None = None
         self.policy = Policy(spaces, RunningMeanStd((observation,)), self.actor.first_member(), "relu", None)
         self.horizon = math.ceil(UPDATES_AT_ONCE * settings.steps_per_update / task.envs)
@@ -109,7 +111,6 @@ class Sac(Learner):
     def update(self, ending: float, remaining: float, critic_only: bool = False) -> None:
         rate = self.settings.learning_rate * learning_rate_decay(self._critic_optimiser.count, remaining)
         self._actor_optimiser.learning_rate = self._critic_optimiser.learning_rate = rate
-        self.target_entropy = remaining - 1  # for each action: it explores widely, and settles as the run closes
         batches = self._sample(ending, remaining)
         if self._critic_optimiser.count % REVIVAL + len(batches) >= REVIVAL and not critic_only:
             self._revive(batches)

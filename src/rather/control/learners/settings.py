@@ -77,6 +77,7 @@ class OnPolicySettings(EndingSettings):
     horizon: int = Field(128, ge=1, le=MANY, description="steps of each environment between updates")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="lambda in the advantage estimate")
     entropy: float = Field(0.0, ge=0, description="the weight of the entropy bonus")
+    early_entropy: float = Field(0.0, ge=0, description="is added to it for a new agent, and fades with practice")
     gradient_norm: float = Field(0.5, ge=0, description="gradients are clipped to it, unless it is 0")
 
     def check(self, name: str, env: str, spaces: Spaces) -> None:

@@ -21,7 +21,7 @@ class Trpo(OnPolicy[TrpoSettings]):
 
     def policy_loss(self, distribution: Distribution, batch: Batch) -> Tensor:
         surrogate = (batch.ratios(distribution) * batch.advantages).mean()
-        return -surrogate - self.settings.entropy * distribution.entropy()
+        return -surrogate - self.entropy_weight * distribution.entropy()
 
     def value_loss(self, values: Tensor, batch: Batch) -> Tensor:
         return 0.5 * (values - batch.returns).square().mean()
