@@ -24,7 +24,9 @@ LOWEST_TESTS := \
 run: .venv/core
 	$(BIN)/rather teach Pendulum-v1 --ask "Swing the pendulum up and hold it there" --labels 30 $(ARGS)
 
+# Tests start hundreds of processes, which would each compile the source where Python may not cache it.
 test: .venv/extras
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) $(ARGS)
 
 test-lowest: $(LOWEST)/ready
