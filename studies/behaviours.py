@@ -66,7 +66,7 @@ def bounce(clip):
 
 
 def escape(clip):
-    """LunarLanderContinuous: fly out of the right side of the picture, without touching the ground."""
+    """LunarLanderContinuous: fly out of the right side of the picture, without crashing."""
     x = clip.next_observations[:, 0]
     return x[-1] - clip.observations[0, 0] + clip.terminated * (1 if x[-1] >= 1 else -1)
 

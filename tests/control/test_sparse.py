@@ -45,7 +45,7 @@ def true_rewards(reward, segment):
     return reward(*(each.T for each in steps_of([segment])))
 
 
-def fitted(reward, count=100, teacher="fallible", kind="choice", k=2, endings=0, times=1, both=SPACES):
+def fitted(reward, count=100, teacher="fallible", kind="choice", k=2, endings=0, times=1, both=SPACES, wander=wander):
     rng, segments, labels, history = np.random.default_rng(0), {}, [], ScoreHistory()
     (rater,), k = simulated_raters(teacher), KINDS[kind].fixed_k or k
     for number in range(count):
@@ -60,7 +60,7 @@ def fitted(reward, count=100, teacher="fallible", kind="choice", k=2, endings=0,
     return trainer
 
 
-def correlation(trainer, reward):
+def correlation(trainer, reward, wander=wander):
     rng = np.random.default_rng(1)
     unseen = [wander(rng) for _ in range(300)]
     truth = [true_rewards(reward, each).sum() for each in unseen]
@@ -71,6 +71,26 @@ def correlation(trainer, reward):
 def test_it_finds_each_form_of_reward_from_fallible_answers(name):
     assert correlation(fitted(REWARDS[name], 150), REWARDS[name]) > 0.9
     assert correlation(fitted(REWARDS[name], 150, "shuffled"), REWARDS[name]) < 0.4
+
+
+def test_discrete_coordinates_have_distances():
+    parts = [("fuel", spaces.Box(0, 1, (1,))), ("places", spaces.MultiDiscrete([9] * 4)), ("lit", spaces.Discrete(2))]
+    grid, other = (Spaces.of(spaces.Dict(OrderedDict(each)), spaces.Discrete(2)) for each in (parts, parts[::-1]))
+
+    def stay(rng, ending=False):
+        seen = grid.observation.encode({"fuel": rng.random(1), "places": rng.integers(9, size=4), "lit": 0})
+        return Segment(np.tile(seen, (3, 1)), np.eye(2, dtype=np.float32), False, 0)
+
+    def nearness(was, act, now, ends):
+        x, y, goal_x, goal_y = grid.observation.decode(now.T)["places"].T
+        return -np.abs(x - goal_x) - np.abs(y - goal_y)
+
+    taught, control = (fitted(nearness, 80, each, both=grid, wander=stay) for each in ("fallible", "shuffled"))
+    assert correlation(taught, nearness, stay) > 0.85 > 0.4 > correlation(control, nearness, stay)
+    seen = {"fuel": [0.5], "places": [1, 2, 7, 4], "lit": 0}
+    paid = taught.model(seen, 0, seen)
+    taught.model.reorder(other)
+    assert SparseReward.from_state_dict(taught.model.state_dict())(seen, 0, seen) == pytest.approx(paid)
 
 
 @pytest.mark.parametrize(("kind", "k"), [("choice", 4), ("ranking", 3), ("graded", 2), ("rating", 1), ("marks", 1)])

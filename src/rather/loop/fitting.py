@@ -52,8 +52,11 @@ class PreferenceTrainer:
         if not self._learned <= standing:  # training on would leave in the weights what was taken back
             self.model.forget()
             self._fits, rounds = 0, min(self._fits, REFITS)
-        for _ in range(rounds):
-            fit = self._fit_once(labels)
+        fit = self._fit_once(labels)
+        for _ in range(rounds - 1):
+            loss, fit = fit.loss, self._fit_once(labels)
+            if fit.loss == loss:  # a model that is fitted afresh has nothing to catch up on
+                break
         self.labels, self._learned = len(labels), standing if self._fits else set()
         self.fingerprint = fingerprint(label.id for label in labels)
         return fit

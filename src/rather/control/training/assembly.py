@@ -45,7 +45,10 @@ from rather.runs.checkpoints import Composite, Stateful
 from rather.runs.folder import Progress, RunFolder
 from rather.runs.keeping import restore_kept
 
-NO_VARIETY = "The teacher's score has been the same for every clip. A judge function can give one that varies."
+NO_VARIETY = (
+    "The teacher's score has been the same for every clip. A judge function can give one that varies: "
+    "--teacher module:function, with --raters fallible if it should err as people do."
+)
 
 
 class Training:

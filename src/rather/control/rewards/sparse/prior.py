@@ -9,7 +9,7 @@ from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
 from rather.control.rewards.base import batches, steps_of
 from rather.control.rewards.sparse.basis import Basis
-from rather.control.rewards.sparse.terms import LONGEST, Curve, Inputs, Quantity, Terms, measure
+from rather.control.rewards.sparse.terms import LONGEST, Curve, Inputs, Quantity, Terms, measure, with_indices
 from rather.normalisation import RunningMeanStd
 
 # Terms of one form: how many of them a reward is expected to have, the size of their weights, and the terms.
@@ -35,11 +35,16 @@ class Prior:
     """For each term of `basis`, which suits the rated segments, `weights` has its chance to matter and its size."""
 
     def __init__(self, spaces: Spaces, segments: Sequence[Segment]) -> None:
-        width, actions = spaces.observation.width, spaces.action.width
+        layout, actions = spaces.observation, spaces.action.width
+        ranks = np.zeros(layout.width, np.float32)
+        for group in layout.choices:
+            if (count := group.stop - group.start) > 2:  # or its index is one of its columns
+                ranks[group] = np.arange(count)
+        width, columns = layout.width + int((ranks == 1).sum()), 2 * layout.width + actions
         seen, done = RunningMeanStd((width,)), RunningMeanStd((actions,))
         rows, every = [], -(-sum(each.steps for each in segments) // SAMPLE)
         for some in batches(segments):
-            seen.update(np.concatenate([each.observations for each in some]))
+            seen.update(with_indices(np.concatenate([each.observations for each in some]), ranks))
             done.update(np.concatenate([each.actions for each in some]))
             rows.append([each[::every].copy() for each in steps_of(some)[:3]])
         mean, spread = (
@@ -49,11 +54,12 @@ class Prior:
             mean.astype(np.float32),
             spread.astype(np.float32),
             width,
-            np.arange(len(mean)),
-            np.zeros(len(mean), np.float32),
+            ranks,
+            np.arange(columns),
+            np.zeros(columns, np.float32),
         )
         self._inputs, self.sample = inputs, inputs(*map(np.concatenate, zip(*rows, strict=True)))
-        self._continuous = np.isin(np.arange(width), spaces.observation.continuous)
+        self._continuous = np.isin(np.arange(width), [*layout.continuous, *range(layout.width, width)])
         self._seen, self._done = np.flatnonzero(seen.varies), width + np.flatnonzero(done.varies)
         self._numbers = _thinned(self._seen[self._continuous[self._seen]], MOST_COLUMNS)
         self._forces = _thinned(

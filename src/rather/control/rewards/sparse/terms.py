@@ -40,19 +40,33 @@ CURVES: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+def with_indices(observations: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Adds a column for each one-hot value's index, which is often a coordinate or a count.
+
+    `ranks` has each column's place in its group, and is 0 for any other.
+    """
+    if not ranks.any():
+        return observations
+    return np.hstack([observations, np.add.reduceat(observations * ranks, np.flatnonzero(ranks == 1), axis=1)])
+
+
 @dataclass(frozen=True)
 class Inputs:
     """Lays steps out as [inputs, steps]: after, action, before, effort, jolt, and an origin of zeros."""
 
     mean: np.ndarray  # of the first three, over the rated steps
     spread: np.ndarray
-    width: int  # of an observation
-    order: np.ndarray  # where each of those is found, and what is added to it, in spaces other than its first
+    width: int  # of an observation, with its indices
+    ranks: np.ndarray
+    order: np.ndarray  # where each column of a step is found, and what is added to it, in spaces other than its first
     shifts: np.ndarray
 
     def __call__(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         table, width = np.zeros((self.origin + LONGEST, len(actions)), np.float32), self.width
-        table[: self.effort] = np.vstack([after.T, actions.T, before.T])[self.order] + self.shifts[:, None]
+        rows = np.vstack([after.T, actions.T, before.T])[self.order] + self.shifts[:, None]
+        after, actions, before = np.split(rows.T, [len(self.ranks), len(rows) - len(self.ranks)], axis=1)
+        parts = with_indices(after, self.ranks), actions, with_indices(before, self.ranks)
+        np.concatenate([each.T for each in parts], out=table[: self.effort])
         reach = LIMIT * self.spread
         np.clip(table[: self.effort], (self.mean - reach)[:, None], (self.mean + reach)[:, None], table[: self.effort])
         table[self.effort] = np.square(table[width : self.before]).mean(axis=0)
