@@ -1,0 +1,26 @@
+import publish
+import pytest
+
+SCORES = """task,variant,seed,score,random,scale,minutes
+Hop-v0,true,0,90,10,baseline,1
+Hop-v0,true,1,130,10,baseline,1
+Hop-v0,weak,0,20,10,baseline,1
+Hop-v0,taught,0,60,10,,2
+Hop-v0,taught,1,110,10,,4
+judges:park,taught,0,3,1,judge,1
+judges:park,taught,1,5,1,judge,1
+"""
+
+
+@pytest.mark.parametrize("page", sorted(publish.DOCS.glob("*.md")), ids=lambda page: page.name)
+def test_the_manuals_tables_are_those_of_the_scores(page):
+    text = page.read_text(encoding="utf-8")
+    assert publish.rebuilt(text) == text, "Run studies/publish.py."
+
+
+def test_scores_are_normalised_by_the_true_reward_or_by_the_best_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(publish, "HERE", tmp_path)
+    (tmp_path / "toy.csv").write_text(SCORES)
+    whole, part = (publish.rebuilt(f"<!-- toy: taught{only} -->\nstale\n<!-- end -->") for only in ("", "; park"))
+    assert "| Hop-v0 | 10.0 | 60.0, 110 (**0.75**) | 3.0 |" in whole and "stale" not in whole
+    assert "| park | 1.0 | 3.0, 5.0 (**0.75**) | 1.0 |" in part and "Hop" not in part
