@@ -8,7 +8,6 @@ Each folder, such as runs/robots, is that of a study of the same name. Its finis
 import csv
 import re
 import sys
-import tomllib
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean, median
@@ -17,6 +16,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from rather.settings import read_toml
 from rather.studies.design import Design
 from rather.studies.folder import StudyFolder
 from rather.studies.report.plots import STYLE
@@ -38,7 +38,7 @@ def collect(folder):
     """Rows of runs that the folder lacks are kept, so long as the study still has them."""
     file, rows = HERE / f"{folder.name}.csv", []
     earlier = {tuple(row.values())[:3]: row for row in read(folder.name)} if file.exists() else {}
-    for cell, _ in Design.parse(tomllib.loads(file.with_suffix(".toml").read_text())).cells():
+    for cell, _ in Design.parse(read_toml(file.with_suffix(".toml"))).cells():
         key = cell.task, cell.variant, str(cell.seed)
         if result := StudyFolder(folder).result(cell.run):
             scale = "judge" if result.scoring else "baseline" if result.baseline else ""
