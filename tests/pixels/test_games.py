@@ -106,6 +106,7 @@ def test_a_sketch_of_the_track_is_much_nearer_the_stock_picture_than_the_last_on
     (sketched, paid), (drawn, due) = played
     errors = np.abs(sketched - drawn).mean(axis=(1, 2, 3))
     assert paid == due and 0 < errors.mean() < np.abs(np.diff(drawn, axis=0)).mean() / 5 and errors[5:].max() < 1
+    assert np.abs(sketched - drawn)[:, 85:].max() <= 3 < drawn[-1, 85:].mean()  # the indicators
 
 
 def test_envpools_pong_plays_as_gymnasiums_does():
