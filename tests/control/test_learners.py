@@ -151,6 +151,17 @@ def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
     assert ((steps.actions == 1).sum(axis=-1) >= 2).all()
 
 
+@pytest.mark.parametrize("kept", [0, 0.7])
+def test_persistent_noise_makes_runs_of_choices_and_favours_none(kept):
+    learner, rollout = start(partial(Switchboard, mixed=True), envs=3)
+    steps, _ = rollout.collect(learner.policy, 1000, persistence=kept)
+    for columns in learner.policy.spaces.action.choices:
+        chosen = steps.actions[..., columns]
+        even, picks = 1 / chosen.shape[-1], chosen.argmax(-1)
+        assert (picks[1:] == picks[:-1]).mean() == pytest.approx(kept + (1 - kept) * even, abs=0.04)
+        assert chosen.mean((0, 1)) == pytest.approx(even, abs=0.05)
+
+
 def test_the_step_size_follows_practice_and_the_closing_stretch():
     assert learning_rate_decay(5000, remaining=1) == 1
     assert [learning_rate_decay(40_000, remaining) for remaining in (1, 0.5, 0)] == [0.5, 0.25, 0]

@@ -16,6 +16,7 @@ ABSENT_IN_1: dict[str, Any] = {
     "policy_stats": "",
     "demos": "",
     "closeness": 0,
+    "persistence": 0,
     "assumed_labels": 0,
     "screen": {"sketch": False},
     "schedule": {"checks": 0, "cap": 400},

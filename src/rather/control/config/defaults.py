@@ -31,7 +31,7 @@ REFINEMENTS = {  # what a published recipe lacks
     **dict.fromkeys(LEARNERS, CURRICULUM),
     "ppo": CURRICULUM | {"learning_rate": 2e-3},
 }
-FOR_CHOICES = {"ppo": {"early_entropy": 0.06}}  # or it settles on what the first, poor reward pays for
+FOR_CHOICES = {"persistence": 0.7, "ppo": {"early_entropy": 0.06}}  # or PPO settles on the first habit that pays
 FOR_LONG_HORIZONS = {"hidden": [128, 128], "steps_per_update": 8}
 OFTEN = {"schedule": {"rounds": 45, "first_share": 0.1}}  # since the sparse model is fitted in a moment
 FOR_SKILLED = {"closeness": 1.0, "assumed_labels": 30}  # where a new reward is all that could keep up the skill
@@ -77,6 +77,7 @@ def defaults_for(environment: Environment, given: dict[str, Any], stack: int, im
     derived["reward"] = {"recent_clips": max(160, RECENT_STEPS // clip_steps)}
     if not given.get("preset"):
         explores = not (environment.spaces.action.continuous or imitates or given.get("policy_from"))
+        explores = explores and given.get("learner", "ppo") == "ppo"
         derived = merged(merged(derived, REFINEMENTS), FOR_CHOICES if explores else {})
     return derived if needs_nets(given) else merged(derived, for_sparse(given) | OFTEN)
 

@@ -18,6 +18,7 @@ ASKING = f"ask instructions answer k overlap raters selector schedule.first_shar
 CNN = "eyes.convolutions eyes.features eyes.batch_norm eyes.dropout"
 REWARD_CNN = f"{CNN} eyes.bfloat16".replace("eyes", "reward_eyes")
 NETS = " ".join(f"reward.{name}" for name in NetSettings.model_fields)
+EXPLORING = "gentlest persistence"
 FIRST_ACTIONS = " ".join(["gentlest", *(f"{learner}.first_action" for learner in LEARNERS if learner != "sac")])
 
 
@@ -55,12 +56,16 @@ def _rules(
     learners, others = " ".join(LEARNERS), " ".join(name for name in LEARNERS if name != table)
     borrowed = "reward_from gives the reward, and nothing is asked"
     return [
-        (outside_learner, f"learner {learners} eyes gentlest envpool", "a wrapper leaves the training to your learner"),
+        (
+            outside_learner,
+            f"learner {learners} eyes {EXPLORING} envpool",
+            "a wrapper leaves the training to your learner",
+        ),
         (True, others, f"the learner is {config.learner}"),
         (not config.reinforce.baseline, "reinforce.critic_hidden", "there is no critic without reinforce.baseline"),
         (not images, "eyes reward_eyes", "the observations hold no images"),
         (not spaces.action.continuous, FIRST_ACTIONS, "no action is continuous"),
-        (not spaces.action.choices, "action_masks", "no action is discrete"),
+        (not spaces.action.choices, "action_masks persistence", "no action is discrete"),
         (config.policy_from, f"{FIRST_ACTIONS} {CNN}", "policy_from gives the policy"),
         (not config.starts_skilled, "closeness assumed_labels", "the run starts from no policy or demonstrations"),
         (not config.policy_from.lower().endswith(".zip"), "policy_stats", "policy_from names no zip"),

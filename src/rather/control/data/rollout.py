@@ -1,6 +1,6 @@
 """Steps several copies of an environment. Resets are explicit, so no transition spans one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,24 @@ class Transitions(NamedTuple):
     mixed_in: np.ndarray  # the share of the environment's reward that the user asked for, by default none
 
 
+class PersistentNoise(np.random.Generator):
+    """Draws as `rng` does, but with that `chance` a copy keeps the noise behind its last discrete action.
+
+    Any one action is still the policy's. Runs of them are longer, and reach states that a coin at each step would not.
+    """
+
+    def __init__(self, rng: np.random.Generator, chance: float) -> None:
+        super().__init__(rng.bit_generator)
+        self._chance, self._last = chance, None
+
+    def gumbel(self, *arguments: Any, **keywords: Any) -> Any:
+        noise = super().gumbel(*arguments, **keywords)
+        if self._last is not None:
+            noise = np.where(self.random((len(noise), 1)) < self._chance, self._last, noise)
+        self._last = noise
+        return noise
+
+
 class Rollout:
     """Plays a policy in a vector environment, and records its trajectories in an episode buffer."""
 
@@ -39,16 +57,20 @@ class Rollout:
         self._unmasked = np.ones((copies.count, self._layout.width), bool)
         self.restart()
 
-    def collect(self, policy: Actor, ticks: int, gentlest: float = 1) -> tuple[Transitions, np.ndarray]:
+    def collect(
+        self, policy: Actor, ticks: int, gentlest: float = 1, persistence: float = 0
+    ) -> tuple[Transitions, np.ndarray]:
         """Steps every copy `ticks` times. The true rewards come apart from the transitions.
 
-        Continuous actions are scaled, from 1 in the first copy down to `gentlest` in the last.
+        Continuous actions are scaled, from 1 in the first copy down to `gentlest` in the last. The noise behind
+        discrete ones is kept from step to step, with a chance of `persistence`.
         """
         if self._lent:
             self.restart()
         vigour = np.ones((self._copies.count, self._layout.width), np.float32)
         vigour[:, self._layout.continuous] = np.linspace(1, gentlest, len(vigour))[:, None]
-        steps = [self._step(policy, self._rng, vigour) for _ in range(ticks)]
+        rng = PersistentNoise(self._rng, persistence) if persistence else self._rng
+        steps = [self._step(policy, rng, vigour) for _ in range(ticks)]
         *columns, true_rewards = map(np.stack, zip(*steps, strict=True))
         return Transitions._make([*columns, (self._env_weight * true_rewards).astype(np.float32)]), true_rewards
 

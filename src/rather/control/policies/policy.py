@@ -141,10 +141,10 @@ class Policy:
         if masks is not None:
             actions = np.where(masks, actions, ILLEGAL)
         generator = self._rng if rng is None and self.stochastic else rng
+        noisy = actions + generator.gumbel(size=actions.shape) if generator and layout.choices else actions
         for columns in layout.choices:
-            logits = actions[..., columns]
-            picks = (logits if generator is None else logits + generator.gumbel(size=logits.shape)).argmax(-1)
-            actions[..., columns] = picks[..., None] == np.arange(logits.shape[-1])
+            logits = noisy[..., columns]
+            actions[..., columns] = logits.argmax(-1)[..., None] == np.arange(logits.shape[-1])
         if rng is None and (quantiles := self.noise_quantiles) is not None:
             return np.asarray(layout.within_bounds(actions[..., None, :] + quantiles).mean(-2))
         return np.asarray(np.tanh(actions) if self.log_std is None else actions)

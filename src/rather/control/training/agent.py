@@ -10,6 +10,7 @@ import numpy as np
 from rather.control.data.buffer import EpisodeBuffer
 from rather.control.data.rollout import Rollout, Transitions
 from rather.control.learners.base import Learner
+from rather.control.learners.endings import practice
 from rather.control.policies.policy import Policy
 from rather.control.rewards.base import StepReward
 from rather.control.training.anchor import Anchor
@@ -42,6 +43,7 @@ class Agent:
     start_steps: int  # of this stretch of training
     held_steps: int
     anchor: Anchor
+    persistence: float = 0  # of a new agent's noise
     before_replay: Callable[[], None] = lambda: None
     has_skill: bool = False  # it has learned from a reward, here or before
     _answered: bool = False
@@ -62,8 +64,9 @@ class Agent:
         self._follow_policy()
         self.has_skill = True
 
-    def play(self, ticks: int, gentlest: float = 1) -> None:
-        steps, rewards = self.rollout.collect(self.policy, ticks, gentlest)
+    def play(self, ticks: int, gentlest: float = 1, remaining: float = 1) -> None:
+        persistence = self.persistence * (1 - practice(self.steps, remaining))
+        steps, rewards = self.rollout.collect(self.policy, ticks, gentlest, persistence)
         self.learner.observe(steps, self.rewards_of(steps, rewards if self.mix.true_reward else None))
         self._follow_policy()
 
@@ -83,8 +86,8 @@ class Agent:
     def improve(self, end: int) -> None:
         left = end - self.steps
         self.anchor.advance(self.steps / end)
-        self.play(min(self.learner.horizon, math.ceil(left / len(self.rollout.buffer.playing))))
         remaining = min(1, left / (CLOSING * (end - self.start_steps)))
+        self.play(min(self.learner.horizon, math.ceil(left / len(self.rollout.buffer.playing))), remaining=remaining)
         self.learner.update(self.mix.learned_weight * self.model.ending, remaining, self.steps < self.held_steps)
         self._follow_policy()
 

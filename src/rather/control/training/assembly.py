@@ -184,6 +184,7 @@ class Training:
             anchor = Anchor(config.closeness, fades=not config.policy_from)
             agent = Agent(learner, rollout, self.reward.model, mix, plan.schedule.start_steps, plan.held_steps, anchor)
             agent.before_replay, agent.has_skill = self._filmer.rehearse, config.starts_skilled
+            agent.persistence = config.persistence
 
         records = PlayHistory(self.reward.model), Checks(self.reward, rng), self._filmer
         checking = config.learns_reward and config.schedule.checks > 0
