@@ -18,7 +18,6 @@ ASKING = f"ask instructions answer k overlap raters selector schedule.first_shar
 CNN = "eyes.convolutions eyes.features eyes.batch_norm eyes.dropout"
 REWARD_CNN = f"{CNN} eyes.bfloat16".replace("eyes", "reward_eyes")
 NETS = " ".join(f"reward.{name}" for name in NetSettings.model_fields)
-EXPLORING = "gentlest persistence"
 FIRST_ACTIONS = " ".join(["gentlest", *(f"{learner}.first_action" for learner in LEARNERS if learner != "sac")])
 
 
@@ -58,7 +57,7 @@ def _rules(
     return [
         (
             outside_learner,
-            f"learner {learners} eyes {EXPLORING} envpool",
+            f"learner {learners} eyes gentlest persistence envpool",
             "a wrapper leaves the training to your learner",
         ),
         (True, others, f"the learner is {config.learner}"),
