@@ -3,9 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from toys import Constant, Counter, Slider, Spot, Switchboard, start
+from toys import Constant, Counter, Slider, Spot, Switchboard, start, training
 
 import rather
+from rather.control.data.rollout import Rollout
 from rather.control.learners import LEARNERS
 from rather.control.learners.advantages import gae
 from rather.control.learners.base import learning_rate_decay
@@ -151,15 +152,29 @@ def test_a_warm_up_ranges_from_violent_to_gentle_and_leaves_choices_whole():
     assert ((steps.actions == 1).sum(axis=-1) >= 2).all()
 
 
-@pytest.mark.parametrize("kept", [0, 0.7])
-def test_persistent_noise_makes_runs_of_choices_and_favours_none(kept):
+@pytest.mark.parametrize("most", [0, 0.9])
+def test_persistent_noise_makes_runs_of_choices_in_some_copies_and_favours_none(most):
     learner, rollout = start(partial(Switchboard, mixed=True), envs=3)
-    steps, _ = rollout.collect(learner.policy, 1000, persistence=kept)
+    steps, _ = rollout.collect(learner.policy, 1500, persistence=most)
+    kept = most * np.array([1, 3, 5]) / 6
     for columns in learner.policy.spaces.action.choices:
         chosen = steps.actions[..., columns]
         even, picks = 1 / chosen.shape[-1], chosen.argmax(-1)
-        assert (picks[1:] == picks[:-1]).mean() == pytest.approx(kept + (1 - kept) * even, abs=0.04)
+        assert (picks[1:] == picks[:-1]).mean(0) == pytest.approx(kept + (1 - kept) * even, abs=0.05)
         assert chosen.mean((0, 1)) == pytest.approx(even, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "first"),
+    [("CartPole-v1", {}, 0.9), ("CartPole-v1", {"learner": "a2c"}, 0), ("Pendulum-v1", {"learner": "ppo"}, 0)],
+)
+def test_only_ppo_starts_with_runs_of_choices_and_it_ends_with_none(store, monkeypatch, env, settings, first):
+    given, collect = [], Rollout.collect
+    monkeypatch.setattr(Rollout, "collect", lambda *arguments: given.append(arguments[-1]) or collect(*arguments))
+    run = training(store, env, true_reward=True, steps=1600, ppo={"horizon": 8, "epochs": 1}, **settings)
+    while not run.loop.pacer.finished:
+        run.turn()
+    assert given[0] == first and given[-1] == 0 and given == sorted(given, reverse=True)
 
 
 def test_the_step_size_follows_practice_and_the_closing_stretch():

@@ -51,7 +51,7 @@ class Config(LearnerChoice, FeedbackSettings, EnvSettings):
 
     steps: int | None = Field(None, ge=1, description="environment steps: 2,000 a label, and 60,000 at least")
     gentlest: float = Field(1, ge=0, le=1, description="in the warm-up, the copies' actions are scaled from 1 to this")
-    persistence: float = Field(0, ge=0, lt=1, description="the chance that a new agent keeps its discrete noise")
+    persistence: float = Field(0, ge=0, lt=1, description="how far a new agent's discrete actions come in runs")
     threads: int = Field(0, ge=0, le=1024, description="for EnvPool and convolutions; 0 is one for each core")
     gamma: float = Field(0.99, gt=0, lt=1, description="the discount: 1 - 5 / time limit, within 0.9 to 0.99")
 

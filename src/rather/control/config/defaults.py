@@ -31,7 +31,7 @@ REFINEMENTS = {  # what a published recipe lacks
     **dict.fromkeys(LEARNERS, CURRICULUM),
     "ppo": CURRICULUM | {"learning_rate": 2e-3},
 }
-FOR_CHOICES = {"persistence": 0.7, "ppo": {"early_entropy": 0.06}}  # or PPO settles on the first habit that pays
+FOR_CHOICES = {"persistence": 0.9, "ppo": {"early_entropy": 0.06}}  # or PPO settles on the first habit that pays
 FOR_LONG_HORIZONS = {"hidden": [128, 128], "steps_per_update": 8}
 OFTEN = {"schedule": {"rounds": 45, "first_share": 0.1}}  # since the sparse model is fitted in a moment
 FOR_SKILLED = {"closeness": 1.0, "assumed_labels": 30}  # where a new reward is all that could keep up the skill

@@ -29,19 +29,21 @@ class Transitions(NamedTuple):
 
 
 class PersistentNoise(np.random.Generator):
-    """Draws as `rng` does, but with that `chance` a copy keeps the noise behind its last discrete action.
+    """Draws as `rng` does, but each copy has its chance of keeping the noise behind its last discrete action.
 
-    Any one action is still the policy's. Runs of them are longer, and reach states that a coin at each step would not.
+    Runs of an action reach states that a coin at each step would not. They are no longer the policy's own draws, so
+    the chances are spread from 0 to `most`, and some copies still show what the policy does.
     """
 
-    def __init__(self, rng: np.random.Generator, chance: float) -> None:
+    def __init__(self, rng: np.random.Generator, copies: int, most: float) -> None:
         super().__init__(rng.bit_generator)
-        self._chance, self._last = chance, None
+        self._chances, self._last = most * (np.arange(copies)[:, None] + 0.5) / copies, None
 
     def gumbel(self, *arguments: Any, **keywords: Any) -> Any:
+        """`Policy.act` calls this once a step."""
         noise = super().gumbel(*arguments, **keywords)
         if self._last is not None:
-            noise = np.where(self.random((len(noise), 1)) < self._chance, self._last, noise)
+            noise = np.where(self.random(self._chances.shape) < self._chances, self._last, noise)
         self._last = noise
         return noise
 
@@ -63,13 +65,13 @@ class Rollout:
         """Steps every copy `ticks` times. The true rewards come apart from the transitions.
 
         Continuous actions are scaled, from 1 in the first copy down to `gentlest` in the last. The noise behind
-        discrete ones is kept from step to step, with a chance of `persistence`.
+        discrete ones is kept from step to step, with a chance of up to `persistence`.
         """
         if self._lent:
             self.restart()
         vigour = np.ones((self._copies.count, self._layout.width), np.float32)
         vigour[:, self._layout.continuous] = np.linspace(1, gentlest, len(vigour))[:, None]
-        rng = PersistentNoise(self._rng, persistence) if persistence else self._rng
+        rng = PersistentNoise(self._rng, len(vigour), persistence) if persistence else self._rng
         steps = [self._step(policy, rng, vigour) for _ in range(ticks)]
         *columns, true_rewards = map(np.stack, zip(*steps, strict=True))
         return Transitions._make([*columns, (self._env_weight * true_rewards).astype(np.float32)]), true_rewards
