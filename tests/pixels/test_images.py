@@ -122,3 +122,12 @@ def test_members_are_independent_and_bfloat16_is_close(monkeypatch):
     for parameter in net.parameters:
         parameter.chunk(3)[1].add_(0.1)
     assert [torch.equal(*pair) for pair in zip(net(rows), seen[1], strict=True)] == [True, False, True]
+
+
+def test_with_differences_only_the_last_frames_weights_see_a_still_picture():
+    space = spaces.Box(0, 255, (3, 20, 20, 3), np.uint8, seed=0)
+    moving = space.sample()
+    rows = observations(space).encode_each([moving, moving[[2, 2, 2]]])[:, None]
+    net = cnn.CnnEncoder(observations(space), CnnSettings(differences=True, bfloat16=False), np.random.default_rng(0))
+    net.parameters[0][..., -3:] = 0
+    assert [bool(features.abs().max() > 1e-4) for features in net(rows)[0]] == [True, False]

@@ -19,6 +19,8 @@ ABSENT_IN_1: dict[str, Any] = {
     "persistence": 0,
     "assumed_labels": 0,
     "screen": {"sketch": False},
+    "reward": {"output_l1": 0},
+    **{cnn: {"differences": False} for cnn in ("eyes", "reward_eyes")},
     "schedule": {"checks": 0, "cap": 400},
     "sac": UNSTAGED | {"fast_gradients": True},
     **{learner: ON_POLICY | {"fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},

@@ -44,6 +44,11 @@ FOR_IMAGES = {
     | {"epochs": 0.1, "first_epochs": 6, "summed": True, "points": 25, "crop": 1, "action_scale": 1},
     "ppo": {"learning_rate": 5e-4, "epochs": 3},
 }
+IMAGE_REFINEMENTS = {  # which a published recipe lacks too
+    "eyes": {"differences": True},
+    "reward_eyes": {"differences": True},
+    "reward": {"output_l1": 0.3, "learning_rate": 1e-3},
+}
 
 
 def defaults_for(environment: Environment, given: dict[str, Any], stack: int, imitates: bool) -> dict[str, Any]:
@@ -70,7 +75,8 @@ def defaults_for(environment: Environment, given: dict[str, Any], stack: int, im
     if environment.exclusive or given.get("envs") == 1:
         derived |= _for_one_copy()
     if environment.spaces.observation.images:
-        return merged(merged(derived, FOR_IMAGES), _for_images(environment.spaces.observation, clip_steps, stack))
+        derived = merged(merged(derived, FOR_IMAGES), {} if given.get("preset") else IMAGE_REFINEMENTS)
+        return merged(derived, _for_images(environment.spaces.observation, clip_steps, stack))
     derived = merged(
         derived, {"schedule": {"warm_up": min(ScheduleSettings().warm_up, math.ceil(WARM_UP_SECONDS * rate))}}
     )

@@ -15,7 +15,7 @@ PACING = "schedule.span schedule.slowdown schedule.half_rate schedule.rounds"
 BUDGETED = "schedule.first_share schedule.slowdown schedule.half_rate schedule.rounds"
 PAGE = "lease_seconds queue port host public_url keep_serving"
 ASKING = f"ask instructions answer k overlap raters selector schedule.first_share {PACING} {PAGE}"
-CNN = "eyes.convolutions eyes.features eyes.batch_norm eyes.dropout"
+CNN = "eyes.convolutions eyes.features eyes.differences eyes.batch_norm eyes.dropout"
 REWARD_CNN = f"{CNN} eyes.bfloat16".replace("eyes", "reward_eyes")
 NETS = " ".join(f"reward.{name}" for name in NetSettings.model_fields)
 FIRST_ACTIONS = " ".join(["gentlest", *(f"{learner}.first_action" for learner in LEARNERS if learner != "sac")])

@@ -18,6 +18,7 @@ from rather.runs.checkpoints import State
 
 CHUNK = 128  # rows at a time, where no gradient is wanted
 LEAST_SPREAD = 16  # grey levels, or a ball on a still court would be magnified without bound
+MOTION = 2  # how much a difference between frames is magnified, since most of a picture stands still
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class ImageCnn:
         self.frames, inputs = views * image.frames, views * image.frames * channels
         self.mean = torch.zeros(*(side // self.patch for side in sides), inputs * self.patch**2, device=device)
         self.gain = torch.tensor(1 / 255, device=device)
+        self._mixing = torch.eye(inputs, device=device)  # from the frames' channels to what the first layer takes
+        if settings.differences:
+            self._mixing[:-channels] = MOTION * (self._mixing[channels:] - self._mixing[:-channels])
         for filters, side, stride in settings.convolutions:
             side, stride = min(side, *sides), stride if self.layers else self.patch
             weights = _he_normal((members * filters, side, side, inputs), side * side * inputs, rng, device)
@@ -69,11 +73,16 @@ class ImageCnn:
         self.mean.copy_(patches.mean(0).round())  # whole numbers are exact in bfloat16
         self.gain.copy_(1 / (patches - self.mean).std().clamp(min=LEAST_SPREAD))
 
+    @property
+    def first_weights(self) -> Tensor:
+        """As they act on frames less their mean. Weights are far fewer than pixels to scale and to difference."""
+        return self.layers[0].weights @ (self.gain * self._mixing)
+
     def __call__(self, frames: np.ndarray, dtype: torch.dtype, training: bool) -> Tensor:
         """[members, rows, width]"""
         hidden: Tensor = self.patches(frames).to(dtype).sub_(self.mean.to(dtype)).permute(0, 3, 1, 2)
         for index, layer in enumerate(self.layers):
-            weights = layer.weights if index else self._for_patches(layer.weights * self.gain)
+            weights = layer.weights if index else self._for_patches(self.first_weights)
             stride, groups = (layer.stride, self._members) if index else (1, 1)
             weights, biases = weights.permute(0, 3, 1, 2).to(dtype), layer.biases.to(dtype)
             if self._settings.batch_norm:

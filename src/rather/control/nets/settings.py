@@ -20,6 +20,7 @@ class CnnSettings(Settings):
         ((16, 8, 4), (32, 4, 2)), min_length=1, max_length=8, description="[filters, side, stride] of each layer"
     )
     features: int = Field(256, ge=1, le=4096, description="the width of the layer that follows them")
+    differences: bool = Field(False, description="it takes the last frame, and how each differs from the one before")
     batch_norm: bool = Field(False, description="after each convolution")
     dropout: float = Field(0.0, ge=0, lt=1, description="after each convolution")
     bfloat16: bool = Field(True, description="train in it, where the hardware has it")

@@ -120,9 +120,10 @@ def _convolutions(graph: Graph, cnn: "ImageCnn", name: str, batch_norm: bool) ->
         hidden = graph("AveragePool", hidden, kernel_shape=[image.shrink] * 2, strides=[image.shrink] * 2)
     hidden = graph("Slice", graph("Round", graph("Mul", hidden, 255 / image.white)), [0, 0], cnn.sides, [2, 3])
     mean = cnn.mean.unflatten(2, (frames, cnn.patch, cnn.patch, channels)).permute(2, 5, 0, 3, 1, 4)
-    hidden = graph("Mul", graph("Sub", hidden, mean.reshape(-1, *cnn.sides)), cnn.gain)
-    for layer in cnn.layers:
-        hidden = graph("Conv", hidden, layer.weights.permute(0, 3, 1, 2), strides=[layer.stride] * 2)
+    hidden = graph("Sub", hidden, mean.reshape(-1, *cnn.sides))
+    for index, layer in enumerate(cnn.layers):
+        weights = layer.weights if index else cnn.first_weights
+        hidden = graph("Conv", hidden, weights.permute(0, 3, 1, 2), strides=[layer.stride] * 2)
         if batch_norm:
             scales = layer.biases.new_ones(len(layer.biases))
             hidden = graph("BatchNormalization", hidden, scales, layer.biases, *layer.moments)

@@ -51,8 +51,8 @@ class PreferenceDataset:
         """Those outputs side by side, without the padding."""
         return np.hstack([each[:, :steps] for each, steps in zip(outputs.values(), self._steps, strict=True)])
 
-    def sampled_scores(self, spans: np.ndarray, rng: np.random.Generator) -> Tensor:
-        """Scores [members, rows, k] from a few steps of a random crop, so that long clips cost no more."""
+    def sampled_outputs(self, spans: np.ndarray, rng: np.random.Generator) -> Tensor:
+        """[members, rows, k, points], for a few steps of a random crop, so that long clips cost no more."""
         first, real, padded = spans.transpose(2, 0, 1)[..., None]
         model, settings = self._model, self._settings
         points = min(settings.points, int(padded.max()))
@@ -63,8 +63,7 @@ class PreferenceDataset:
         steps = ((offset + kept * strata) * padded).astype(int)  # [rows, k, points]
         outputs = model.logits(self._gathered((first + np.minimum(steps, real - 1)).ravel()), training=True)[..., 0]
         outputs = outputs.where(model.tensor(steps < real).ravel(), model.absorbing)
-        means = outputs.view(-1, *steps.shape).mean(-1)
-        return model.sharpness * means
+        return outputs.view(-1, *steps.shape)
 
     def _gathered(self, steps: np.ndarray) -> Features:
         """Vectors are laid out once. Images would not fit, so they are read from the store for each batch."""

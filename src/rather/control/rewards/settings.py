@@ -15,6 +15,7 @@ class NetSettings(Settings):
     learning_rate: float = Field(2e-3, gt=0, description="Adam's step size")
     weight_decay: float = Field(1.0, ge=0, description="decoupled, as in AdamW")
     l2: float = Field(0, ge=0, description="the first weight of an L2 penalty that adapts to the validation loss")
+    output_l1: float = Field(0, ge=0, description="the weight of a penalty on steps that stand out from the median")
     bootstrap: bool = Field(False, description="each member trains on a sample drawn with replacement")
     summed: bool = Field(False, description="a clip's score is the sum of its rewards, not 10 times their mean")
     epochs: float = Field(

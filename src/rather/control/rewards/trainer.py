@@ -131,8 +131,16 @@ class RewardTrainer(SegmentTrainer):
         for table, error in zip(dataset.tables, errors, strict=True):
             answers, count = table.weights.sum(), min(self._settings.batch, len(table.weights))
             rows = self._rng.choice(len(table.weights), count, p=table.weights / answers)
-            scores, counts = dataset.sampled_scores(table.spans[rows], self._rng), table.counts[:, rows]
-            losses = KINDS[table.kind].losses(scores, table.targets[rows], error[rows])
+            outputs, counts = dataset.sampled_outputs(table.spans[rows], self._rng), table.counts[:, rows]
+            losses = KINDS[table.kind].losses(self.model.sharpness * outputs.mean(-1), table.targets[rows], error[rows])
             l2.observe(losses, counts)
+            if self._settings.output_l1:
+                losses = losses + self._settings.output_l1 * _activity(outputs)
             totals.append((losses * counts).sum() * float(answers / count))
         return torch.stack(totals).sum() / len(dataset.labels)
+
+
+def _activity(outputs: Tensor) -> Tensor:
+    """How far each row's steps stand out. Few are events, yet a net could explain an answer by a little of each."""
+    usual = outputs.detach().flatten(1).median(1).values
+    return (outputs - usual[:, None, None, None]).abs().mean((2, 3))
