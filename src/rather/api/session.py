@@ -21,6 +21,7 @@ from rather.control.training.parts import OwnParts
 from rather.control.video.camera import Camera
 from rather.control.video.opening import open_camera
 from rather.feedback.store import Store
+from rather.lazy import importing
 from rather.runs.folder import Progress, RunFolder
 from rather.web.address import Address
 
@@ -91,7 +92,8 @@ class Session(ExitStack):
         if self._camera:
             self.callback(self._camera.stop)  # before the store closes
         self._offer({"To go on": self._again(folder, plan.config)} if self._envs else {})
-        from rather.control.training.assembly import Training  # PyTorch comes in while the browser is opening
+        with importing():  # PyTorch comes in while the browser is opening
+            from rather.control.training.assembly import Training
 
         try:
             reward = load_reward(folder.path, reward_net=self._own.reward_net) if plan.config.reward_from else None

@@ -8,7 +8,7 @@ stood in for by a normal factor, or site, which is matched to it in turn, given 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import blas, cholesky, lapack
 from scipy.special import ndtr, softmax
 
 NOISE = 1.7  # at which a normal's distribution function is nearest to the logistic one
@@ -29,6 +29,9 @@ class Evidence(NamedTuple):
     trust: np.ndarray  # from 0 to 1, in its rater
     powers: np.ndarray  # below 1 for rows that partly repeat each other, and 0 for those held out
     raters: np.ndarray | int = 0  # numbered from 0, if each is to have an error rate of their own
+
+    def of(self, rows: np.ndarray) -> "Evidence":
+        return Evidence._make(np.asarray(each)[rows] if np.ndim(each) else each for each in self)
 
 
 class Normal(NamedTuple):
@@ -57,7 +60,8 @@ class Posterior:
         self._sites = Normal(np.full(len(evidence.rows), FAINT), np.zeros(len(evidence.rows)))
         self.coarseness = np.ones(len(evidence.rows))  # of the noise in each row, against the usual
         self._swept = False
-        self._solve()
+        self.mean, self.variance = np.zeros(len(chances)), 1 / self._priors.precision
+        self._doubts = (np.square(evidence.rows) @ self.variance).clip(1e-9)
 
     def refine(self) -> None:
         """One sweep over the sites."""
@@ -101,9 +105,10 @@ class Posterior:
             self.mean, self.variance = root @ pull @ root, np.square(root).sum(0)
             self._doubts = np.square(rows @ root.T).sum(1)
         else:
-            scaled = rows * np.sqrt(precision)[:, None] * np.sqrt(prior)
-            root = _inverse_root(scaled @ scaled.T + np.eye(len(rows)))
-            explained, pull = root @ scaled, pull * np.sqrt(prior)
+            scaled = np.multiply(rows, np.sqrt(prior), dtype=np.float32)  # most of a fit's time goes on its products
+            weights, pull = np.sqrt(precision), np.multiply(pull, np.sqrt(prior), dtype=np.float32)
+            root = _inverse_root(scaled @ scaled.T * np.outer(weights, weights) + np.eye(len(rows)))
+            explained = blas.strmm(1, root * weights, scaled.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
             self.mean = np.sqrt(prior) * (pull - explained @ pull @ explained)
             self.variance = prior * (1 - np.einsum("ij,ij->j", explained, explained))
             self._doubts = (1 - np.square(root).sum(0)) / precision

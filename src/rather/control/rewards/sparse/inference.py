@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rather.control.data.segments import Segment
 from rather.control.envs.spaces import Spaces
@@ -13,7 +13,7 @@ from rather.control.rewards.sparse.prior import CONSTANTS, Prior
 from rather.control.rewards.sparse.statements import Statements
 from rather.feedback.predictions import sample_counts
 from rather.feedback.records import Label
-from rather.loop.posterior import Posterior
+from rather.loop.posterior import Evidence, Posterior
 
 FOLDS = 5
 WHOLE = FOLDS  # in place of a fold, which leaves out nothing
@@ -36,7 +36,7 @@ class Inference:
         prior, stride = Prior(spaces, self.statements.segments), -(-len(labels) // SCREENING_ANSWERS)
         some = Statements(labels[::stride], rated, settings.weigh_raters) if stride > 1 else self.statements
         design = prior.basis.design(some.segments, prior.sample)
-        kept = [self._screened(some, design, prior.weights, fold, stride) for fold in range(FOLDS + 1)]
+        kept = self._screened(some, design, prior.weights, self._folds[::stride][some.places])
 
         every = np.unique(np.concatenate(kept))
         self._prior, self._columns = prior.weights[:, every], [every.searchsorted(each) for each in kept]
@@ -47,43 +47,40 @@ class Inference:
 
     def posterior(self, trust: np.ndarray, fold: int = WHOLE) -> Posterior:
         """Its last three weights are for any ending, for the absorbing state, and the origin of ratings."""
-        columns = self._columns[fold]
-        design, prior = self._design.of(columns), self._prior[:, columns]
-        return self._refined(self.statements, design, prior, trust, self._folds != fold, SWEEPS)
+        statements, columns = self.statements, self._columns[fold]
+        features = statements.features(self._design.features[:, columns])
+        evidence = statements.evidence(features, trust)
+        evidence = evidence._replace(powers=evidence.powers * (self._folds[statements.places] != fold))
+        return self._refined(evidence, features, statements.pairs, self._prior[:, columns], SWEEPS)
 
     def held_out(self, trust: np.ndarray) -> np.ndarray:
         """For each statement, the chance of a verdict above 0, by the other folds."""
         chances = np.array([self.posterior(trust, fold).chances_above() for fold in range(FOLDS)])
         return np.asarray(self._folds[self.statements.places].choose(chances))
 
-    def _screened(self, some: Statements, design: Design, prior: np.ndarray, fold: int, stride: int) -> np.ndarray:
-        usable = np.flatnonzero(np.isfinite(design.units))
+    def _screened(self, some: Statements, design: Design, prior: np.ndarray, folds: np.ndarray) -> list[np.ndarray]:
+        """The terms that each fold keeps, and then those that the whole does. `folds` is for each statement."""
+        usable, kept = np.flatnonzero(np.isfinite(design.units)), []
         if len(usable) <= KEPT:
-            return usable
-        used, sweeps = self._folds[::stride] != fold, SCREENING_SWEEPS if fold == WHOLE else FOLD_SWEEPS
-        rough = self._refined(some, design.of(usable), prior[:, usable], np.ones(len(used)), used, sweeps)
-        worth = (rough.mean**2 + rough.variance)[: len(usable)]
-        return np.asarray(usable[np.sort(np.argsort(-worth, kind="stable")[:KEPT])])
+            return [usable] * (FOLDS + 1)
+        features = some.features(design.features[:, usable])
+        evidence = some.evidence(features, np.ones(len(some.labels)))
+        for fold in range(FOLDS + 1):
+            rows = (folds != fold) | (folds == fold).all()  # a lone answer cannot be left out
+            sweeps = SCREENING_SWEEPS if fold == WHOLE else FOLD_SWEEPS
+            rough = self._refined(evidence.of(rows), features, some.pairs[rows], prior[:, usable], sweeps)
+            worth = (rough.mean**2 + rough.variance)[: len(usable)]
+            kept.append(usable[np.sort(np.argsort(-worth, kind="stable")[:KEPT])])
+        return kept
 
     def _refined(
-        self,
-        statements: Statements,
-        design: Design,
-        prior: np.ndarray,
-        trust: np.ndarray,
-        used: np.ndarray,
-        sweeps: int,
+        self, evidence: Evidence, features: np.ndarray, pairs: np.ndarray, prior: np.ndarray, sweeps: int
     ) -> Posterior:
-        steps, padding, ended = np.array(
-            [(each.steps, each.padding, each.terminated) for each in statements.segments]
-        ).T
-        lengths = steps + padding
-        features = np.column_stack([design.features, ended * lengths.max() / lengths, padding / lengths])
         chances, sizes = np.hstack([prior, CONSTANTS])
-        posterior = Posterior(statements.evidence(features, trust, used), chances, sizes, self._error)
+        posterior = Posterior(evidence, chances, sizes, self._error)
         for sweep in range(sweeps):
             if sweep > 2:  # once the scores mean something
-                posterior.coarseness = _coarseness((features @ posterior.mean[:-1])[statements.pairs])
+                posterior.coarseness = _coarseness((features @ posterior.mean[:-1])[pairs])
             posterior.refine()
         return posterior
 
@@ -91,6 +88,7 @@ class Inference:
 def _coarseness(scores: np.ndarray) -> np.ndarray:
     """People see finer differences among clips that are much alike. From [statements, 2] to the noise in each."""
     moments = np.stack([scores, scores**2]).mean(-1)
-    mean, square = uniform_filter1d(moments, NEIGHBOURS, origin=NEIGHBOURS // 2 - 1)
+    padded = np.pad(moments, [(0, 0), (NEIGHBOURS - 1, 0)], "symmetric")
+    mean, square = sliding_window_view(padded, NEIGHBOURS, axis=1).mean(-1)
     spreads = ADAPTATION * np.log((square - mean**2).clip(1e-6)) / 2
     return np.asarray(np.exp(spreads - spreads.mean()).clip(1 / FINEST, FINEST))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -32,21 +33,32 @@ class Statements:
         self.places = np.array([each.place for each in self.each])
         self._raters = peers(labels)[self.places] if weigh_raters else 0
         self.pairs = np.array([(each.first, each.second) for each in self.each])
-
-    def evidence(self, features: np.ndarray, trust: np.ndarray, used: np.ndarray) -> Evidence:
-        """`trust` and `used` are for each answer. A last column is added, for the origin of absolute ones."""
-        first, second = self.pairs.T
-        alone, answers = (first == second)[:, None], [self.labels[place].answer for place in self.places]
-        rows = np.hstack([features[first] - ~alone * features[second], alone], dtype=float)
-        bounds = np.array([answer.bounds(each.verdict) for answer, each in zip(answers, self.each, strict=True)])
+        said = [(labels[each.place].answer, each.verdict) for each in self.each]
+        self._bounds = np.array([answer.bounds(verdict) for answer, verdict in said])
         # A random answer is as likely to be a tie, or a strong one, as any answer of its kind is.
-        sorts = [(answer.kind, abs(each.verdict)) for answer, each in zip(answers, self.each, strict=True)]
+        sorts = [(answer.kind, abs(verdict)) for answer, verdict in said]
         counts, totals = Counter(sorts), Counter(kind for kind, _ in sorts)
-        guesses = np.array([counts[kind, size] / totals[kind] / (2 if size else 1) for kind, size in sorts])
+        self._guesses = np.array([counts[kind, size] / totals[kind] / (2 if size else 1) for kind, size in sorts])
         # The pairs within a ranking of k say no more than k − 1 others would.
-        items = np.array([len(label.query.items) for label in self.labels])
-        powers = np.where(items > 1, (items - 1) / np.bincount(self.places, minlength=len(items)).clip(1), 1)
-        return Evidence(rows, bounds, guesses, trust[self.places], (powers * used)[self.places], self._raters)
+        items = np.array([len(label.query.items) for label in labels])
+        self._powers = np.where(items > 1, (items - 1) / np.bincount(self.places, minlength=len(items)).clip(1), 1)
+
+    def features(self, design: np.ndarray) -> np.ndarray:
+        """Adds to [segments, terms] a column for any ending, and one for the absorbing state."""
+        return np.hstack([design, self._endings])
+
+    def evidence(self, features: np.ndarray, trust: np.ndarray) -> Evidence:
+        """`trust` is for each answer. A last column is added, for the origin of absolute ones."""
+        first, second = self.pairs.T
+        alone = (first == second)[:, None]
+        rows = np.hstack([features[first] - ~alone * features[second], alone])
+        return Evidence(rows, self._bounds, self._guesses, trust[self.places], self._powers[self.places], self._raters)
+
+    @cached_property
+    def _endings(self) -> np.ndarray:
+        steps, padding, ended = np.array([(each.steps, each.padding, each.terminated) for each in self.segments]).T
+        lengths = steps + padding
+        return np.column_stack([ended * lengths.max() / lengths, padding / lengths])
 
     def _of(self, place: int, label: Label) -> Iterator[Statement]:
         items, verdicts, start = label.query.items, label.verdicts(), 0

@@ -125,10 +125,9 @@ class Terms:
 
     def _blocks(self, inputs: Inputs, table: np.ndarray) -> Iterator[np.ndarray]:
         size = max(1, BLOCK // max(1, table.shape[1]))
-        for start, stop in self._runs:
+        for curve, quantity, start, stop in self._runs:
             for some in (slice(first, min(first + size, stop)) for first in range(start, stop, size)):
-                (curve, *_), (quantity, *_), first, second = self.codes[some].T
-                values = measure(quantity, first, second, inputs, table)
+                values = measure(quantity, self.codes[some, 2], self.codes[some, 3], inputs, table)
                 values -= self.placings[some, :1]
                 values /= self.placings[some, 1:]
                 yield CURVES[curve](values)
@@ -137,10 +136,11 @@ class Terms:
         return {"codes": self.codes, "placings": self.placings}
 
     @cached_property
-    def _runs(self) -> list[tuple[int, int]]:
-        """Of terms that are worked out alike."""
+    def _runs(self) -> list[tuple[int, int, int, int]]:
+        """Of terms that are worked out alike: their curve, their quantity, and where they start and stop."""
         changes = np.flatnonzero(np.diff(self.codes[:, :2], axis=0).any(axis=1)) + 1
-        return list(pairwise([0, *changes.tolist(), len(self)]))
+        spans = pairwise([0, *changes.tolist(), len(self)] if len(self) else [])
+        return [(int(self.codes[start, 0]), int(self.codes[start, 1]), start, stop) for start, stop in spans]
 
 
 def measure(quantity: int, first: np.ndarray, second: np.ndarray, inputs: Inputs, table: np.ndarray) -> np.ndarray:
