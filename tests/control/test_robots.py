@@ -75,8 +75,8 @@ def test_a_run_in_envpool_resumes_exactly(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*latest versioned")
 @pytest.mark.parametrize("name", ["Hopper-v5", "Hopper"])
-def test_the_papers_hopper_never_ends_and_pays_for_falling_but_not_for_torque(name):
-    config = Config.from_values({"env": name, "preset": "christiano2017"})
+def test_with_a_fall_penalty_the_papers_hopper_never_ends_and_pays_nothing_for_torque(name):
+    config = Config.from_values({"env": name, "preset": "christiano2017", "fall_penalty": 10})
     ours, stock = config.training_environment(config.env).make(1000), gym.make("Hopper-v5")
     ours.reset(seed=0), stock.reset(seed=0)
     fell = False
