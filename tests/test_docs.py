@@ -15,6 +15,7 @@ from test_examples import heights
 
 import rather
 from rather.control.config.config import Config
+from rather.control.config.defaults import OFTEN
 from rather.control.diagnostics.evaluation import Evaluation
 from rather.feedback.simulated import SimulatedRater
 from rather.runs.folder import Progress
@@ -177,6 +178,7 @@ def unattended(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
+    monkeypatch.setitem(OFTEN["schedule"], "rounds", 6)  # or fits would take most of the time
     teach = partial(rather.teach, teacher="oracle")
 
     def briefly(*env, **settings):

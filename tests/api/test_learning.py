@@ -87,7 +87,9 @@ def test_nested_spaces_train_and_export_in_their_own_layout(teach, mixed, best):
 def test_careless_raters_are_flagged_and_count_for_less(teach):
     def outcome(weigh):
         reward = {"weigh_raters": weigh}
-        run = teach(Slider, teacher="oracle", raters=PANEL, labels=200, steps=3000, reward=reward)
+        run = teach(
+            Slider, teacher="oracle", raters=PANEL, labels=200, steps=3000, reward=reward, schedule={"rounds": 8}
+        )
         loss = [row["reward/loss"] for row in read_metrics(run.path) if "reward/loss" in row]
         return json.loads((run.path / "insights.json").read_text())["raters"], np.mean(loss[-4:])
 

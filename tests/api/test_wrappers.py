@@ -33,7 +33,7 @@ def drive(env, steps):
 
 def test_an_unmodified_outside_learner_learns_from_it():
     def score(teacher):
-        with rather.PreferenceWrapper(Slider(), teacher=teacher, labels=30, steps=6000) as env:
+        with rather.PreferenceWrapper(Slider(), teacher=teacher, labels=30, steps=6000, schedule={"rounds": 6}) as env:
             model = PPO("MlpPolicy", env, n_steps=512, learning_rate=2e-3, gamma=0.9, seed=0).learn(6000)
             assert env.labels == 30
         return evaluate(lambda seen: model.predict(seen, deterministic=True)[0], Slider(), 20, 0).mean_return

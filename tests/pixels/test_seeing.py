@@ -34,7 +34,7 @@ def marked(tmp_path_factory):
 
 @pytest.mark.parametrize(("teacher", "learns"), [("oracle", True), ("shuffled", False)])
 def test_an_agent_learns_from_answers_about_images(tmp_path, teacher, learns):
-    reward = {"learning_rate": 5e-3, "batch": 32, "updates": 80}
+    reward = {"learning_rate": 5e-3, "batch": 16, "updates": 60}
     run = teach(teacher=teacher, labels=200, steps=3000, reward=reward, out=tmp_path)
     assert (run.evaluate(10).mean_return > 17) == learns
 
