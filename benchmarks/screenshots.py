@@ -1,9 +1,17 @@
-"""Takes the pictures of clips in docs/images. The answers come from the scripted judge of real_path.py."""
+"""Takes the pictures of clips in docs/images. The answers come from the scripted judge of real_path.py.
 
+python benchmarks/screenshots.py [kinds] [dashboard] [animation]
+"""
+
+import io
+import sys
 import tempfile
+import time
 from pathlib import Path
 
+import numpy as np
 from harness import Served, chromium, until
+from PIL import Image
 from real_path import answer, open_page
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
@@ -13,7 +21,32 @@ PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobil
 KEYS = {"ranking": "3=1", "marks": ["Home", *"ggggggg", *["ArrowRight"] * 9, *"bbbbb"]}
 
 
-def main_job(browser, out):
+def animation(browser, out):
+    """A moment of a few of the pairs, and then the finished agent, each at real speed."""
+    frames, durations = [], []
+
+    def film(seconds):
+        times = [time.monotonic()]
+        while times[-1] < times[0] + seconds:
+            frames.append(page.screenshot(type="jpeg", quality=95))
+            times.append(time.monotonic())
+        durations.extend((1000 * np.diff(times)).round().tolist())
+
+    with Served("teach", "Pendulum-v1", *ASK, "--labels", 30, "--port", 0, "--out", out) as served:
+        page = open_page(browser, served.url, viewport={"width": 1000, "height": 620})
+        for turn in range(30):
+            page.wait_for_selector('#stage[data-ready="true"]')
+            if turn in (0, 6, 12, 18):
+                film(1.8)
+            answer(page, 1)
+        page.get_by_label("The finished agent").wait_for(timeout=0)
+        film(5)
+        page.close()
+    first, *rest = (Image.open(io.BytesIO(frame)).resize((800, 496), Image.Resampling.LANCZOS) for frame in frames)
+    first.save(IMAGES / "teaching.webp", save_all=True, append_images=rest, duration=durations, loop=0, quality=70)
+
+
+def dashboard(browser, out):
     with Served(
         "teach", "Pendulum-v1", *ASK, "--labels", 60, "--steps", 60_000, "--overlap", 0.5, "--port", 0, "--out", out
     ) as served:
@@ -39,6 +72,11 @@ def main_job(browser, out):
         phone.close()
 
 
+def kinds(browser, out):
+    for kind in ("choice", "ranking", "graded", "rating", "marks"):
+        kind_of_answer(browser, f"{out}/{kind}", kind)
+
+
 def kind_of_answer(browser, out, kind):
     k = 4 if kind in ("choice", "ranking") else 2
     with Served("teach", "Pendulum-v1", *ASK, "--answer", kind, "--k", k, "--port", 0, "--out", out) as served:
@@ -57,6 +95,6 @@ def kind_of_answer(browser, out, kind):
 
 if __name__ == "__main__":
     with chromium() as browser, tempfile.TemporaryDirectory() as scratch:
-        for kind in ("choice", "ranking", "graded", "rating", "marks"):
-            kind_of_answer(browser, f"{scratch}/{kind}", kind)
-        main_job(browser, f"{scratch}/main")
+        jobs = {job.__name__: job for job in (kinds, dashboard, animation)}
+        for name in sys.argv[1:] or jobs:
+            jobs[name](browser, f"{scratch}/{name}")

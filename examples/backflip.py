@@ -6,31 +6,36 @@ python examples/backflip.py --scripted  # a script stands in for you
 
 import gymnasium as gym
 import numpy as np
-from behaviour import main, with_wrapped_pitch
+from behaviour import PlanarRobot, main
 
 ASK = "Flip over backwards, high in the air, and land on the foot"
 LABELS = 900
-HEIGHT, SPIN = 0, 7  # places in an observation
+TALL = 1.1  # metres, from which a turn counts in full
+STRICTNESS = 10
 
 
 def make_env(render_mode=None):
-    """With each action held four times as long as usual, which a jump needs to be found by chance."""
-    options = {"frame_skip": 16, "terminate_when_unhealthy": False, "max_episode_steps": 250}
-    return with_wrapped_pitch(gym.make("Hopper-v5", render_mode=render_mode, **options))
+    """With each action held for four steps, which a jump needs to be found by chance."""
+    return PlanarRobot(gym.make("Hopper-v5", terminate_when_unhealthy=False, render_mode=render_mode), hold=4)
+
+
+def spoiled(step):
+    return bool(set(step["touching"]) - {"foot_geom"})
 
 
 def judge(clip):
-    """Backward spin, which counts for much more the higher it happens."""
-    seen = clip.next_observations
-    return np.mean(-seen[:, SPIN] * seen[:, HEIGHT] ** 2)
+    """How far it turns backwards. Staying low or touching the floor costs a share of that, so any turn beats none."""
+    turned = clip.info[0]["pitch"] - clip.info[-1]["pitch"]
+    height = np.minimum(clip.next_observations[:, 0] / TALL, 1).mean()
+    return min(turned, turned * height**2 * np.exp(-STRICTNESS * np.mean(list(map(spoiled, clip.info)))))
 
 
-def measure(frames):
+def measure(seen):
     """Whole turns backwards, and those in which nothing but the foot touches the floor."""
-    turns = np.maximum.accumulate(-np.array([frame.pitch for frame in frames]) / (2 * np.pi)).astype(int)
-    spoiled = {turn for turn, frame in zip(turns, frames, strict=True) if frame.touching - {"foot_geom"}}
-    return {"turns": turns[-1], "clean": len(set(range(turns[-1])) - spoiled)}
+    turns = np.maximum.accumulate([-step["pitch"] / (2 * np.pi) for step in seen]).astype(int)
+    faulty = {turn for turn, step in zip(turns, seen, strict=True) if spoiled(step)}
+    return {"turns": turns[-1], "clean": len(set(range(turns[-1])) - faulty)}
 
 
 if __name__ == "__main__":
-    main(make_env, judge, measure, ask=ASK, labels=LABELS, steps=400_000, sac={"steps_per_update": 8})
+    main(make_env, judge, measure, ask=ASK, labels=LABELS, steps=300_000)

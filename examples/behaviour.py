@@ -1,9 +1,8 @@
-"""What the examples share: their command line, and a look at a planar robot that its judge never has."""
+"""What the examples share: their command line, and a view of a planar robot for judging and measuring it."""
 
 import argparse
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,29 +10,49 @@ import numpy as np
 import rather
 
 EPISODES = 10
+FLOOR = 0  # its number among a model's geoms
 
 
-class Frame(NamedTuple):
-    time: float
-    position: float
-    pitch: float  # in radians, forwards, counting whole turns
-    touching: set[str]  # the parts on the floor
+class PlanarRobot(gym.Wrapper):
+    """Holds each action for `hold` steps, and tells in `info` what a viewer sees. No net is given that.
 
+    The pitch grows with every turn, so the observation has its sine in its place, and its cosine at the end.
+    """
 
-def with_wrapped_pitch(env):
-    """The pitch grows with every turn, so it is replaced by its sine, and its cosine is added at the end."""
-    space = gym.spaces.Box(-np.inf, np.inf, (env.observation_space.shape[0] + 1,), float)
-    return gym.wrappers.TransformObservation(env, lambda o: np.r_[o[0], np.sin(o[1]), o[2:], np.cos(o[1])], space)
+    def __init__(self, env, hold=1):
+        super().__init__(env)
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (env.observation_space.shape[0] + 1,), float)
+        self._hold, model = hold, env.unwrapped.model
+        self._parts = [model.geom(number).name for number in range(model.ngeom)]
+
+    def reset(self, **options):
+        observation, info = self.env.reset(**options)
+        return self._wrapped(observation), info
+
+    def step(self, action):
+        data, total, touching = self.unwrapped.data, 0, set()
+        for _ in range(self._hold):
+            observation, reward, terminated, truncated, _ = self.env.step(action)
+            total += reward
+            touching |= {self._parts[part] for floor, part in data.contact.geom.tolist() if floor == FLOOR}
+            if terminated or truncated:
+                break
+        seen = {"time": data.time, "position": data.qpos[0], "pitch": data.qpos[2], "touching": sorted(touching)}
+        return self._wrapped(observation), total, terminated, truncated, seen
+
+    @staticmethod
+    def _wrapped(observation):
+        height, pitch = observation[:2]
+        return np.concatenate([[height, np.sin(pitch)], observation[2:], [np.cos(pitch)]])
 
 
 def play(policy, env, seed):
-    (observation, _), over, robot = env.reset(seed=seed), False, env.unwrapped
+    """Each step's `info`."""
+    (observation, _), over = env.reset(seed=seed), False
     while not over:
-        observation, _, fell, timed_out, _ = env.step(policy(observation))
+        observation, _, fell, timed_out, info = env.step(policy(observation))
         over = fell or timed_out
-        pairs = [{robot.model.geom(geom).name for geom in pair} for pair in robot.data.contact.geom]
-        touching = {name for pair in pairs if "floor" in pair for name in pair} - {"floor"}
-        yield Frame(robot.data.time, robot.data.qpos[0], robot.data.qpos[2], touching)
+        yield info
 
 
 def measured(run, make_env, measure):

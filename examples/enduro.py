@@ -4,39 +4,46 @@ python examples/enduro.py             # you judge, in the browser
 python examples/enduro.py --scripted  # a script stands in for you
 """
 
+import gymnasium as gym
 import numpy as np
-from behaviour import taught
+from behaviour import play, taught
 
 import rather
 
 ASK = "Drive level with another car: neither pass it nor fall behind"
-LABELS = 1300
-BESIDE = np.s_[..., 54:62, 8:]  # the player's own rows of the 84 × 84 screen
-ALONE = 80  # the most pixels that stand out there with no other car
-EPISODES = 3
+LABELS, STEPS, GAMES = 1300, 500_000, 3
+SCREEN = {"size": 60, "stack": 2, "grey": True}
+ROAD = np.s_[27:30]  # in the console's memory: the stretch beside the player, and the two ahead
 
 
-def company(screens):
-    """For each screen, whether a second car shares those rows."""
-    rows = screens[BESIDE].astype(float)
-    stands_out = np.abs(rows - np.median(rows, axis=-1, keepdims=True)) > 20
-    return stands_out.sum(axis=(-2, -1)) > ALONE
+class Traffic(gym.Wrapper):
+    """Tells in `info` which stretches of the road hold a car. A viewer sees that, and no net is given it."""
+
+    def step(self, action):
+        *outcome, _ = self.env.step(action)
+        return *outcome, {"cars": (self.unwrapped.ale.getRAM()[ROAD] > 0).tolist()}
+
+
+def make_env(render_mode=None):
+    return Traffic(gym.make("ale_py:ALE/Enduro-v5", render_mode=render_mode))
 
 
 def judge(clip):
-    return company(clip.next_observations[:, -1]).mean()
+    """The nearer the nearest car stays, the better."""
+    return np.mean([np.max(np.multiply(step["cars"], [1, 0.5, 0.25])) for step in clip.info])
 
 
-def play(policy, env, seed):
-    (screens, _), over = env.reset(seed=seed), False
-    while not over:
-        screens, _, ended, timed_out, _ = env.step(policy(screens))
-        over = ended or timed_out
-        yield company(screens[-1])
+def measure(policy, env):
+    """The share of the time with a car alongside, and how many come alongside in a game."""
+    games = [np.array([step["cars"][0] for step in play(policy, env, seed)], int) for seed in range(GAMES)]
+    met = np.mean([(np.diff(game) > 0).sum() for game in games])
+    return f"level with a car for {np.concatenate(games).mean():.0%} of the time, meeting {met:.0f} in a game"
 
 
 if __name__ == "__main__":
-    run = taught("ALE/Enduro-v5", judge, ask=ASK, labels=LABELS)
-    shares = [np.mean(list(play(rather.load_policy(run), run.make_env(), seed))) for seed in range(EPISODES)]
-    print(f"Level with a car for {np.mean(shares):.0%} of {EPISODES} games")
+    ppo = {"entropy": 0.01, "learning_rate": 1e-3}
+    run = taught(make_env, judge, ask=ASK, labels=LABELS, steps=STEPS, screen=SCREEN, ppo=ppo)
+    env = run.make_env()
+    print("Random actions:", measure(lambda _: env.action_space.sample(), env))
+    print("Taught:", measure(rather.load_policy(run), env))
     print(run.film(run.path / "behaviour.mp4"))

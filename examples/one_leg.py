@@ -7,7 +7,7 @@ python examples/one_leg.py --scripted  # a script stands in for you
 import gymnasium as gym
 import mujoco
 import numpy as np
-from behaviour import main, with_wrapped_pitch
+from behaviour import PlanarRobot, main
 
 ASK = "Move forward on the back leg, with the front leg off the ground"
 LABELS = 800
@@ -18,7 +18,7 @@ REARED = -1.0  # radians of pitch, at which the front leg cannot reach the floor
 
 def make_env(render_mode=None):
     mujoco.set_mju_user_warning(lambda _: None)  # each copy would warn of an old attribute in Gymnasium's model
-    return with_wrapped_pitch(gym.make("HalfCheetah-v5", max_episode_steps=400, render_mode=render_mode))
+    return PlanarRobot(gym.make("HalfCheetah-v5", max_episode_steps=400, render_mode=render_mode))
 
 
 def judge(clip):
@@ -28,11 +28,11 @@ def judge(clip):
     return np.mean(upright * (2 + seen[:, SPEED]) + 2 * seen[:, HEIGHT])
 
 
-def measure(frames):
+def measure(seen):
     """Its speed, and the share of steps at which nothing but the back leg touches the floor."""
     return {
-        "metres a second": (frames[-1].position - frames[0].position) / (frames[-1].time - frames[0].time),
-        "on one leg": np.mean([frame.touching <= BACK_LEG for frame in frames]),
+        "metres a second": (seen[-1]["position"] - seen[0]["position"]) / (seen[-1]["time"] - seen[0]["time"]),
+        "on one leg": np.mean([BACK_LEG.issuperset(step["touching"]) for step in seen]),
     }
 
 

@@ -1,0 +1,89 @@
+"""Time to a score of +18 on Pong's true reward, beside Stable-Baselines3's PPO with the RL Zoo's settings.
+
+Each run has one core, and the peer is stopped once it has had four times our median. It needs
+`pip install opencv-python-headless`. Policies are copied as training goes, and scored afterwards.
+"""
+
+import copy
+import math
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from multiprocessing import get_context
+from statistics import fmean, median
+
+import gymnasium as gym
+
+import rather
+
+ENV, TARGET, GAMES, SEEDS, HEAD_START = "PongNoFrameskip-v4", 18, 5, range(3), 4
+STEPS, EVERY = 400_000, 20_000
+
+
+def reaches_target(policy, env):
+    """It gives up once no scores in the games that are left could do it."""
+    scores = []
+    while len(scores) < GAMES and sum(scores) + 21 * (GAMES - len(scores)) >= TARGET * GAMES:
+        (screens, _), over, score = env.reset(seed=len(scores)), False, 0
+        while not over:
+            screens, reward, ended, timed_out, _ = env.step(policy(screens))
+            over, score = ended or timed_out, score + reward
+        scores.append(score)
+    return sum(scores) >= TARGET * GAMES
+
+
+def ours(seed):
+    """Seconds until the first copy that reaches the target."""
+    began, copies = time.perf_counter(), {}
+
+    def keep(progress, policy):
+        if progress.steps // EVERY not in copies:
+            copies[progress.steps // EVERY] = time.perf_counter() - began, copy.deepcopy(policy)
+
+    with tempfile.TemporaryDirectory() as out:
+        run = rather.teach(ENV, true_reward=True, steps=STEPS, seed=seed, threads=1, out=out, quiet=True, callback=keep)
+        env = run.make_env()
+        return next((seconds for seconds, policy in copies.values() if reaches_target(policy, env)), math.inf)
+
+
+def theirs(seconds, seed):
+    """Its steps in that time, its latest scores in training, and whether it then reaches the target."""
+    import ale_py
+    import stable_baselines3 as sb3
+    import torch
+    from stable_baselines3.common.atari_wrappers import AtariWrapper
+    from stable_baselines3.common.env_util import make_atari_env
+    from stable_baselines3.common.vec_env import VecFrameStack
+
+    began = time.perf_counter()
+    gym.register_envs(ale_py)
+    torch.set_num_threads(1)
+    zoo = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "vf_coef": 0.5, "ent_coef": 0.01}
+    zoo |= {"learning_rate": lambda left: 2.5e-4 * left, "clip_range": lambda left: 0.1 * left}
+    model = sb3.PPO("CnnPolicy", VecFrameStack(make_atari_env(ENV, 8, seed), 4), seed=seed, **zoo)
+    model.learn(10**7, callback=lambda *_: time.perf_counter() - began < seconds)
+    env = gym.wrappers.FrameStackObservation(AtariWrapper(gym.make(ENV), clip_reward=False), 4)
+    reached = reaches_target(lambda screens: model.predict(screens[..., 0], deterministic=True)[0], env)
+    return model.num_timesteps, fmean([game["r"] for game in model.ep_info_buffer][-8:]), reached
+
+
+def take_a_core(free):
+    with suppress(AttributeError):  # only Linux can
+        os.sched_setaffinity(0, {free.get()})
+
+
+if __name__ == "__main__":
+    context = get_context("spawn")
+    cores = context.Queue()
+    for core in range(os.cpu_count()):
+        cores.put(core)
+    with ProcessPoolExecutor(os.cpu_count(), context, take_a_core, [cores]) as pool:
+        times = list(pool.map(ours, SEEDS))
+        print(f"Rather reaches +{TARGET} after {', '.join(f'{each:.0f}' for each in times)} s", flush=True)
+        if math.isfinite(allowed := HEAD_START * median(times)):
+            for steps, score, reached in pool.map(partial(theirs, allowed), SEEDS):
+                verdict = "reaches" if reached else "falls short of"
+                print(f"After {allowed:.0f} s and {steps:,} steps the peer {verdict} it, at {score:.1f} in training")
