@@ -18,6 +18,7 @@ IMAGES = Path(__file__).parents[1] / "docs/images"
 ASK = ("--ask", "Swing the pendulum up and hold it there")
 DESKTOP = {"viewport": {"width": 1200, "height": 740}}
 PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
+ABOVE_COMMANDS = {"x": 0, "y": 0, "width": 1000, "height": 580}  # which show paths
 KEYS = {"ranking": "3=1", "marks": ["Home", *"ggggggg", *["ArrowRight"] * 9, *"bbbbb"]}
 
 
@@ -28,7 +29,7 @@ def animation(browser, out):
     def film(seconds):
         times = [time.monotonic()]
         while times[-1] < times[0] + seconds:
-            frames.append(page.screenshot(type="jpeg", quality=95))
+            frames.append(page.screenshot(type="jpeg", quality=95, clip=ABOVE_COMMANDS))
             times.append(time.monotonic())
         durations.extend((1000 * np.diff(times)).round().tolist())
 
@@ -42,7 +43,7 @@ def animation(browser, out):
         page.get_by_label("The finished agent").wait_for(timeout=0)
         film(5)
         page.close()
-    first, *rest = (Image.open(io.BytesIO(frame)).resize((800, 496), Image.Resampling.LANCZOS) for frame in frames)
+    first, *rest = (Image.open(io.BytesIO(frame)).resize((800, 464), Image.Resampling.LANCZOS) for frame in frames)
     first.save(IMAGES / "teaching.webp", save_all=True, append_images=rest, duration=durations, loop=0, quality=70)
 
 
