@@ -64,9 +64,9 @@ def test_one_seed_gives_one_result_even_across_a_crash(tmp_path, monkeypatch, en
 
 
 def test_sigkill_loses_no_acknowledged_answer(tmp_path):
-    options = ("--labels", 20, "--steps", 4000)
-    acknowledged, lost, finished = crashes.with_a_client(tmp_path, 2, random.Random(0), *options)
-    assert (lost, finished) == (0, True) and acknowledged >= 18
+    options = ("--labels", 30, "--steps", 4000)
+    acknowledged, lost, finished = crashes.with_a_client(tmp_path, 3, random.Random(0), *options)
+    assert (lost, finished) == (0, True) and acknowledged >= 27
 
 
 def test_ctrl_c_saves_and_says_how_to_go_on(tmp_path, capsys):

@@ -78,14 +78,14 @@ def test_hopper_is_filmed_with_no_display_at_real_speed(opengl, monkeypatch):
     assert segment.terminated and last < 0.6 * first, "it is seen to fall"
 
 
-def test_memory_levels_off_over_200_clips():
-    setup, policy, takes = prepare(lambda: Slider(falls=True), 200)
+def test_memory_levels_off_over_500_clips():
+    setup, policy, takes = prepare(lambda: Slider(falls=True), 500)
     with CameraProcess(*setup) as camera:
         sizes = []
         for take in takes:
             camera.film_clip(take, policy)
             sizes.append(psutil.Process(camera._process.pid).memory_info().rss)
-    assert max(sizes[160:]) - max(sizes[:80]) < 12e6
+    assert max(sizes[400:]) - max(sizes[:200]) < 30e6
 
 
 @pytest.mark.parametrize(("teacher", "advice"), [("human", "simulated --teacher"), ("oracle", r'"rgb_array"\.$')])

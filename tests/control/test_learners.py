@@ -160,7 +160,7 @@ def test_persistent_noise_makes_runs_of_choices_in_some_copies_and_favours_none(
     for columns in learner.policy.spaces.action.choices:
         chosen = steps.actions[..., columns]
         even, picks = 1 / chosen.shape[-1], chosen.argmax(-1)
-        assert (picks[1:] == picks[:-1]).mean(0) == pytest.approx(kept + (1 - kept) * even, abs=0.05)
+        assert (picks[1:] == picks[:-1]).mean(0) == pytest.approx(kept + (1 - kept) * even, abs=0.04)
         assert chosen.mean((0, 1)) == pytest.approx(even, abs=0.05)
 
 
