@@ -3,6 +3,7 @@ import signal
 from contextlib import ExitStack
 from functools import partial
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -116,6 +117,29 @@ def test_a_brief_fit_loses_no_rater_preference_or_ending(raters):
         trainer.fit(np.ones(len(used)))
         assert model.informed and model.ending != 0
     assert len(trainer.predictions()) == (4 if len(raters) == 1 else 100)
+
+
+def test_an_l1_penalty_puts_the_credit_on_rare_events():
+    class Cluttered(Slider):
+        observation_space = gym.spaces.Box(-9, 9, (20,))
+
+    def correlation(penalty):
+        """Of steps that were not asked about. Only the first number matters, and it is seldom anything but 0."""
+        plan, environment = set_up(Cluttered, reward={"output_l1": penalty, "updates": 300, "crop": 1})
+        rng, actions = np.random.default_rng(0), np.zeros((10, 1), np.float32)
+        seen = rng.standard_normal((400, 11, 20), np.float32)
+        seen[..., 0] = (rng.random((400, 11)) < 0.08) & (np.arange(11) % 10 > 0)
+        clips, events = {str(n): Segment(each, actions, False, 0) for n, each in enumerate(seen)}, seen[..., 0].sum(1)
+        model, labels = RewardEnsemble(environment.spaces, Architecture(5, [32]), rng), []
+        for n in np.flatnonzero(events[:100] != events[100:200]).tolist():
+            query = Query(n, "choice", (str(n), str(n + 100)), 0, False, False)
+            labels.append(Label(query, "one", Choice(best=int(events[n] < events[n + 100])), (0, 1), None, 0, n, "key"))
+        trainer = RewardTrainer(model, None, clips, plan.config.reward, rng)
+        trainer.fit(np.ones(len(trainer.load(labels))))
+        found = [each.mean() for each in model.step_outputs(list(clips.values())[200:])]
+        return np.corrcoef(found, events[200:])[0, 1]
+
+    assert correlation(0.3) > 0.91 > correlation(0)
 
 
 def test_labels_about_images_travel_through_an_export(marked, tmp_path):
