@@ -11,7 +11,7 @@ from behaviour import PlanarRobot, main
 ASK = "Flip over backwards, high in the air, and land on the foot"
 LABELS = 900
 TALL = 1.1  # metres, from which a turn counts in full
-STRICTNESS = 10
+STRICTNESS = 20
 
 
 def make_env(render_mode=None):
@@ -38,4 +38,4 @@ def measure(seen):
 
 
 if __name__ == "__main__":
-    main(make_env, judge, measure, ask=ASK, labels=LABELS, steps=300_000)
+    main(make_env, judge, measure, ask=ASK, labels=LABELS, steps=500_000)

@@ -14,20 +14,21 @@ FLOOR = 0  # its number among a model's geoms
 
 
 class PlanarRobot(gym.Wrapper):
-    """Holds each action for `hold` steps, and tells in `info` what a viewer sees. No net is given that.
+    """Holds each action for `hold` steps, and tells in `info` what a viewer sees. No net is given `info`.
 
-    The pitch grows with every turn, so the observation has its sine in its place, and its cosine at the end.
+    The pitch grows with every turn, so the observation has its sine in its place, and its cosine after the rest. Last
+    comes whether each part has touched the floor, which a reward model could hardly tell from the joints' angles.
     """
 
     def __init__(self, env, hold=1):
         super().__init__(env)
-        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (env.observation_space.shape[0] + 1,), float)
         self._hold, model = hold, env.unwrapped.model
         self._parts = [model.geom(number).name for number in range(model.ngeom)]
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (env.observation_space.shape[0] + model.ngeom,), float)
 
     def reset(self, **options):
         observation, info = self.env.reset(**options)
-        return self._wrapped(observation), info
+        return self._wrapped(observation, set()), info
 
     def step(self, action):
         data, total, touching = self.unwrapped.data, 0, set()
@@ -38,12 +39,11 @@ class PlanarRobot(gym.Wrapper):
             if terminated or truncated:
                 break
         seen = {"time": data.time, "position": data.qpos[0], "pitch": data.qpos[2], "touching": sorted(touching)}
-        return self._wrapped(observation), total, terminated, truncated, seen
+        return self._wrapped(observation, touching), total, terminated, truncated, seen
 
-    @staticmethod
-    def _wrapped(observation):
-        height, pitch = observation[:2]
-        return np.concatenate([[height, np.sin(pitch)], observation[2:], [np.cos(pitch)]])
+    def _wrapped(self, observation, touching):
+        (height, pitch), felt = observation[:2], [part in touching for part in self._parts[FLOOR + 1 :]]
+        return np.concatenate([[height, np.sin(pitch)], observation[2:], [np.cos(pitch)], felt])
 
 
 def play(policy, env, seed):

@@ -12,7 +12,7 @@ from behaviour import PlanarRobot, main
 ASK = "Move forward on the back leg, with the front leg off the ground"
 LABELS = 800
 BACK_LEG = {"bfoot", "bshin", "bthigh"}
-HEIGHT, SINE, SPEED, COSINE = 0, 1, 8, -1  # places in an observation
+HEIGHT, SINE, SPEED, COSINE = 0, 1, 8, 17  # places in an observation
 REARED = -1.0  # radians of pitch, at which the front leg cannot reach the floor
 
 

@@ -2,6 +2,8 @@
 
 import re
 import runpy
+from importlib import import_module
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +65,33 @@ def test_entropy_sampling_chooses_the_queries(run_example):
 
     # Every member calls the last two a toss-up, so query by committee would not ask.
     assert set(choose(np.array([[-9, 5, 5], [-4, 5, 5]]), 2, np.random.default_rng(0))) == {1, 2}
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    return import_module
+
+
+def test_a_fallen_hopper_feels_the_parts_that_lie_on_the_floor(example):
+    env = example("backflip").make_env()
+    env.reset(seed=0)
+    steps = [env.step(np.array([-1.0, 1, 0])) for _ in range(100)]
+    for observation, *_, seen in steps:
+        felt = compress(["torso_geom", "thigh_geom", "leg_geom", "foot_geom"], observation[-4:])
+        assert observation in env.observation_space and sorted(felt) == seen["touching"]
+    assert example("backflip").spoiled(steps[-1][-1]) and not example("backflip").spoiled(steps[0][-1])
+
+
+def test_a_turn_is_clean_only_if_nothing_but_the_foot_touches_the_floor(example):
+    seen = [{"pitch": -2 * np.pi * turned, "touching": ["foot_geom"]} for turned in np.arange(0, 3.5, 0.1)]
+    seen[15]["touching"] = seen[33]["touching"] = ["foot_geom", "leg_geom"]  # the fourth turn is not whole
+    assert example("backflip").measure(seen) == {"turns": 3, "clean": 2}
+
+
+def test_the_cheetahs_judge_reads_its_pitch(example):
+    one_leg = example("one_leg")
+    env = one_leg.make_env()
+    env.reset(seed=0)
+    observation, *_, seen = env.step(np.ones(6))
+    assert np.arctan2(*observation[[one_leg.SINE, one_leg.COSINE]]) == pytest.approx(seen["pitch"])
