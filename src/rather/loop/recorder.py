@@ -89,7 +89,8 @@ class Recorder:
             self._metrics.log(self._loop.learner.steps, metrics)
             self._latest |= metrics
         if fit or (metrics and self._insights):
-            write_json(self._folder.insights, self._insights and self._insights | self._monitor.insights())
+            insights = self._insights and self._insights | self._monitor.insights()
+            write_json(self._folder.insights, insights, indent=None)  # which is many times quicker
         progress, now = self._progress(), time.monotonic()
         if now >= self._save_at and self._position != self._saved:
             self._save(progress)

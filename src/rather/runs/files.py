@@ -40,8 +40,8 @@ def write_bytes(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_bytes(path, json.dumps(value, indent=1).encode() + b"\n")
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    write_bytes(path, json.dumps(value, indent=indent).encode() + b"\n")
 
 
 def read_json(path: Path) -> Any:
