@@ -25,7 +25,7 @@ from rather.studies import jobs
 from rather.studies.jobs import FILM, Job, Resolved, Result, Scoring
 
 INPUTS = jobs.INPUTS
-PICTURED_FLOOR = 2  # episodes of random play where there are images, which are slow to draw
+PICTURED_FLOOR = 10  # episodes of random play, at most, where there are images, which are slow to draw
 CURVE = {
     "steps": "step",
     "labels": "labels",
