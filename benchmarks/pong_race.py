@@ -1,10 +1,9 @@
 """Time to a score of +18 on Pong's true reward, beside Stable-Baselines3's PPO with the RL Zoo's settings.
 
 Each run has one core, and the peer is stopped once it has had four times our median. It needs
-`pip install opencv-python-headless`. Policies are copied as training goes, and scored afterwards.
+`pip install opencv-python-headless`. Our clock stops while a policy is scored.
 """
 
-import copy
 import math
 import os
 import tempfile
@@ -36,17 +35,21 @@ def reaches_target(policy, env):
 
 
 def ours(seed):
-    """Seconds until the first copy that reaches the target."""
-    began, copies = time.perf_counter(), {}
+    """Seconds of training until the policy reaches the target."""
+    began, due, seconds = time.perf_counter(), EVERY, math.inf
 
-    def keep(progress, policy):
-        if progress.steps // EVERY not in copies:
-            copies[progress.steps // EVERY] = time.perf_counter() - began, copy.deepcopy(policy)
+    def score(progress, policy):
+        nonlocal began, due, seconds
+        if progress.steps >= due:
+            paused = time.perf_counter()
+            if reaches_target(policy, rather.Run(out).make_env()):
+                seconds = paused - began
+                raise KeyboardInterrupt
+            began, due = began + time.perf_counter() - paused, due + EVERY
 
-    with tempfile.TemporaryDirectory() as out:
-        run = rather.teach(ENV, true_reward=True, steps=STEPS, seed=seed, threads=1, out=out, quiet=True, callback=keep)
-        env = run.make_env()
-        return next((seconds for seconds, policy in copies.values() if reaches_target(policy, env)), math.inf)
+    with tempfile.TemporaryDirectory() as out, suppress(KeyboardInterrupt):
+        rather.teach(ENV, true_reward=True, steps=STEPS, seed=seed, threads=1, out=out, quiet=True, callback=score)
+    return seconds
 
 
 def theirs(seconds, seed):
