@@ -92,8 +92,9 @@ def short(task):
 
 
 def table(scores, variants, only):
+    """A row for each task, or for each variant if those are more."""
     tasks = [task for task in scores.tasks(variants) if not only or short(task) in only]
-    rows = [["Task", "Random", *(f"`{each}`" for each in variants), "Minutes"], ["---"] * (3 + len(variants))]
+    rows = [["Task", "Random", *(f"`{each}`" for each in variants), "Minutes"]]
     for task in tasks:
         cells = [
             ", ".join(map(number, scores.of(task, each)))
@@ -104,9 +105,10 @@ def table(scores, variants, only):
         rows.append([short(task), number(scores.floor(task)), *cells, f"{minutes:.1f}"])
     if all(scores.top(task) is not None for task in tasks):
         samples = [[shares for task in tasks if (shares := scores.normalised(task, each)).size] for each in variants]
-        rows.append(["Normalised mean", "", *(f"**{fmean(map(np.mean, each)):.2f}**" for each in samples), ""])
-        rows.append(["Normalised IQM", "", *(interval(aggregate(each)) for each in samples), ""])
-    return "".join("| " + " | ".join(row) + " |\n" for row in rows)
+        means = ["Normalised mean", "", *(f"**{fmean(map(np.mean, each)):.2f}**" for each in samples), ""]
+        rows += [means] * (len(tasks) > 1) + [["Normalised IQM", "", *(interval(aggregate(x)) for x in samples), ""]]
+    head, *rows = zip(["", *rows[0][1:]], *rows[1:], strict=True) if len(variants) > len(tasks) else rows
+    return "".join("| " + " | ".join(row) + " |\n" for row in (head, ["---"] * len(head), *rows))
 
 
 def interval(estimate):
@@ -119,21 +121,23 @@ def plot(scores, variants, file):
     """A dot for each seed."""
     tasks = scores.tasks(variants)
     scaled = all(scores.top(task) is not None for task in tasks)
-    figure = Figure((7, 1 + 0.3 * len(tasks)))
+    values = scores.normalised if scaled else scores.of
+    names, series, seeds = list(map(short, tasks)), variants, [[values(x, each) for x in tasks] for each in variants]
+    if len(variants) > len(tasks):
+        names, series, seeds = series, names, list(zip(*seeds, strict=True))
+    figure = Figure((7, 1 + 0.3 * len(names)))
     axes = figure.subplots()
-    for place, variant in enumerate(variants):
-        offset = 0.25 * (place - (len(variants) - 1) / 2)
-        seeds = [(scores.normalised if scaled else scores.of)(task, variant) for task in tasks]
-        rows = np.repeat(np.arange(len(tasks)), list(map(len, seeds)))
-        axes.plot(np.concatenate(seeds), rows + offset, "os^"[place % 3], markersize=4.5, alpha=0.7, label=variant)
-    axes.set_yticks(range(len(tasks)), list(map(short, tasks)))
-    axes.set_yticks(np.arange(len(tasks) - 1) + 0.5, minor=True)
-    axes.set(xlabel="normalised score" if scaled else "score", ylim=(len(tasks) - 0.5, -0.5))
+    for place, (label, each) in enumerate(zip(series, seeds, strict=True)):
+        rows = np.repeat(np.arange(len(names)), list(map(len, each))) + 0.25 * (place - (len(series) - 1) / 2)
+        axes.plot(np.concatenate(each), rows, "os^"[place % 3], markersize=4.5, alpha=0.7, label=label)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(np.arange(len(names) - 1) + 0.5, minor=True)
+    axes.set(xlabel="normalised score" if scaled else "score", ylim=(len(names) - 0.5, -0.5))
     axes.set_xlim(left=min(0, axes.get_xlim()[0]))
     axes.tick_params(axis="y", which="both", length=0)
     axes.grid(axis="x", alpha=0.3)
     axes.grid(axis="y", which="minor", alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=len(variants), frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(series), frameon=False)
     figure.savefig(file, dpi=130, metadata={"Software": None})
 
 
@@ -153,5 +157,6 @@ if __name__ == "__main__":
     for page in DOCS.glob("*.md"):
         page.write_text(text := rebuilt(page.read_text(encoding="utf-8")), encoding="utf-8")
         for _, study, variants, *_ in reversed(TABLE.findall(text)):  # a study's plot is of its first table
-            with matplotlib.rc_context(STYLE):
-                plot(Scores(study), variants.split(", "), DOCS / "images" / f"{study}.png")
+            if (image := f"images/{study}.png") in text:
+                with matplotlib.rc_context(STYLE):
+                    plot(Scores(study), variants.split(", "), DOCS / image)

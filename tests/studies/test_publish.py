@@ -24,3 +24,10 @@ def test_scores_are_normalised_by_the_true_reward_or_by_the_best_run(tmp_path, m
     whole, part = (publish.rebuilt(f"<!-- toy: taught{only} -->\nstale\n<!-- end -->") for only in ("", "; park"))
     assert "| Hop-v0 | 10.0 | 60.0, 110 (**0.75**) | 3.0 |" in whole and "stale" not in whole
     assert "| park | 1.0 | 3.0, 5.0 (**0.75**) | 1.0 |" in part and "Hop" not in part
+
+
+def test_variants_go_down_the_rows_where_they_outnumber_the_tasks(tmp_path, monkeypatch):
+    monkeypatch.setattr(publish, "HERE", tmp_path)
+    (tmp_path / "toy.csv").write_text(SCORES)
+    table = publish.rebuilt("<!-- toy: true, taught; Hop-v0 -->\n<!-- end -->")
+    assert "|  | Hop-v0 | Normalised IQM |" in table and "| `taught` | 60.0, 110 (**0.75**) | **0.75** (" in table
