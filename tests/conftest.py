@@ -1,4 +1,5 @@
 import ctypes.util
+import gc
 import shutil
 import sys
 
@@ -13,6 +14,10 @@ from rather.feedback.store import Store
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection searches every library that the tests import
 
 
 @pytest.fixture(scope="session")
