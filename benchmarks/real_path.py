@@ -8,6 +8,7 @@ import numpy as np
 from harness import Served, chromium, mean_return
 
 import rather
+from rather.runs.folder import RunFolder
 
 ANSWERS, PACE, SEEDS = 40, 2.0, range(3)
 ALIKE = 0.002  # a difference in squared tilt that the eye would not see
@@ -45,12 +46,15 @@ if __name__ == "__main__":
                 answered = time.monotonic()
                 page.get_by_label("The finished agent").wait_for(timeout=0)
                 finished = time.monotonic()
-                waits += page.evaluate("judge.waits")
+                own = page.evaluate("judge.waits")
+                # The last few pairs show the trained agent, so the page asks the rater to wait until there is one.
+                pause = own.pop(ANSWERS - RunFolder(out).read_progress().final_labels - 1)
+                waits += own
                 page.close()
                 served.process.wait()
                 print(
-                    f"seed {seed}: first pair after {first_pair:.1f} s, finished {finished - answered:.0f} s "
-                    f"after the last answer, return {mean_return(rather.Run(out))}",
+                    f"seed {seed}: first pair after {first_pair:.1f} s, {pause / 1000:.1f} s before the last checks, "
+                    f"finished {finished - answered:.0f} s after them, return {mean_return(rather.Run(out))}",
                     flush=True,
                 )
     median, high, worst = np.percentile(waits, [50, 95, 100])
