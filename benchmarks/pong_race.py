@@ -44,10 +44,10 @@ def ours(seed):
             paused = time.perf_counter()
             if reaches_target(policy, rather.Run(out).make_env()):
                 seconds = paused - began
-                raise KeyboardInterrupt
+                raise InterruptedError
             began, due = began + time.perf_counter() - paused, due + EVERY
 
-    with tempfile.TemporaryDirectory() as out, suppress(KeyboardInterrupt):
+    with tempfile.TemporaryDirectory() as out, suppress(InterruptedError):
         rather.teach(ENV, true_reward=True, steps=STEPS, seed=seed, threads=1, out=out, quiet=True, callback=score)
     return seconds
 

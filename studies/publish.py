@@ -105,8 +105,9 @@ def table(scores, variants, only):
         rows.append([short(task), number(scores.floor(task)), *cells, f"{minutes:.1f}"])
     if all(scores.top(task) is not None for task in tasks):
         samples = [[shares for task in tasks if (shares := scores.normalised(task, each)).size] for each in variants]
-        means = ["Normalised mean", "", *(f"**{fmean(map(np.mean, each)):.2f}**" for each in samples), ""]
-        rows += [means] * (len(tasks) > 1) + [["Normalised IQM", "", *(interval(aggregate(x)) for x in samples), ""]]
+        if len(tasks) > 1:
+            rows.append(["Normalised mean", "", *(f"**{fmean(map(np.mean, each)):.2f}**" for each in samples), ""])
+        rows.append(["Normalised IQM", "", *(interval(aggregate(each)) for each in samples), ""])
     head, *rows = zip(["", *rows[0][1:]], *rows[1:], strict=True) if len(variants) > len(tasks) else rows
     return "".join("| " + " | ".join(row) + " |\n" for row in (head, ["---"] * len(head), *rows))
 
