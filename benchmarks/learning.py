@@ -1,4 +1,4 @@
-"""Returns for every seed, beside the baselines and the control, and how often the exploitation warning fires.
+"""Returns for every seed, beside the controls, and how often the exploitation warning fires.
 
 Name environments as arguments to run only those.
 """
@@ -16,15 +16,11 @@ def prefers_falling(clip):
 
 CASES = [
     ("Pendulum-v1", 10, {"teacher": "oracle", "labels": 15}),
-    ("Pendulum-v1", 10, {"teacher": "oracle", "labels": 30}),
-    ("Pendulum-v1", 10, {"teacher": "mistake", "labels": 60}),
     ("Pendulum-v1", 10, {"teacher": "crowd", "labels": 150}),
     ("Pendulum-v1", 5, {"teacher": "shuffled", "labels": 30}),
-    ("Pendulum-v1", 5, {"true_reward": True}),
     ("CartPole-v1", 5, {"teacher": "oracle", "labels": 100}),
     ("CartPole-v1", 5, {"teacher": prefers_falling, "labels": 100}),
     ("CartPole-v1", 5, {"teacher": "shuffled", "labels": 100}),
-    ("CartPole-v1", 5, {"true_reward": True}),
     # Built to be exploited: every label is about the untrained policy.
     ("overshoot:make_overshoot", 10, {"teacher": "oracle", "labels": 30, "schedule": {"first_share": 1}}),
 ]

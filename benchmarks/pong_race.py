@@ -1,7 +1,8 @@
 """Time to a score of +18 on Pong's true reward, beside Stable-Baselines3's PPO with the RL Zoo's settings.
 
-Each run has one core, and the peer is stopped once it has had four times our median. It needs
-`pip install opencv-python-headless`. Our clock stops while a policy is scored.
+Each run has one core, and the peer is stopped once it has had four times our median. Its third seed is run only if
+the first two leave its median in doubt. Our clock stops while a policy is scored.
+It needs `pip install opencv-python-headless`.
 """
 
 import math
@@ -9,7 +10,7 @@ import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from multiprocessing import get_context
 from statistics import fmean, median
@@ -17,6 +18,7 @@ from statistics import fmean, median
 import gymnasium as gym
 
 import rather
+from rather.control.diagnostics.evaluation import evaluate
 
 ENV, TARGET, GAMES, SEEDS, HEAD_START = "PongNoFrameskip-v4", 18, 5, range(3), 4
 STEPS, EVERY = 400_000, 20_000
@@ -25,12 +27,9 @@ STEPS, EVERY = 400_000, 20_000
 def reaches_target(policy, env):
     """It gives up once no scores in the games that are left could do it."""
     scores = []
-    while len(scores) < GAMES and sum(scores) + 21 * (GAMES - len(scores)) >= TARGET * GAMES:
-        (screens, _), over, score = env.reset(seed=len(scores)), False, 0
-        while not over:
-            screens, reward, ended, timed_out, _ = env.step(policy(screens))
-            over, score = ended or timed_out, score + reward
-        scores.append(score)
+    with closing(env):
+        while len(scores) < GAMES and sum(scores) + 21 * (GAMES - len(scores)) >= TARGET * GAMES:
+            scores += evaluate(policy, env, 1, seed=len(scores)).returns
     return sum(scores) >= TARGET * GAMES
 
 
@@ -44,6 +43,7 @@ def ours(seed):
             paused = time.perf_counter()
             if reaches_target(policy, rather.Run(out).make_env()):
                 seconds = paused - began
+                print(f"Rather reaches +{TARGET} after {seconds:.0f} s and {progress.steps:,} steps", flush=True)
                 raise InterruptedError
             began, due = began + time.perf_counter() - paused, due + EVERY
 
@@ -53,7 +53,7 @@ def ours(seed):
 
 
 def theirs(seconds, seed):
-    """Its steps in that time, its latest scores in training, and whether it then reaches the target."""
+    """Whether it reaches the target in that time."""
     import ale_py
     import stable_baselines3 as sb3
     import torch
@@ -70,7 +70,10 @@ def theirs(seconds, seed):
     model.learn(10**7, callback=lambda *_: time.perf_counter() - began < seconds)
     env = gym.wrappers.FrameStackObservation(AtariWrapper(gym.make(ENV), clip_reward=False), 4)
     reached = reaches_target(lambda screens: model.predict(screens[..., 0], deterministic=True)[0], env)
-    return model.num_timesteps, fmean([game["r"] for game in model.ep_info_buffer][-8:]), reached
+    latest = fmean([game["r"] for game in model.ep_info_buffer][-8:])
+    verdict = "reaches" if reached else "falls short of"
+    print(f"After {seconds:.0f} s and {model.num_timesteps:,} steps the peer {verdict} it, at {latest:.1f} in training")
+    return reached
 
 
 def take_a_core(free):
@@ -85,8 +88,8 @@ if __name__ == "__main__":
         cores.put(core)
     with ProcessPoolExecutor(os.cpu_count(), context, take_a_core, [cores]) as pool:
         times = list(pool.map(ours, SEEDS))
-        print(f"Rather reaches +{TARGET} after {', '.join(f'{each:.0f}' for each in times)} s", flush=True)
+        print(f"Its median is {median(times):.0f} s", flush=True)
         if math.isfinite(allowed := HEAD_START * median(times)):
-            for steps, score, reached in pool.map(partial(theirs, allowed), SEEDS):
-                verdict = "reaches" if reached else "falls short of"
-                print(f"After {allowed:.0f} s and {steps:,} steps the peer {verdict} it, at {score:.1f} in training")
+            peer = partial(pool.map, partial(theirs, allowed))
+            if len(set(peer(SEEDS[:2]))) > 1:
+                list(peer(SEEDS[2:]))

@@ -28,6 +28,7 @@ def set_up(env, given):
         (Slider, ORACLE, {"reward_from": "run"}, TRUE | {"labels": 9}, "reward_from"),
         (Slider, {"queue": 9}, ORACLE, {}, "no page"),
         (Slider, {"overlap": 0.5}, ORACLE, {"teacher": "crowd"}, "only one simulated rater"),
+        (Slider, {"raters": "myopic"}, {"teacher": "judges:right"}, ORACLE, "whole clips"),
         (Slider, {"sac": {"late_penalty": 2}}, {"fall_penalty": 1}, {}, "fall_penalty"),
         (Slider, {"schedule": {"slowdown": 2}}, {"preset": "christiano2017"}, {"labels": 9}, "half_rate"),
         (Slider, {"schedule": {"rounds": 2}}, {}, {"labels": 9}, "this run has none"),

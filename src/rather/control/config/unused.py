@@ -54,6 +54,7 @@ def _rules(
     lone_rater = simulated and len(config.raters or simulated_raters(config.teacher)) == 1
     learners, others = " ".join(LEARNERS), " ".join(name for name in LEARNERS if name != table)
     borrowed = "reward_from gives the reward, and nothing is asked"
+    whole = "a judge scores whole clips, and not their steps"
     return [
         (
             outside_learner,
@@ -77,7 +78,8 @@ def _rules(
         (config.reward_from and "steps" in given, "labels", borrowed),  # otherwise it sets the steps
         (simulated, PAGE, "a simulated teacher or a judge needs no page"),
         (lone_rater, "overlap", "there is only one simulated rater"),
-        (config.has_judge, "raters.memory raters.jitter", "a judge scores whole clips, and not their steps"),
+        (config.has_judge, "raters.memory raters.jitter", whole),
+        (config.has_judge and given.get("raters") == "myopic", "raters", whole),
         (config.labels is None, BUDGETED, "it paces a budget of labels, and this run has none"),
         (
             config.labels is not None or config.asks_people,
