@@ -11,26 +11,32 @@ from behaviour import play, taught
 import rather
 
 ASK = "Drive level with another car: neither pass it nor fall behind"
-LABELS, STEPS, GAMES = 1300, 500_000, 3
-SCREEN = {"size": 60, "stack": 2, "grey": True}
-ROAD = np.s_[27:30]  # in the console's memory: the stretch beside the player, and the two ahead
+LABELS, STEPS, GAMES = 1300, 250_000, 10
+SCREEN = {"repeat": 2, "size": 64, "stack": 3, "grey": True}  # over which a slow drift shows
+DAYLIGHT = 800  # steps, after which come snow, night and fog
+ROAD, SPEED = np.s_[27:30], 22  # in the console's memory: the stretch beside the player and the two ahead; its speed
+SLOWEST, TRAFFIC = 6, 24  # speeds
 
 
 class Traffic(gym.Wrapper):
-    """Tells in `info` which stretches of the road hold a car. A viewer sees that, and no net is given it."""
+    """Tells in `info` where cars are, and how fast they drift by. A viewer sees that, and no net is given it."""
 
     def step(self, action):
         *outcome, _ = self.env.step(action)
-        return *outcome, {"cars": (self.unwrapped.ale.getRAM()[ROAD] > 0).tolist()}
+        memory = self.unwrapped.ale.getRAM()
+        drift = abs(int(memory[SPEED]) - TRAFFIC) / (TRAFFIC - SLOWEST)
+        return *outcome, {"cars": (memory[ROAD] > 0).tolist(), "drift": drift}
 
 
 def make_env(render_mode=None):
-    return Traffic(gym.make("ale_py:ALE/Enduro-v5", render_mode=render_mode))
+    return Traffic(gym.make("ale_py:ALE/Enduro-v5", max_episode_steps=DAYLIGHT, render_mode=render_mode))
 
 
 def judge(clip):
-    """The nearer the nearest car stays, the better."""
-    return np.mean([np.max(np.multiply(step["cars"], [1, 0.5, 0.25])) for step in clip.info])
+    """Keeping the traffic's pace comes first. Cars that rush by are as often near, so nearness alone is mere luck."""
+    pace = np.array([max(0, 1 - step["drift"]) for step in clip.info])
+    near = np.array([np.max(np.multiply(step["cars"], [1, 0.5, 0.25])) for step in clip.info])
+    return np.mean(pace * (1 + near))
 
 
 def measure(policy, env):
@@ -41,8 +47,8 @@ def measure(policy, env):
 
 
 if __name__ == "__main__":
-    ppo = {"entropy": 0.01, "learning_rate": 1e-3}
-    run = taught(make_env, judge, ask=ASK, labels=LABELS, steps=STEPS, screen=SCREEN, ppo=ppo)
+    ppo = {"entropy": 0.01, "learning_rate": 1e-3, "horizon": 64}
+    run = taught(make_env, judge, ask=ASK, labels=LABELS, steps=STEPS, screen=SCREEN, gamma=0.97, ppo=ppo)
     env = run.make_env()
     print("Random actions:", measure(lambda _: env.action_space.sample(), env))
     print("Taught:", measure(rather.load_policy(run), env))
