@@ -108,7 +108,9 @@ def table(scores, variants, only):
         if len(tasks) > 1:
             rows.append(["Normalised mean", "", *(f"**{fmean(map(np.mean, each)):.2f}**" for each in samples), ""])
         rows.append(["Normalised IQM", "", *(interval(aggregate(each)) for each in samples), ""])
-    head, *rows = zip(["", *rows[0][1:]], *rows[1:], strict=True) if len(variants) > len(tasks) else rows
+    if len(variants) > len(tasks):
+        *rows, _ = zip(["", *rows[0][1:]], *rows[1:], strict=True)  # the minutes are of one variant only
+    head, *rows = rows
     return "".join("| " + " | ".join(row) + " |\n" for row in (head, ["---"] * len(head), *rows))
 
 
@@ -118,7 +120,7 @@ def interval(estimate):
     )
 
 
-def plot(scores, variants, file):
+def plot(scores, variants):
     """A dot for each seed."""
     tasks = scores.tasks(variants)
     scaled = all(scores.top(task) is not None for task in tasks)
@@ -139,7 +141,7 @@ def plot(scores, variants, file):
     axes.grid(axis="x", alpha=0.3)
     axes.grid(axis="y", which="minor", alpha=0.3)
     figure.legend(loc="outside upper center", ncols=len(series), frameon=False)
-    figure.savefig(file, dpi=130, metadata={"Software": None})
+    return figure
 
 
 def rebuilt(text):
@@ -160,4 +162,5 @@ if __name__ == "__main__":
         for _, study, variants, *_ in reversed(TABLE.findall(text)):  # a study's plot is of its first table
             if (image := f"images/{study}.png") in text:
                 with matplotlib.rc_context(STYLE):
-                    plot(Scores(study), variants.split(", "), DOCS / image)
+                    figure = plot(Scores(study), variants.split(", "))
+                    figure.savefig(DOCS / image, dpi=130, metadata={"Software": None})

@@ -31,3 +31,11 @@ def test_variants_go_down_the_rows_where_they_outnumber_the_tasks(tmp_path, monk
     (tmp_path / "toy.csv").write_text(SCORES)
     table = publish.rebuilt("<!-- toy: true, taught; Hop-v0 -->\n<!-- end -->")
     assert "|  | Hop-v0 | Normalised IQM |" in table and "| `taught` | 60.0, 110 (**0.75**) | **0.75** (" in table
+
+
+def test_a_plot_has_a_dot_for_each_seed_in_its_variants_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(publish, "HERE", tmp_path)
+    (tmp_path / "toy.csv").write_text(SCORES)
+    (axes,) = publish.plot(publish.Scores("toy"), ["true", "weak"]).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["true", "weak"]
+    assert axes.lines[0].get_xydata().tolist() == [[0.8, 0], [1.2, 0], [0.1, 1]]
