@@ -3,9 +3,11 @@
 import subprocess
 import sys
 from concurrent.futures import Future
+from importlib import import_module
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
 from rather.errors import RatherError
 from rather.feedback.answers import Choice
@@ -117,6 +119,17 @@ def finished(loop):
 def test_the_learner_goes_the_way_that_the_answers_point(store, flip, place):
     assert finished(loop_on(store, [SimulatedRater(name="a", flip=flip)])).learner.place == place
     assert store.label_count() == 20
+
+
+def test_a_fit_has_one_thread_in_numpy_and_in_scipy_and_the_caller_keeps_theirs(store):
+    import_module("scipy.linalg")
+    pools, loop, during = ThreadpoolController().select(prefix="libscipy_openblas"), loop_on(store), []
+    if not pools.info():
+        pytest.skip("NumPy and SciPy use the system's BLAS here")
+    loop.learner.relabel = lambda: during.extend(pool["num_threads"] for pool in pools.info())
+    with pools.limit(limits=2):
+        finished(loop)
+        assert set(during) == {1} and {pool["num_threads"] for pool in pools.info()} == {2}
 
 
 def test_every_query_records_where_each_item_came_from(store):

@@ -3,6 +3,7 @@
 import time
 from typing import Generic
 
+from rather.blas import one_blas_thread
 from rather.feedback.schedule import Schedule
 from rather.loop.fitting import Fit, PreferenceTrainer
 from rather.loop.pacing import Pacer
@@ -43,6 +44,7 @@ class FeedbackLoop(Composite, Generic[Candidate]):
         self.pacer = Pacer(schedule, teacher, trainer, learner)
         super().__init__(queries=queries, teacher=teacher, trainer=trainer, learner=learner, pacer=self.pacer)
 
+    @one_blas_thread()
     def turn(self) -> Fit | None:
         """Repeat until `pacer.finished`."""
         pacer = self.pacer

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rather.blas import one_blas_thread
+
 
 def array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().cpu().numpy()
@@ -47,7 +49,7 @@ def computing(count: int = 1) -> Iterator[None]:
     """On one thread by default: more only slow small nets, and make results depend on the number of cores."""
     torch.set_flush_denormal(True)  # decayed weights otherwise slow every product many times over
     try:
-        with threads(count):
+        with threads(count), one_blas_thread():
             yield
     finally:
         torch.set_flush_denormal(False)
