@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from transformers import AutoModelForTokenClassification
 
+from rather.blas import one_blas_thread
 from rather.errors import RatherError
 from rather.runs.checkpoints import State
 from rather.text.batches import chunks
@@ -131,6 +132,7 @@ def _losses(gaps: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.asarray(np.logaddexp(0, gaps) - targets * gaps)
 
 
+@one_blas_thread()
 def _head(gaps: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
     def objective(head: np.ndarray) -> tuple[float, np.ndarray]:
         found = gaps @ head.astype(np.float32)
