@@ -35,6 +35,12 @@ def test_first_labels_precede_training_and_then_the_rate_falls():
     assert (np.diff(gaps) > 0).all() and 2.9 < gaps[-1] / gaps[0] < 3
 
 
+def test_rounds_grow_once_there_are_many_labels():
+    even, growing = (Budget(ScheduleSettings(rounds=80, many=many), 0, 1000, 0, 10**6) for many in (0, 360))
+    assert [even.next_round(count) for count in (350, 360, 600)] == [360, 370, 610]
+    assert [growing.next_round(count) for count in (350, 360, 600, 990)] == [360, 390, 650, 1000]
+
+
 def test_the_disputed_item_is_asked_about():
     scores = np.tile([0.0, 1, 2, 1], (3, 1))
     scores[:, 3] = [-5, 1, 5]

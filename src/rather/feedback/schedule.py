@@ -16,9 +16,8 @@ FINAL_ROUND = 2  # of those, between fits
 FIRST_LABELS = 6  # about the untrained agent, at the least, since a reward from fewer can set it off the wrong way
 ONE_BY_ONE = 40  # labels, up to which a loop with no learner fits after each
 FINAL_CHECKS, CLOSING_STEPS = 6, 6  # of a steady schedule
-# With no budget:
-THIN = 20  # labels, at which each has released half of the steps that it would in a long run
-GROWTH = 12  # a round adds one part in this many
+THIN = 20  # labels, at which each has released half of the steps that it would in a long run with no budget
+GROWTH = 12  # with no budget, or many labels, a round adds one part in this many
 
 
 class ScheduleSettings(Settings):
@@ -30,6 +29,7 @@ class ScheduleSettings(Settings):
     slowdown: float = Field(3.0, ge=1, description="with a budget, the first rate of asking over the last")
     half_rate: int = Field(0, ge=0, description="in place of that, the steps after which the rate has halved")
     rounds: int = Field(12, ge=1, description="batches in which a simulated teacher gives the rest of a budget")
+    many: int = Field(0, ge=0, description="labels from which a batch adds a twelfth to them at least; 0 is never")
     checks: int = Field(12, ge=0, le=1000, description="answers about the trained agent, at most; 0 checks nothing")
     cap: int = Field(400, ge=10, le=1_000_000, description="answers from a simulated teacher with no budget, at most")
 
@@ -62,7 +62,8 @@ class Budget:
     def round_size(self, labels: int) -> int:
         if labels >= self._taught and self.final_labels:
             return FINAL_ROUND
-        return max(1, math.ceil((self._taught - self.first_labels) / self.settings.rounds))
+        least = labels // GROWTH if 0 < self.settings.many <= labels else 0
+        return max(1, least, math.ceil((self._taught - self.first_labels) / self.settings.rounds))
 
     def next_round(self, labels: int) -> int:
         """How many labels there should be after the next batch."""

@@ -21,7 +21,7 @@ ABSENT_IN_1: dict[str, Any] = {
     "screen": {"sketch": False},
     "reward": {"output_l1": 0},
     **{cnn: {"differences": False} for cnn in ("eyes", "reward_eyes")},
-    "schedule": {"checks": 0, "cap": 400},
+    "schedule": {"many": 0, "checks": 0, "cap": 400},
     "sac": UNSTAGED | {"fast_gradients": True},
     **{learner: ON_POLICY | {"fast_gradients": True} for learner in ("ppo", "a2c", "trpo")},
     "reinforce": ON_POLICY,

@@ -33,7 +33,8 @@ REFINEMENTS = {  # what a published recipe lacks
 }
 FOR_CHOICES = {"persistence": 0.9, "ppo": {"early_entropy": 0.06}}  # or PPO settles on the first habit that pays
 FOR_LONG_HORIZONS = {"hidden": [128, 128], "steps_per_update": 8}
-OFTEN = {"schedule": {"rounds": 45, "first_share": 0.1}}  # since the sparse model is fitted in a moment
+# The sparse model is fitted in a moment, until there are many labels, and by then a few more hardly change it.
+OFTEN = {"schedule": {"rounds": 45, "many": 350, "first_share": 0.1}}
 FOR_SKILLED = {"closeness": 1.0, "assumed_labels": 30}  # where a new reward is all that could keep up the skill
 RECENT_STEPS = 3200  # within the reach of queries at the least, however short the clips
 RECENT_BYTES = 200 * 2**20  # of frames, within the reach of queries
