@@ -105,3 +105,9 @@ def test_exploitation_is_reported_only_where_it_happens(teach):
     assert exploited.evaluate(3, env=make_overshoot).mean_return < -500
     assert "exploiting the reward model" in exploited.status()["notices"][0]
     assert not any(row.get("reward/exploited") for row in read_metrics(healthy.path))
+
+
+@pytest.mark.parametrize("scale", [0, 1])
+def test_a_run_on_a_true_reward_that_is_always_0_says_so(teach, scale):
+    run = teach(partial(Slider, reward_scale=scale), true_reward=True, learner="ppo", steps=4000)
+    assert any("nothing to learn from" in each for each in run.status()["notices"]) == (scale == 0)

@@ -191,6 +191,7 @@ class Training:
         self.keeper = Keeper(folder.snapshots, self.buffer, agent, *records, rng, config.max_episode_steps, checking)
         metrics = learner.metrics if learner else dict
         self.monitor = ControlMonitor(self.keeper, self.reward, plan.start.labels, metrics, rng)
+        self.monitor.awaits_pay = config.true_reward
         if not config.asks_people:
             self.monitor.advice = NO_VARIETY
         if self._own.teacher is not None:

@@ -26,6 +26,10 @@ SURVEYS = 50  # of the agent's recent play, over a run
 SURVEY_CLIPS = 32
 JUDGED_EPISODES = 8  # in a survey
 SLOW_JUDGE = 1.0  # seconds for an episode: such a judge, which may be paying for each call, is left to teach
+UNPAID = (
+    "The environment's reward has been 0 at every step that was looked at, so there is nothing to learn from. "
+    "Leave out --true-reward, to teach by comparing clips."
+)
 
 
 class ControlMonitor(Monitor):
@@ -43,11 +47,12 @@ class ControlMonitor(Monitor):
         self.detector, self._keeper, self._buffer = RewardHackingDetector(), keeper, keeper.buffer
         self._reward, self._model, self._earlier = reward, reward.model, earlier
         self._learner_metrics, self._rng = learner_metrics, rng
-        self._surveyed, self._clips = 0, dict[str, Any]()
+        self._surveyed, self._clips, self._unpaid = 0, dict[str, Any](), False
         self.levelled_off: bool | None = None
         self._accuracy: float | None = None  # once there has been a fit
         self._evidence = 0.0
         self.judge: EpisodeJudge | None = None
+        self.awaits_pay = False  # the environment's reward is all that teaches, and none has been seen
 
     @property
     def answers_help(self) -> bool:
@@ -80,6 +85,9 @@ class ControlMonitor(Monitor):
         if SURVEYS * steps // end <= SURVEYS * self._surveyed // end:
             return {}
         self._surveyed = steps
+        played = *self._buffer.recent_episodes(), *self._buffer.playing.values()
+        self.awaits_pay = self.awaits_pay and not any(any(each.true_rewards) for each in played)
+        self._unpaid = self.awaits_pay and 2 * steps > end  # a rare reward takes time to find
         own = {name if "/" in name else f"train/{name}": value for name, value in self._learner_metrics().items()}
         metrics = {name: float(value) for name, value in own.items()} | self._episode_metrics()
         if not self._model.informed:
@@ -93,7 +101,7 @@ class ControlMonitor(Monitor):
         return self._clips | {"predicted": self._keeper.history.curve()}
 
     def notices(self) -> list[str]:
-        return [self.detector.warning] if self.detector.warning else []
+        return [UNPAID] if self._unpaid else [self.detector.warning] if self.detector.warning else []
 
     def standing(self, trained: bool) -> dict[str, Any]:
         keeper = self._keeper
