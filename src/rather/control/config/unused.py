@@ -11,8 +11,8 @@ from rather.control.rewards.settings import NetSettings
 from rather.errors import UnusedSetting
 from rather.feedback.simulated import simulated_raters
 
-PACING = "schedule.span schedule.slowdown schedule.half_rate schedule.rounds schedule.many"
-BUDGETED = "schedule.first_share schedule.slowdown schedule.half_rate schedule.rounds schedule.many"
+RATES = "schedule.slowdown schedule.half_rate schedule.rounds schedule.many"
+PACING, BUDGETED = f"schedule.span {RATES}", f"schedule.first_share {RATES}"
 PAGE = "lease_seconds queue port host public_url keep_serving"
 ASKING = f"ask instructions answer k overlap raters selector schedule.first_share {PACING} {PAGE}"
 CNN = "eyes.convolutions eyes.features eyes.differences eyes.batch_norm eyes.dropout"
