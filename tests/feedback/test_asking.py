@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,10 +36,12 @@ def test_first_labels_precede_training_and_then_the_rate_falls():
     assert (np.diff(gaps) > 0).all() and 2.9 < gaps[-1] / gaps[0] < 3
 
 
-def test_rounds_grow_once_there_are_many_labels():
-    even, growing = (Budget(ScheduleSettings(rounds=80, many=many), 0, 1000, 0, 10**6) for many in (0, 360))
-    assert [even.next_round(count) for count in (350, 360, 600)] == [360, 370, 610]
-    assert [growing.next_round(count) for count in (350, 360, 600, 990)] == [360, 390, 650, 1000]
+@pytest.mark.parametrize(
+    ("many", "expected"), [(0, [250, 610, 990, 1002]), (1012, [250, 610, 990, 1002]), (350, [260, 650, 1000, 1006])]
+)
+def test_rounds_grow_in_a_budget_of_many_labels(many, expected):
+    budget = Budget(ScheduleSettings(rounds=80, many=many), 0, 1012, 0, 10**6, checks=12)
+    assert [budget.next_round(count) for count in (240, 600, 980, 1000)] == expected
 
 
 def test_the_disputed_item_is_asked_about():

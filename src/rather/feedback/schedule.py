@@ -12,7 +12,7 @@ from rather.settings import Settings
 STEPS_A_LABEL = 2000
 FIRST_WORTH, LEAST_WORTH = 30, 10  # labels' worth of steps that a run gets at the least, and that an extension gets
 CHECKED_ONE_IN = 5  # of the labels, at most, are held back to check the trained agent
-FINAL_ROUND = 2  # of those, between fits
+FINAL_ROUND, LARGE_FINAL_ROUND = 2, 6  # of those, between fits: as a rule, and in a budget of many labels
 FIRST_LABELS = 6  # about the untrained agent, at the least, since a reward from fewer can set it off the wrong way
 ONE_BY_ONE = 40  # labels, up to which a loop with no learner fits after each
 FINAL_CHECKS, CLOSING_STEPS = 6, 6  # of a steady schedule
@@ -29,7 +29,7 @@ class ScheduleSettings(Settings):
     slowdown: float = Field(3.0, ge=1, description="with a budget, the first rate of asking over the last")
     half_rate: int = Field(0, ge=0, description="in place of that, the steps after which the rate has halved")
     rounds: int = Field(12, ge=1, description="batches in which a simulated teacher gives the rest of a budget")
-    many: int = Field(0, ge=0, description="labels from which a batch adds a twelfth to them at least; 0 is never")
+    many: int = Field(0, ge=0, description="in a budget above this, a batch adds a twelfth at least; 0 is never")
     checks: int = Field(12, ge=0, le=1000, description="answers about the trained agent, at most; 0 checks nothing")
     cap: int = Field(400, ge=10, le=1_000_000, description="answers from a simulated teacher with no budget, at most")
 
@@ -60,9 +60,10 @@ class Budget:
         return max(self.start_labels + asked, min(FIRST_LABELS, self._taught // 2) if asked else 0)
 
     def round_size(self, labels: int) -> int:
+        large = 0 < self.settings.many < self.labels
         if labels >= self._taught and self.final_labels:
-            return FINAL_ROUND
-        least = labels // GROWTH if 0 < self.settings.many <= labels else 0
+            return LARGE_FINAL_ROUND if large else FINAL_ROUND
+        least = labels // GROWTH if large else 0
         return max(1, least, math.ceil((self._taught - self.first_labels) / self.settings.rounds))
 
     def next_round(self, labels: int) -> int:
