@@ -18,6 +18,7 @@ class PlanarRobot(gym.Wrapper):
 
     The pitch grows with every turn, so the observation has its sine in its place, and its cosine after the rest. Last
     comes whether each part has touched the floor, which a reward model could hardly tell from the joints' angles.
+    Speeds are not clipped: the stock Hopper's stop at 10, so it cannot tell how fast it spins in a flip.
     """
 
     def __init__(self, env, hold=1):
@@ -27,23 +28,24 @@ class PlanarRobot(gym.Wrapper):
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (env.observation_space.shape[0] + model.ngeom,), float)
 
     def reset(self, **options):
-        observation, info = self.env.reset(**options)
-        return self._wrapped(observation, set()), info
+        _, info = self.env.reset(**options)
+        return self.observation(), info
 
     def step(self, action):
         data, total, touching = self.unwrapped.data, 0, set()
         for _ in range(self._hold):
-            observation, reward, terminated, truncated, _ = self.env.step(action)
+            _, reward, terminated, truncated, _ = self.env.step(action)
             total += reward
             touching |= {self._parts[part] for floor, part in data.contact.geom.tolist() if floor == FLOOR}
             if terminated or truncated:
                 break
         seen = {"time": data.time, "position": data.qpos[0], "pitch": data.qpos[2], "touching": sorted(touching)}
-        return self._wrapped(observation, touching), total, terminated, truncated, seen
+        return self.observation(touching), total, terminated, truncated, seen
 
-    def _wrapped(self, observation, touching):
-        (height, pitch), felt = observation[:2], [part in touching for part in self._parts[FLOOR + 1 :]]
-        return np.concatenate([[height, np.sin(pitch)], observation[2:], [np.cos(pitch)], felt])
+    def observation(self, touching=()):
+        data, felt = self.unwrapped.data, [part in touching for part in self._parts[FLOOR + 1 :]]
+        _, height, pitch, *joints = data.qpos
+        return np.array([height, np.sin(pitch), *joints, *data.qvel, np.cos(pitch), *felt])
 
 
 def play(policy, env, seed):
@@ -79,7 +81,8 @@ def taught(env, judge, **settings):
         sys.exit(str(error))
 
 
-def main(make_env, judge, measure, **settings):
+def main(make_env, judge, measure, trial=None, **settings):
+    """`trial` makes the environment that it is measured in, if that is not the one it is taught in."""
     run = taught(make_env, judge, **settings)
-    print(f"Means over {EPISODES} episodes: {measured(run, make_env, measure)}")
+    print(f"Means over {EPISODES} episodes: {measured(run, trial or make_env, measure)}")
     print(run.film(run.path / "behaviour.mp4", seconds=6))

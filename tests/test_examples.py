@@ -74,13 +74,21 @@ def example(monkeypatch):
 
 
 def test_a_fallen_hopper_feels_the_parts_that_lie_on_the_floor(example):
-    env = example("backflip").make_env()
+    env = example("backflip").make_env(robot=example("behaviour").PlanarRobot)
     env.reset(seed=0)
     steps = [env.step(np.array([-1.0, 1, 0])) for _ in range(100)]
     for observation, *_, seen in steps:
         felt = compress(["torso_geom", "thigh_geom", "leg_geom", "foot_geom"], observation[-4:])
         assert observation in env.observation_space and sorted(felt) == seen["touching"]
     assert example("backflip").spoiled(steps[-1][-1]) and not example("backflip").spoiled(steps[0][-1])
+
+
+def test_a_hopper_is_tossed_by_its_seed_and_sees_its_whole_spin(example):
+    env = example("backflip").make_env()
+    heights = [env.reset(seed=seed)[0][0] for seed in [*range(20), *range(20)]]
+    assert heights[:20] == heights[20:] and 5 <= sum(height > 1.3 for height in heights[:20]) <= 15
+    env.unwrapped.data.qvel[2] = -15
+    assert -15 in env.observation()
 
 
 def test_a_turn_is_clean_only_if_nothing_but_the_foot_touches_the_floor(example):
