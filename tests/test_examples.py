@@ -5,6 +5,7 @@ import runpy
 from importlib import import_module
 from itertools import compress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -95,6 +96,16 @@ def test_a_turn_is_clean_only_if_nothing_but_the_foot_touches_the_floor(example)
     seen = [{"pitch": -2 * np.pi * turned, "touching": ["foot_geom"]} for turned in np.arange(0, 3.5, 0.1)]
     seen[15]["touching"] = seen[33]["touching"] = ["foot_geom", "leg_geom"]  # the fourth turn is not whole
     assert example("backflip").measure(seen) == {"turns": 3, "clean": 2}
+
+
+def test_the_flips_judge_ranks_even_a_clumsy_turn_above_standing(example):
+    def score(turns, touches=0):
+        seen = [{"pitch": -2 * np.pi * turned, "touching": []} for turned in np.linspace(0, turns, 40)]
+        for step in seen[:touches]:
+            step["touching"] = ["torso_geom"]
+        return example("backflip").judge(SimpleNamespace(info=seen, next_observations=np.ones((40, 1))))
+
+    assert score(1) > score(1, touches=2) > score(1, touches=10) > score(0) > score(0, touches=10) > score(-1)
 
 
 def test_the_cheetahs_judge_reads_its_pitch(example):

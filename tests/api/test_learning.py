@@ -111,3 +111,11 @@ def test_exploitation_is_reported_only_where_it_happens(teach):
 def test_a_run_on_a_true_reward_that_is_always_0_says_so(teach, scale):
     run = teach(partial(Slider, reward_scale=scale), true_reward=True, learner="ppo", steps=4000)
     assert any("nothing to learn from" in each for each in run.status()["notices"]) == (scale == 0)
+
+
+def test_a_resumed_run_remembers_that_it_was_paid(teach):
+    scales = [1]
+    env = lambda: Slider(reward_scale=scales[-1])  # noqa: E731
+    run = teach(env, true_reward=True, learner="ppo", envs=2, steps=1000)
+    scales.append(0)
+    assert not rather.resume(run, env=env, steps=10_000, quiet=True).status()["notices"]

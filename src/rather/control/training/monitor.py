@@ -123,11 +123,11 @@ class ControlMonitor(Monitor):
 
     def state_dict(self) -> State:
         own = {"surveyed": self._surveyed, "levelled_off": self.levelled_off, "accuracy": self._accuracy}
-        return own | {"evidence": self._evidence, "detector": self.detector.state_dict()}
+        return own | {"evidence": self._evidence, "awaits_pay": self.awaits_pay, "detector": self.detector.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self._surveyed, self.levelled_off, self._accuracy = state["surveyed"], state["levelled_off"], state["accuracy"]
-        self._evidence = state["evidence"]
+        self._evidence, self.awaits_pay = state["evidence"], state.get("awaits_pay", False)
         self.detector.load_state_dict(state["detector"])
 
     def _episode_metrics(self) -> dict[str, float]:
