@@ -19,7 +19,7 @@ from scipy.stats import sem, t
 import rather
 from rather.text.data.reader import read
 from rather.text.policy import LanguagePolicy
-from rather.text.settings import REWARD_MODEL, SamplingSettings
+from rather.text.settings import FINE_TUNED_MODEL, SamplingSettings
 
 SHARES, FLIPS, SEEDS = (0.06, 0.25, 1), (0, 0.2, 0.4), range(3)
 BEST_OF = np.array([1, 2, 4, 8, 16, 32])
@@ -120,7 +120,7 @@ if __name__ == "__main__":
     for name in ("gold", "prompts", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--policy", default="distilbert/distilgpt2")
-    parser.add_argument("--proxy", default=REWARD_MODEL)
+    parser.add_argument("--proxy", default=FINE_TUNED_MODEL)
     parser.add_argument("--unseen", type=int, default=100, help="prompts that no proxy learns from")
     parser.add_argument("--labels", type=int, default=1600, help="pairs for the gold model to label, at most")
     main(parser.parse_args())
