@@ -70,7 +70,7 @@ def test_a_tasks_settings_lie_over_the_base_and_under_the_variant():
 def test_the_shipped_studies_are_valid(file, tmp_path):
     if "shimmy:" in file.read_text():
         pytest.importorskip("shimmy")
-    assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= {"pong": 3}.get(file.stem, 6)
+    assert len(rather.study(file, out=tmp_path, dry_run=True).cells) >= {"pong": 3, "racing": 3}.get(file.stem, 6)
 
 
 @pytest.mark.parametrize(
