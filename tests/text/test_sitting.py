@@ -13,6 +13,7 @@ from rather.errors import RatherError
 from rather.feedback.answers import Thumb, Written
 from rather.feedback.store import Store
 from rather.text.sentences import sentence_ends, whole
+from rather.text.teaching.learner import BestOfN
 
 PROMPTS = [f"the {word}" for word in WORDS[6:12]]
 QUICK = {"reply_tokens": 8, "layers": 2, "learning_rate": 0.01, "quiet": True, "bfloat16": False}
@@ -69,6 +70,21 @@ def test_fallible_answers_teach_a_style_and_shuffled_ones_do_not(teach, pliable)
     assert len(labels.read_text().splitlines()) == 50 and not (whole_model / "adapter_config.json").exists()
     with pytest.raises(RatherError, match="not an empty folder"):
         rather.Run(taught).export()
+
+
+def test_no_reply_is_imitated_that_is_shorter_than_all_that_were_rated(teach, monkeypatch):
+    rated, margins = [], []
+
+    def brevity(_, replies):
+        rated.extend(map(len, replies))
+        return [-len(reply) for reply in replies]
+
+    def note(_, batch):
+        margins.extend(len(reply.text) - min(rated) for reply in batch)
+
+    monkeypatch.setattr(BestOfN, "_imitate", note)
+    teach(teacher=brevity, labels=6)
+    assert min(margins) >= 0
 
 
 def test_it_goes_on_after_ctrl_c_from_a_kept_snapshot_and_without_its_checkpoint(teach, pliable, tmp_path):

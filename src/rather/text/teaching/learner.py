@@ -85,12 +85,16 @@ class BestOfN:
 
         A lead over the `original` model counts only up to `reach`. Past that a reply gains nothing by overdoing a
         style, and one that the original wrote wins, which keeps the taught model near to it.
+
+        A reply shorter than all that were rated is passed over. There the reward only extrapolates, and would have
+        the model stop at "Sure!".
         """
         options = [
             (each, CUT * (each is not reply) + DRIFT * (origin not in (ORIGINAL, STEERED)))
             for reply, origin in zip(group.replies, group.origins, strict=True)
             if variety([reply.tokens]) >= LEAST_VARIETY and reply.text not in self._reward.disliked
             for each in (reply, *self._model.policy.stopped_early(reply))
+            if len(each.text) >= self._reward.shortest
         ]
         if not options:
             return None

@@ -68,6 +68,7 @@ class TokenReward(Composite):
             return []
         texts = list(dict.fromkeys(text for each in self._said for text in (each.first, each.second) if text))
         self._features = Features(self._vocabulary, [*texts[:: 1 + len(texts) // SAMPLE], *self._unrated()])
+        self.shortest = min(map(len, texts))
         rows = dict(zip(texts, self._features(texts), strict=True))
         self._rows = np.array([np.r_[rows[a] - rows.get(b or "", 0), b is None] for _, a, b, _ in self._said])
         self.written = [
@@ -91,6 +92,7 @@ class TokenReward(Composite):
     def forget(self) -> None:
         self._draws = self._posterior = None
         self.written, self.disliked = list[Entry](), set[str]()  # replies that people wrote, or gave a thumb down
+        self.shortest = 0  # the characters of the shortest reply that has been rated
 
     def _inferred(self, trust: np.ndarray) -> Posterior:
         places = np.array([each.place for each in self._said])
