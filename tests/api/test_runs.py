@@ -122,6 +122,17 @@ def test_code_must_be_named_again(tmp_path):
     assert rather.load_policy(tmp_path)([0]).shape == (1,)
 
 
+def test_another_teacher_takes_over_from_a_judge_in_a_new_run(tmp_path, capsys):
+    short = {"steps": 800, "envs": 2}
+    judged = rather.teach(Slider, teacher=prefers_right, labels=4, out=tmp_path / "judged", **short)
+    with pytest.raises(RatherError, match="For another, start a run with --labels-from"):
+        rather.resume(judged, env=Slider, teacher="human", labels=6)
+    for labels, total in ((None, 4), (6, 6)):
+        start = {"labels_from": judged.path, "policy_from": judged.path, "out": tmp_path / str(total)}
+        assert rather.teach(Slider, teacher="oracle", labels=labels, **start, **short).status()["labels"] == total
+        assert ("To answer more" in capsys.readouterr().err) == (labels is None)
+
+
 @pytest.mark.parametrize("setting", ["env", "teacher"])
 def test_a_run_folder_never_causes_an_import(run, tmp_path, monkeypatch, setting):
     (tmp_path / "planted.py").touch()

@@ -35,17 +35,21 @@ def environment_of(plan: Plan, env: EnvLike | None, *, training: bool = False) -
 def own_parts(config: FeedbackSettings, **given: Any) -> OwnParts:
     """Each part that the config takes from code must be `given`, as itself or as module:name."""
     names = [name for name in OwnParts._fields[0 if config.learns_reward else 1 :] if hasattr(config, name)]
-    _require({name: code for name in names if ":" in (code := getattr(config, name)) and not _is_code(given.get(name))})
+    _require({name: code for name in names if ":" in (code := getattr(config, name)) and given.get(name) is None})
     return OwnParts(**{name: own_part(name, getattr(config, name), given.get(name)) for name in names})
 
 
 def own_part(setting: str, stored: str, given: Any) -> Any:
-    if ":" not in stored:
-        if given not in (None, stored):
-            ours = stored or "Rather's own"
-            raise RatherError(f"This run's {setting} is {ours}. For another, start a run with --labels-from.")
+    from_code = ":" in stored
+    if given is not None and not (_is_code(given) if from_code else given == stored):
+        ours = stored or "Rather's own"
+        raise RatherError(
+            f"This run's {setting} is {ours}. For another, start a run with --labels-from. "
+            "--policy-from brings the agent too, and a higher --labels asks for more answers."
+        )
+    if not from_code:
         return None
-    _require({} if _is_code(given) else {setting: stored})
+    _require({setting: stored} if given is None else {})
     found = given if callable(given) else find_function(given)
     # An object in a module would carry its state from one run of a study into the next.
     return deepcopy(found) if isinstance(given, str) and isinstance(found, Stateful) else found

@@ -85,6 +85,8 @@ def teach(
     if rows:
         budget = budget_with(asked_for.labels if "labels" in values else None, rows, items)
         asked_for = Config.from_values(values | {"labels": budget})
+        if "labels" not in values:
+            display.say(f"It learns from {asked_for.labels_from} alone. To answer more, give a total with --labels.")
     origin = asked_for.policy_from if policy_from is None else policy_from
     start = find_policy(origin, environment.spaces, asked_for.policy_stats) if asked_for.policy_from else None
     if policy := start if isinstance(start, Policy) else None:
