@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from rather.studies.runner import study
     from rather.studies.tuning import tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "Clip",
     "LearnedRewardWrapper",
