@@ -2,7 +2,7 @@
 
 Each run has one core, and the peer is stopped once it has had four times our median. Its third seed is run only if
 the first two leave its median in doubt. Our clock stops while a policy is scored.
-It needs `pip install opencv-python-headless`.
+It needs Linux, and `pip install opencv-python-headless`.
 """
 
 import math
@@ -77,16 +77,15 @@ def theirs(seconds, seed):
 
 
 def take_a_core(free):
-    with suppress(AttributeError):  # only Linux can
-        os.sched_setaffinity(0, {free.get()})
+    os.sched_setaffinity(0, {free.get()})
 
 
 if __name__ == "__main__":
     context = get_context("spawn")
-    cores = context.Queue()
-    for core in range(os.cpu_count()):
-        cores.put(core)
-    with ProcessPoolExecutor(os.cpu_count(), context, take_a_core, [cores]) as pool:
+    cores, free = os.sched_getaffinity(0), context.Queue()
+    for core in cores:
+        free.put(core)
+    with ProcessPoolExecutor(len(cores), context, take_a_core, [free]) as pool:
         times = list(pool.map(ours, SEEDS))
         print(f"Its median is {median(times):.0f} s", flush=True)
         if math.isfinite(allowed := HEAD_START * median(times)):

@@ -32,6 +32,10 @@ def make_env(render_mode=None, robot=Tossed):
     return robot(gym.make("Hopper-v5", terminate_when_unhealthy=False, render_mode=render_mode), hold=4)
 
 
+def standing(render_mode=None):
+    return make_env(render_mode, PlanarRobot)
+
+
 def spoiled(step):
     return bool(set(step["touching"]) - {"foot_geom"})
 
@@ -55,4 +59,4 @@ def measure(seen):
 
 
 if __name__ == "__main__":
-    main(make_env, judge, measure, trial=lambda: make_env(robot=PlanarRobot), ask=ASK, labels=LABELS, steps=400_000)
+    main(make_env, judge, measure, trial=standing, ask=ASK, labels=LABELS, steps=400_000)

@@ -82,7 +82,7 @@ def taught(env, judge, **settings):
 
 
 def main(make_env, judge, measure, trial=None, **settings):
-    """`trial` makes the environment that it is measured in, if that is not the one it is taught in."""
-    run = taught(make_env, judge, **settings)
-    print(f"Means over {EPISODES} episodes: {measured(run, trial or make_env, measure)}")
-    print(run.film(run.path / "behaviour.mp4", seconds=6))
+    """`trial` makes the environment that it is measured and filmed in, if that is not the one it is taught in."""
+    run, trial = taught(make_env, judge, **settings), trial or make_env
+    print(f"Means over {EPISODES} episodes: {measured(run, trial, measure)}")
+    print(run.film(run.path / "behaviour.mp4", seconds=6, env=trial))

@@ -1,13 +1,11 @@
 """Rebuilds the manual's tables and plots from the scores in NAME.csv, beside each NAME.toml.
 
-python studies/publish.py [FOLDER ...]
-
 Each folder, such as runs/robots, is that of a study of the same name. Its finished runs are first taken into the CSV.
 """
 
+import argparse
 import csv
 import re
-import sys
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean, median
@@ -153,10 +151,12 @@ def rebuilt(text):
 
 
 if __name__ == "__main__":
-    for folder in sys.argv[1:]:
-        if not StudyFolder(Path(folder)).holds_study:
-            sys.exit(f"{folder} holds no study.")
-        collect(Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
+    for folder in parser.parse_args().folders:
+        if not StudyFolder(folder).holds_study:
+            parser.error(f"{folder} holds no study.")
+        collect(folder)
     for page in DOCS.glob("*.md"):
         page.write_text(text := rebuilt(page.read_text(encoding="utf-8")), encoding="utf-8")
         for _, study, variants, *_ in reversed(TABLE.findall(text)):  # a study's plot is of its first table

@@ -75,7 +75,7 @@ def example(monkeypatch):
 
 
 def test_a_fallen_hopper_feels_the_parts_that_lie_on_the_floor(example):
-    env = example("backflip").make_env(robot=example("behaviour").PlanarRobot)
+    env = example("backflip").standing()
     env.reset(seed=0)
     steps = [env.step(np.array([-1.0, 1, 0])) for _ in range(100)]
     for observation, *_, seen in steps:
@@ -114,3 +114,21 @@ def test_the_cheetahs_judge_reads_its_pitch(example):
     env.reset(seed=0)
     observation, *_, seen = env.step(np.ones(6))
     assert np.arctan2(*observation[[one_leg.SINE, one_leg.COSINE]]) == pytest.approx(seen["pitch"])
+
+
+def test_enduros_wrapper_reads_the_cars_speed_and_its_judge_wants_the_traffics_pace(example):
+    enduro = example("enduro")
+    env = enduro.make_env()
+
+    def drive(action):
+        env.reset(seed=0)
+        return [env.step(action)[-1] for _ in range(500)]
+
+    idle, flat_out = drive(0), drive(1)
+    assert idle[-1]["drift"] == 1 and min(step["drift"] for step in flat_out) < 0.1  # as it passes the traffic's speed
+    assert 0 < np.mean([step["cars"][0] for step in flat_out]) < 1
+
+    def score(drift, cars):
+        return enduro.judge(SimpleNamespace(info=[{"drift": drift, "cars": cars}]))
+
+    assert score(0, [1, 0, 0]) > score(0, [0, 0, 1]) > score(0, [0, 0, 0]) > score(1, [1, 0, 0])

@@ -1,6 +1,8 @@
 import publish
 import pytest
 
+import rather
+
 SCORES = """task,variant,seed,score,random,scale,minutes
 Hop-v0,true,0,90,10,baseline,1
 Hop-v0,true,1,130,10,baseline,1
@@ -39,3 +41,16 @@ def test_a_plot_has_a_dot_for_each_seed_in_its_variants_row(tmp_path, monkeypatc
     (axes,) = publish.plot(publish.Scores("toy"), ["true", "weak"]).axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["true", "weak"]
     assert axes.lines[0].get_xydata().tolist() == [[0.8, 0], [1.2, 0], [0.1, 1]]
+
+
+def test_collecting_adds_a_folders_runs_and_keeps_those_that_the_study_still_has(tmp_path, monkeypatch):
+    monkeypatch.setattr(publish, "HERE", tmp_path)
+    study = '[base]\nenv = "Pendulum-v1"\ntrue_reward = true\nsteps = 4000\n[variants.true]\n'
+    (file := tmp_path / "toy.toml").write_text(f"seeds = [1]\nepisodes = 1\n{study}")
+    rather.study(file, out=tmp_path / "toy", workers=1, quiet=True)
+    file.write_text(f"seeds = [0, 1]\nepisodes = 1\n{study}")
+    rows = [f"Pendulum-v1,{cell},7,0,baseline,1\n" for cell in ("true,0", "true,1", "dropped,0")]
+    (tmp_path / "toy.csv").write_text("".join([",".join(publish.COLUMNS), "\n", *rows]))
+    publish.collect(tmp_path / "toy")
+    kept, new = publish.read("toy")
+    assert (kept["seed"], kept["score"], new["seed"]) == ("0", "7", "1") and float(new["score"]) < 0
