@@ -2,7 +2,7 @@
 
 python benchmarks/recorded_rewards.py door PATH      # D4RL's door/human-v2, as a Minari data set
 python benchmarks/recorded_rewards.py videos [ENCODER ...]
-    python benchmarks/recorded_rewards.py scaling
+python benchmarks/recorded_rewards.py scaling
 """
 
 import csv
@@ -27,7 +27,6 @@ from rather.control.video.pictures import Frame
 
 SEEDS = range(3)
 TAUGHT, HELD_OUT, LENGTH, CLIP = 30, 10, 100, 30  # Pendulum's episodes, and their steps
-OWN_CNN = "own"
 
 
 def step_rewards(run, recordings):
@@ -68,25 +67,6 @@ def swing(seed):
     return pictures, np.array(rewards)
 
 
-class Cinema(gym.Env):
-    """Plays the same pictures back, so that our own CNN can be taught on them."""
-
-    metadata = {"render_fps": 20}  # noqa: RUF012
-    observation_space, action_space = gym.spaces.Box(0, 255, (250, 250, 3), np.uint8), gym.spaces.Discrete(1)
-
-    def __init__(self, episodes):
-        self.episodes = episodes
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        (self.pictures, self.rewards), self.time = self.episodes[self.np_random.integers(len(self.episodes))], 0
-        return self.pictures[0], {}
-
-    def step(self, action):
-        self.time += 1
-        return self.pictures[min(self.time, LENGTH - 1)], self.rewards[self.time - 1], False, self.time == LENGTH, {}
-
-
 def videos(folder, *encoders):
     played = {f"{seed:02}.mp4": swing(seed) for seed in range(TAUGHT + HELD_OUT)}
     for n, (name, (pictures, _)) in enumerate(played.items()):
@@ -95,22 +75,17 @@ def videos(folder, *encoders):
         for picture in pictures:
             film.add(Frame(picture))
         (part / name).write_bytes(film.finish())
-    taught, held = list(played.values())[:TAUGHT], list(played.values())[TAUGHT:]
+    held = list(played.values())[TAUGHT:]
 
     def judge(clip):
         return sum(played[each["episode"]][1][each["step"]] for each in clip.info)
 
-    for encoder in encoders or (ENCODER, OWN_CNN):
+    for encoder in encoders or [ENCODER]:
         shares = []
-        for seed in SEEDS[: 1 if encoder == OWN_CNN else None]:  # which takes a quarter of an hour
+        for seed in SEEDS:
             settings = {"labels": 100, "seed": seed, "out": tempfile.mkdtemp(dir=folder), "quiet": True}
-            if encoder == OWN_CNN:
-                run = rather.teach(lambda: Cinema(taught), teacher="fallible", steps=6000, **settings)
-                frames, reward = (np.array(pictures) for pictures, _ in held), rather.load_reward(run)
-                found = [reward(each, np.zeros(LENGTH, int), np.concatenate([each[1:], each[-1:]])) for each in frames]
-            else:
-                settings |= {"teacher": judge, "raters": "fallible", "encoder": encoder}
-                found = step_rewards(rather.teach(recordings=folder / "taught", **settings), folder / "held").values()
+            settings |= {"teacher": judge, "raters": "fallible", "encoder": encoder}
+            found = step_rewards(rather.teach(recordings=folder / "taught", **settings), folder / "held").values()
             clips = zip(clip_means(found, CLIP), clip_means([rewards for _, rewards in held], CLIP), strict=True)
             shares.append(np.mean([(a[0] > b[0]) == (a[1] > b[1]) for a, b in combinations(clips, 2)]))
             print(f"{encoder}: held-out pairs right {', '.join(f'{each:.1%}' for each in shares)}", flush=True)
