@@ -28,7 +28,7 @@ if __name__ == "__main__":
             ) as served:
                 page = open_page(browser, served.url)
                 answer(page, 30, pace=0)
+                page.close()  # the command serves for as long as a page is open
                 code = served.process.wait()
-                page.close()
             score = json.loads(run(home / "bin/rather", "eval", home / "run", "--json"))["mean_return"]
             print(f"{name}: 30 answers in the page, exit code {code}, return {score:.0f}", flush=True)
