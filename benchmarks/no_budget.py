@@ -1,6 +1,6 @@
-"""Runs that are grown or have no budget, and how often a run's account of itself is right.
+"""Runs that have no budget, and how often a run's account of itself is right.
 
-`no_budget.py FOLDER [growing] [stopping] [account]`. Results stay in the folder, so it can be stopped and run again.
+`no_budget.py FOLDER [stopping] [account]`. Results stay in the folder, so it can be stopped and run again.
 """
 
 import json
@@ -19,8 +19,7 @@ import rather
 from rather.control.diagnostics.evaluation import evaluate, random_policy
 
 EPISODES = 50
-PLANS = {"30, grown to 350": (30, 350), "no budget": (None,), "350": (350,)}
-GROWING = ["LunarLander-v3", "Reacher-v5", "Hopper-v5"]
+UNBUDGETED = {"Pendulum-v1": range(40, 50), "LunarLander-v3": range(3), "Reacher-v5": range(3), "Hopper-v5": range(3)}
 SOLVED = {"Pendulum-v1": -137, "CartPole-v1": 500, "LunarLander-v3": 200, "Reacher-v5": -4}
 DOUBTFUL = [  # environment, teacher, labels, seeds
     ("Pendulum-v1", "shuffled", 30, 10),
@@ -35,12 +34,12 @@ FAILED, HEALTHY = 0.05, 0.7  # normalised scores
 
 
 def teach(folder, job):
-    env, teacher, (labels, *more), seed = job
-    path = folder / "-".join(map(str, [env, teacher, labels, *more, seed]))
+    env, teacher, labels, seed = job
+    path = folder / "-".join(map(str, job))
     if not (result := path.with_suffix(".json")).exists():
         shutil.rmtree(path, ignore_errors=True)
         run = rather.teach(env, teacher=teacher, labels=labels, seed=seed, threads=1, out=path, quiet=True)
-        status = (rather.resume(run, labels=more[0], quiet=True) if more else run).status()
+        status = run.status()
         with closing(run.make_env()) as stock:
             steps = {status["kept"], status["steps"]}
             scores = {step: evaluate(rather.load_policy(f"{path}@{step}"), stock, EPISODES, 0) for step in steps}
@@ -64,26 +63,16 @@ def listed(runs, field):
     return ", ".join(f"{run[field]:,.{int(abs(run[field]) < 20)}f}" for run in runs)
 
 
-def growing(run_all):
-    jobs = [(env, "oracle", plan, seed) for seed in range(3) for plan in PLANS.values() for env in GROWING]
-    results = dict(zip(jobs, run_all(jobs), strict=True))
-    for env in GROWING:
-        cells = {name: [results[env, "oracle", plan, seed] for seed in range(3)] for name, plan in PLANS.items()}
-        for name, runs in cells.items():
-            share = normalised(mean(run["kept"] for run in runs), env, mean(run["kept"] for run in cells["350"]))
-            print(f"{env}, {name}: {listed(runs, 'kept')} ({share:.2f}); last {listed(runs, 'last')};", end=" ")
-            print(f"answers {listed(runs, 'labels')}")
-
-
 def stopping(run_all):
-    runs = run_all([("Pendulum-v1", "oracle", (None,), seed) for seed in range(40, 50)])
-    print(f"Pendulum-v1, no budget: {listed(runs, 'kept')}; answers {listed(runs, 'labels')}")
+    for env, seeds in UNBUDGETED.items():
+        runs = run_all([(env, "oracle", None, seed) for seed in seeds])
+        print(f"{env}, no budget: {listed(runs, 'kept')}; answers {listed(runs, 'labels')}")
 
 
 def account(run_all):
     every = []
     for env, teacher, labels, seeds in DOUBTFUL:
-        runs = run_all([(env, teacher, (labels,), seed) for seed in range(seeds)])
+        runs = run_all([(env, teacher, labels, seed) for seed in range(seeds)])
         verdicts = [run["account"]["better"] for run in runs]
         print(f"{env}, {teacher}, {labels}: {listed(runs, 'kept')}; last {listed(runs, 'last')}; {verdicts}")
         for run, verdict in zip(runs, verdicts, strict=True):
@@ -98,7 +87,7 @@ def account(run_all):
 if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        for name in sys.argv[2:] or ["stopping", "account", "growing"]:
-            part = {"growing": growing, "stopping": stopping, "account": account}[name]
+        for name in sys.argv[2:] or ["stopping", "account"]:
+            part = {"stopping": stopping, "account": account}[name]
             part(lambda jobs: list(pool.map(partial(teach, folder), jobs)))
             sys.stdout.flush()
