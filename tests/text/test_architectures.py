@@ -78,7 +78,8 @@ def test_a_recurrent_model_samples_as_it_does_alone_and_trains(language, tmp_pat
         logits = policy.model(torch.tensor([found.context + found.tokens])).logits[0, len(found.context) - 1 : -1]
         draws = torch.tensor(np.random.default_rng(seed).random((len(logits), 1)))
         assert (logits.softmax(-1).cumsum(-1) < draws).sum(-1).tolist() == found.tokens
-    assert read_metrics(train(language["pairs"], model=model, reward=lengths, out=tmp_path / "run"))[0]["kl"] == 0
+    first, *_ = read_metrics(train(language["pairs"], model=model, reward=lengths, out=tmp_path / "run"))
+    assert first["kl"] == pytest.approx(0, abs=1e-6)  # but for rounding
 
 
 @pytest.mark.parametrize(

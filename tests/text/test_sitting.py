@@ -12,6 +12,7 @@ import rather
 from rather.errors import RatherError
 from rather.feedback.answers import Thumb, Written
 from rather.feedback.store import Store
+from rather.loop import recorder
 from rather.text.sentences import sentence_ends, whole
 from rather.text.teaching.learner import BestOfN
 
@@ -87,7 +88,10 @@ def test_no_reply_is_imitated_that_is_shorter_than_all_that_were_rated(teach, mo
     assert min(margins) >= 0
 
 
-def test_it_goes_on_after_ctrl_c_from_a_kept_snapshot_and_without_its_checkpoint(teach, pliable, tmp_path):
+def test_it_goes_on_after_ctrl_c_from_a_kept_snapshot_and_without_its_checkpoint(teach, pliable, monkeypatch):
+    for name in ("SAVE_SECONDS", "PROGRESS_SECONDS"):  # so that it stops before either is due
+        monkeypatch.setattr(recorder, name, 600)
+
     def interrupt(progress, _):
         if progress.steps == 3:
             raise KeyboardInterrupt

@@ -66,6 +66,7 @@ class Teaching:
         self._keep()
         learner.relabel()
         self._snapshot()
+        self._recorder.save()  # or after an early crash, a trained model would pass for the original
         self.preview = Preview(model, pool, folder, entries[0].prompt, settings.system) if teacher.slow else None
 
     def turn(self) -> Progress:
